@@ -1,0 +1,94 @@
+"""What scorers are given: a vocabulary of T tags and tables of N photos, with D-dimensional vectors."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, fields
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """A collection's tags. Their order here is the column order of every matrix."""
+
+    ids: np.ndarray  # (T,) ascending and stable, so that a fitted state outlives changes to the vocabulary
+    names: Sequence[str]
+    text_vectors: np.ndarray  # (T, D) float32 unit rows; all zero for a tag that has no vector yet
+    parents: np.ndarray  # (T,) the parent's column, or -1
+    suggestible: np.ndarray  # (T,) bool; the other tags are evidence only
+    starter: np.ndarray  # (T,) bool: from the starter vocabulary, not named by the collection's people
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    @classmethod
+    def of(cls, names: Sequence[str], text_vectors: np.ndarray, **known: Any) -> Vocabulary:
+        """A flat vocabulary of the user's own, all suggestible, unless `known` says otherwise."""
+        count = len(names)
+        defaults = {
+            "ids": np.arange(count),
+            "parents": np.full(count, -1),
+            "suggestible": np.ones(count, bool),
+            "starter": np.zeros(count, bool),
+        }
+        return cls(names=names, text_vectors=text_vectors, **defaults | known)
+
+
+@dataclass(frozen=True)
+class Photos:
+    """Photos with what people said of them: a library to learn from, or the photos to score.
+
+    A library holds only photos with a tagging, a rejection or a complete judgement. The (N, T)
+    matrices are float32 CSR arrays of ones.
+    """
+
+    ids: np.ndarray  # (N,) stable; a photo that is not stored has a negative one
+    embeddings: np.ndarray  # (N, D) float32 unit rows
+    tags: sparse.csr_array  # (N, T) given by people; for a photo being scored, its start tags
+    rejected: sparse.csr_array  # (N, T)
+    # (N,) bool: someone tagged the photo as a whole, so a missing tag is weak evidence against.
+    # False where it was only met in a review of one tag, which says nothing of the others.
+    keyworded: np.ndarray
+    # (N,) the row of `scopes` on which the photo was judged completely, or -1
+    judged: np.ndarray
+    scopes: sparse.csr_array  # (S, T) each row is a set of tags
+    cedd: np.ndarray  # (N, 144) uint8
+    taken_at: np.ndarray  # (N,) float64 seconds, NaN where unknown
+    folders: np.ndarray  # (N,) int64, equal for photos of one folder, -1 for none
+    taggers: np.ndarray  # (N,) int64: who tagged the photo, or is about to; -1 where unknown
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    @classmethod
+    def of(cls, embeddings: np.ndarray, tags: sparse.csr_array, **known: Any) -> Photos:
+        """Photos of which only the vectors and tags are known, unless `known` says more."""
+        count, width = tags.shape
+        defaults = {
+            "ids": np.arange(count),
+            "rejected": sparse.csr_array((count, width), dtype=np.float32),
+            "keyworded": np.diff(tags.indptr) > 0,
+            "judged": np.full(count, -1),
+            "scopes": sparse.csr_array((0, width), dtype=np.float32),
+            "cedd": np.zeros((count, 144), np.uint8),
+            "taken_at": np.full(count, np.nan),
+            "folders": np.full(count, -1),
+            "taggers": np.full(count, -1),
+        }
+        return cls(embeddings=embeddings, tags=tags, **defaults | known)
+
+    def take(self, rows: np.ndarray | slice) -> Photos:
+        """The photos at `rows`."""
+        by_photo = {f.name: getattr(self, f.name)[rows] for f in fields(self) if f.name != "scopes"}
+        return Photos(scopes=self.scopes, **by_photo)
+
+
+def tag_matrix(columns_by_row: Iterable[Iterable[int]], width: int) -> sparse.csr_array:
+    """A (rows, width) matrix with a one at each listed column."""
+    rows = [sorted(set(columns)) for columns in columns_by_row]
+    starts = np.cumsum([0, *map(len, rows)], dtype=np.int32)
+    columns = np.fromiter((column for row in rows for column in row), np.int32, starts[-1])
+    return sparse.csr_array((np.ones(len(columns), np.float32), columns, starts), shape=(len(rows), width))

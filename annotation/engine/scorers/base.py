@@ -1,0 +1,37 @@
+"""The one interface of every method that scores tags."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from typing import ClassVar
+
+import numpy as np
+
+from annotation.engine.corpus import Photos, Vocabulary
+
+# Plain arrays, so that a fitted model can be stored without pickle.
+State = dict[str, np.ndarray]
+
+
+class Scorer(ABC):
+    """Gives every tag a score for a photo. The constructor only stores settings, and all have defaults.
+
+    The work is split so that a click counts at once: `fit` does the slow part in a worker, and `score`
+    joins its result with the library as it is now, which may have other photos, taggings and tags.
+    """
+
+    # Whether scores are probabilities that mean what they say.
+    calibrated: ClassVar[bool] = True
+    needs_start_tag: ClassVar[bool] = False
+
+    def fit(self, library: Photos, vocabulary: Vocabulary) -> State:
+        """What is too slow to work out for each suggestion. Per-tag arrays are keyed by `vocabulary.ids`."""
+        return {}
+
+    @abstractmethod
+    def score(self, photos: Photos, library: Photos, vocabulary: Vocabulary, state: State) -> np.ndarray:
+        """(len(photos), T) float32 scores in [0, 1]. Callers pass a few hundred photos at most.
+
+        `state` is empty before the first fit. A photo is never evidence for itself: a library row with
+        its id is left out. A photo's scores do not depend on the other `photos`.
+        """
