@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -41,8 +42,8 @@ class Vocabulary:
 class Photos:
     """Photos with what people said of them: a library to learn from, or the photos to score.
 
-    A library holds only photos with a tagging, a rejection or a complete judgement. The (N, T)
-    matrices are float32 CSR arrays of ones.
+    A library holds only photos with a tagging, a rejection, a complete judgement or outside evidence.
+    Matrices are float32 CSR arrays; `tags`, `rejected` and `scopes` hold ones.
     """
 
     ids: np.ndarray  # (N,) stable; a photo that is not stored has a negative one
@@ -55,7 +56,10 @@ class Photos:
     # (N,) the row of `scopes` on which the photo was judged completely, or -1
     judged: np.ndarray
     scopes: sparse.csr_array  # (S, T) each row is a set of tags
+    search_relevance: sparse.csr_array  # (N, T) from search engines' ranks (paper A, Eq. 4)
+    click_relevance: sparse.csr_array  # (N, T) clicks on the photo for the tag as a query
     cedd: np.ndarray  # (N, 144) uint8
+    visual_words: sparse.csr_array  # (N, 16000) dense SIFT histograms; empty unless `fiksvm` is in use
     taken_at: np.ndarray  # (N,) float64 seconds, NaN where unknown
     folders: np.ndarray  # (N,) int64, equal for photos of one folder, -1 for none
     taggers: np.ndarray  # (N,) int64: who tagged the photo, or is about to; -1 where unknown
@@ -67,9 +71,13 @@ class Photos:
     def of(cls, embeddings: np.ndarray, tags: sparse.csr_array, **known: Any) -> Photos:
         """Photos of which only the vectors and tags are known, unless `known` says more."""
         count, width = tags.shape
+        empty = sparse.csr_array((count, width), dtype=np.float32)
         defaults = {
             "ids": np.arange(count),
-            "rejected": sparse.csr_array((count, width), dtype=np.float32),
+            "rejected": empty,
+            "search_relevance": empty,
+            "click_relevance": empty,
+            "visual_words": sparse.csr_array((count, 16_000), dtype=np.float32),
             "keyworded": np.diff(tags.indptr) > 0,
             "judged": np.full(count, -1),
             "scopes": sparse.csr_array((0, width), dtype=np.float32),
@@ -79,6 +87,11 @@ class Photos:
             "taggers": np.full(count, -1),
         }
         return cls(embeddings=embeddings, tags=tags, **defaults | known)
+
+    @cached_property
+    def evidence(self) -> sparse.csr_array:
+        """(N, T) the greater of the search and click relevance, each scaled to 1 for a tag's best photo."""
+        return _scaled_by_column(self.search_relevance).maximum(_scaled_by_column(self.click_relevance))
 
     def take(self, rows: np.ndarray | slice) -> Photos:
         """The photos at `rows`."""
@@ -92,3 +105,11 @@ def tag_matrix(columns_by_row: Iterable[Iterable[int]], width: int) -> sparse.cs
     starts = np.cumsum([0, *map(len, rows)], dtype=np.int32)
     columns = np.fromiter((column for row in rows for column in row), np.int32, starts[-1])
     return sparse.csr_array((np.ones(len(columns), np.float32), columns, starts), shape=(len(rows), width))
+
+
+def _scaled_by_column(matrix: sparse.csr_array) -> sparse.csr_array:
+    greatest = np.zeros(matrix.shape[1], np.float32)
+    np.maximum.at(greatest, matrix.indices, matrix.data)
+    return sparse.csr_array(
+        (matrix.data / greatest[matrix.indices], matrix.indices, matrix.indptr), matrix.shape
+    )
