@@ -1,0 +1,18 @@
+"""How a tag is put to the text model. The shipped vectors and calibration are made with these prompts."""
+
+import numpy as np
+
+# Two prompts rank tags a little better than either alone; a third adds less than it costs.
+TEMPLATES = ("{}", "this is a photo of {}.")
+
+
+def prompts_for(name: str, description: str = "") -> list[str]:
+    """The sentences whose vectors make up the tag's. A `description` pins the meaning of the name."""
+    subject = f"{name} ({description})" if description else name
+    return [template.format(subject.lower()) for template in TEMPLATES]
+
+
+def tag_vector(prompt_vectors: np.ndarray) -> np.ndarray:
+    """(D,) float32 unit vector, from the (P, D) unit vectors of one tag's prompts."""
+    mean = np.mean(prompt_vectors, axis=0, dtype=np.float32)
+    return mean / np.linalg.norm(mean)
