@@ -1,0 +1,49 @@
+"""Photos and texts to unit vectors. Each call runs on its caller's thread, and any number may run at once."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+from PIL import Image
+
+from annotation.engine.siglip import inputs, manifest
+from annotation.engine.siglip.store import DIMENSIONS
+
+
+class Tower:
+    def __init__(self, graph: Path | bytes) -> None:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        # The graphs are fused as they are built, so optimising them would only slow the loading.
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+        self.session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+
+    def embed(self, rows: np.ndarray) -> np.ndarray:
+        vector = self.session.run(["embedding"], {"rows": rows})[0][0]
+        return vector / np.linalg.norm(vector)
+
+
+class ImageEncoder:
+    def __init__(self, folder: Path) -> None:
+        self._tower = Tower(manifest.verified(folder, manifest.IMAGE_TOWER))
+
+    def embed(self, image: Image.Image) -> np.ndarray:
+        """The vector of an RGB image of any size."""
+        return self._tower.embed(inputs.patches(image))
+
+
+class TextEncoder:
+    def __init__(self, folder: Path) -> None:
+        self._tower = Tower(manifest.verified(folder, manifest.TEXT_TOWER))
+        self._tokens = manifest.verified(folder, manifest.TOKENS)
+        self._tokenizer = inputs.load_tokenizer(manifest.verified(folder, manifest.TOKENIZER))
+
+    def embed(self, texts: Sequence[str]) -> np.ndarray:
+        """A row for each text, in any language. A text is cut after 63 tokens."""
+        vectors = np.empty((len(texts), DIMENSIONS), np.float32)
+        for row, text in enumerate(texts):
+            # Mapped afresh each time, or the pages of every token ever seen would stay resident.
+            tokens = np.load(self._tokens, mmap_mode="r")[inputs.token_ids(self._tokenizer, text)]
+            vectors[row] = self._tower.embed(tokens.astype(np.float32))
+        return vectors

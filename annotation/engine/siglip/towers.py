@@ -1,0 +1,50 @@
+"""SigLIP's two towers as ONNX graphs, each of which embeds one photo or one text."""
+
+import numpy as np
+
+from annotation.engine.siglip.inputs import PATCH, SIDE, TEXT_LENGTH
+from annotation.engine.siglip.transformer import HEAD_WIDTH, Transformer
+
+LAYERS = [f"encoder.layers.{number}" for number in range(12)]
+
+
+def image_tower(model: Transformer) -> None:
+    g = model.graph
+    patches = g.input("rows", np.float32, [(SIDE // PATCH) ** 2, PATCH * PATCH * 3])
+    kernel = model.read("embeddings.patch_embedding.weight").transpose(2, 3, 1, 0)
+    offsets = model.read("embeddings.position_embedding.weight") + model.read(
+        "embeddings.patch_embedding.bias"
+    )
+    x = g("Gemm", patches, kernel.reshape(-1, kernel.shape[-1]), offsets)
+    for layer in LAYERS:
+        x = g("Add", x, model.attention(x, layer, None))
+        x = g("Add", x, model.mlp(x, layer))
+    x = _pool(model, model.norm(x, "post_layernorm"))
+    hidden = model.hidden(model.norm(x, "head.layernorm"), model.linear("head.mlp.fc1"))
+    g.output("embedding", g("Add", x, model.apply(hidden, model.linear("head.mlp.fc2"))))
+
+
+def _pool(model: Transformer, x: str) -> str:
+    """Attention by one fixed probe: the keys' projection folds into it, and the values' follows the average."""
+    g = model.graph
+    width = model.read("head.probe").size
+    to_query, to_key, to_value = model.read("head.attention.in_proj_weight").reshape(3, -1, HEAD_WIDTH, width)
+    query_bias, _, value_bias = model.read("head.attention.in_proj_bias").reshape(3, -1, HEAD_WIDTH)
+    query = to_query @ model.read("head.probe").ravel() + query_bias
+    probes = np.einsum("hd,hdw->hw", query, to_key) * HEAD_WIDTH**-0.5
+    averages = g("MatMul", g("Softmax", g("Gemm", probes, x, transB=1)), x)
+    values = g("MatMul", g("Unsqueeze", averages, [1]), to_value.transpose(0, 2, 1))
+    values = g("Add", g("Reshape", values, [1, -1]), value_bias.ravel())
+    return model.apply(values, model.linear("head.attention.out_proj"))
+
+
+def text_tower(model: Transformer) -> None:
+    g = model.graph
+    x = g.input("rows", np.float32, [TEXT_LENGTH, model.read("head.bias").size])
+    x = g("Add", x, model.read("embeddings.position_embedding.weight"))
+    for layer in LAYERS:
+        x = g("Add", x, model.attention(x, layer, None))
+        if layer == LAYERS[-1]:
+            x = g("Gather", x, [-1])  # only the last position is pooled
+        x = g("Add", x, model.mlp(x, layer))
+    g.output("embedding", model.apply(model.norm(x, "final_layer_norm"), model.linear("head")))
