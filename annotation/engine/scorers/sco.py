@@ -1,0 +1,56 @@
+"""Paper B's baseline, statistical co-occurrence: the tags most used on photos that share a start tag."""
+
+import numpy as np
+from scipy import sparse
+
+from annotation.engine.corpus import Photos, Vocabulary
+from annotation.engine.scorers.base import Scorer, State
+
+
+class Sco(Scorer):
+    """A tag's score is the share of the group G that carries it. With no start tag every score is 0."""
+
+    calibrated = False
+    needs_start_tag = True
+
+    def __init__(self, group_size: int = 400) -> None:
+        if group_size < 1:
+            raise ValueError(f"The group size must be at least 1, not {group_size}.")
+        self.group_size = group_size
+
+    def score(self, photos: Photos, library: Photos, vocabulary: Vocabulary, state: State) -> np.ndarray:
+        scores = np.zeros((len(photos), len(vocabulary)), np.float32)
+        for row in range(len(photos)):
+            photo = photos.take(slice(row, row + 1))
+            group = self.group(photo, library)
+            if len(group):
+                votes = self.votes(photo, group, library)
+                scores[row] = _without_ties(votes, library.tags[group], vocabulary)
+        return scores
+
+    def group(self, photo: Photos, library: Photos) -> np.ndarray:
+        """The library rows of G, for one photo.
+
+        The paper takes Flickr's most interesting photos. Here those with more of the start tags come
+        first, then those with more tags of any kind, then the newest.
+        """
+        shared = library.tags @ photo.tags.toarray()[0]
+        rows = np.flatnonzero((shared > 0) & (library.ids != photo.ids[0]))
+        order = np.lexsort((-library.ids[rows], -np.diff(library.tags.indptr)[rows], -shared[rows]))
+        return rows[order[: self.group_size]]
+
+    def votes(self, photo: Photos, group: np.ndarray, library: Photos) -> np.ndarray:
+        """How much each photo of the group counts."""
+        return np.ones(len(group))
+
+
+def _without_ties(votes: np.ndarray, tags: sparse.csr_array, vocabulary: Vocabulary) -> np.ndarray:
+    """(T,) shares of the vote, with equal ones moved just apart: by frequency in G, then by name."""
+    shares = (votes @ tags / votes.sum()).astype(np.float32)
+    frequencies = tags.sum(axis=0)
+    voted = np.flatnonzero(shares)
+    ranked = voted[np.lexsort(([vocabulary.names[c] for c in voted], -frequencies[voted], -shares[voted]))]
+    # Positive floats are ordered as their bits are, so one less in the bits is the next float down.
+    places = np.arange(len(ranked), dtype=np.int32)
+    shares.view(np.int32)[ranked] = np.minimum.accumulate(shares.view(np.int32)[ranked] + places) - places
+    return shares

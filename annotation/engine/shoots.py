@@ -1,0 +1,67 @@
+"""Which photos belong to one shoot or burst. Those must be held out together: they give each other away."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+from annotation.engine.corpus import Photos
+
+LONGEST_PAUSE = 30 * 60  # seconds
+NEAR_DUPLICATE = 0.97  # cosine
+# Beyond this share of the photos, a folder is where things are kept and not an occasion.
+LARGEST_FOLDER = 0.1
+_BLOCK = 256
+
+
+def shoots_of(photos: Photos) -> np.ndarray:
+    """(N,) a number from 0 for each photo, equal within a shoot.
+
+    Photos are linked if taken with no long pause between them, if undated and in one small folder, or if
+    they look nearly the same.
+    """
+    links = np.hstack([_by_time(photos), _by_folder(photos), *_by_look(photos.embeddings)])
+    graph = sparse.coo_array((np.ones(links.shape[1], bool), tuple(links)), shape=(len(photos),) * 2)
+    return connected_components(graph, directed=False)[1]
+
+
+def folds_of(shoots: np.ndarray, count: int) -> np.ndarray:
+    """(N,) a fold below `count` for each photo. Shoots stay whole, and folds are of about one size."""
+    sizes = np.bincount(shoots)
+    shuffled = np.random.default_rng(0).permutation(len(sizes))
+    largest_first = shuffled[np.argsort(-sizes[shuffled], kind="stable")]
+    return (np.argsort(largest_first) % count)[shoots]
+
+
+def _by_time(photos: Photos) -> np.ndarray:
+    order = np.argsort(photos.taken_at)
+    return np.array([order[:-1], order[1:]])[:, np.diff(photos.taken_at[order]) <= LONGEST_PAUSE]
+
+
+def _by_folder(photos: Photos) -> np.ndarray:
+    rows = np.flatnonzero(np.isnan(photos.taken_at) & (photos.folders >= 0))
+    _, first, folder, sizes = np.unique_all(photos.folders[rows])
+    return np.array([rows, rows[first[folder]]])[:, sizes[folder] <= LARGEST_FOLDER * len(photos)]
+
+
+def _by_look(embeddings: np.ndarray) -> Iterator[np.ndarray]:
+    """Links each photo to its first near duplicate within blocks of photos that are likely to hold one."""
+    rows = np.arange(len(embeddings))
+    # A burst's files are added one after another; a copy elsewhere falls on the same side of random planes.
+    blocks = np.split(rows, rows[_BLOCK::_BLOCK])
+    if len(blocks) > 1:
+        for seed in range(2):
+            planes = np.random.default_rng(seed).standard_normal((embeddings.shape[1], 32), np.float32)
+            blocks += _halves(rows, embeddings @ planes)
+    for block in filter(len, blocks):
+        vectors = embeddings[block]
+        alike = vectors @ vectors.T >= NEAR_DUPLICATE
+        yield np.array([block, block[alike.argmax(axis=1)]])[:, alike.any(axis=1)]
+
+
+def _halves(rows: np.ndarray, heights: np.ndarray) -> list[np.ndarray]:
+    if len(rows) <= _BLOCK:
+        return [rows]
+    lower, upper = np.array_split(rows[np.argsort(heights[rows, 0])], 2)
+    return _halves(lower, heights[:, 1:]) + _halves(upper, heights[:, 1:])
