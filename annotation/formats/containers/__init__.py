@@ -1,0 +1,1 @@
+"""Where each kind of image file keeps its metadata. Nothing here decodes pixels."""

@@ -1,0 +1,141 @@
+"""TIFF directories: TIFF files, most camera RAW files, and the EXIF block of everything else."""
+
+import io
+import struct
+from contextlib import suppress
+from enum import IntEnum
+from typing import BinaryIO, NamedTuple
+
+from annotation.formats.containers.blocks import Blocks, read_at
+from annotation.formats.errors import FormatError
+
+_TYPE_SIZES = {3: 2, 4: 4, 5: 8, 8: 2, 9: 4, 10: 8, 11: 4, 12: 8, 13: 4, 16: 8, 17: 8, 18: 8}
+_INTEGER_CODES = {1: "B", 3: "H", 4: "I", 13: "I", 16: "Q", 18: "Q"}
+_SENSOR_PHOTOMETRICS = {32803, 34892}  # Colour filter array, linear raw.
+_SENSOR_COMPRESSIONS = {32767, 32769, 32770, 32772, 34713, 65000, 65535}  # Camera makers' own.
+
+
+class Tag(IntEnum):
+    SUBFILE_TYPE = 254
+    COMPRESSION = 259
+    PHOTOMETRIC = 262
+    DESCRIPTION = 270
+    MAKE = 271
+    MODEL = 272
+    ORIENTATION = 274
+    SUB_DIRECTORIES = 330
+    XMP = 700
+    RATING = 18246
+    IPTC = 33723
+    PHOTOSHOP = 34377
+    EXIF = 34665
+    TAKEN = 36867
+    DIGITIZED = 36868
+    WINDOWS_TITLE = 40091
+    WINDOWS_KEYWORDS = 40094
+    LENS = 42036
+    DNG_VERSION = 50706
+
+
+_TEXT_TAGS = (
+    *(Tag.DESCRIPTION, Tag.MAKE, Tag.MODEL, Tag.TAKEN, Tag.DIGITIZED, Tag.LENS),
+    *(Tag.WINDOWS_TITLE, Tag.WINDOWS_KEYWORDS),
+)
+
+
+class Entry(NamedTuple):
+    type: int
+    items: int
+    field: bytes  # The value itself if it fits, or else its offset.
+
+
+Directory = dict[int, Entry]
+
+
+class Tiff:
+    """A classic TIFF or BigTIFF structure whose header starts the file."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self.file = file
+        header = read_at(file, 0, 8)
+        if header[:2] not in (b"II", b"MM"):
+            raise FormatError("The EXIF data is damaged.")
+        self.order = "<" if header[:2] == b"II" else ">"
+        big = header[2:4] in (b"+\0", b"\0+")
+        self.word = struct.Struct(self.order + ("Q" if big else "I"))
+        self.counter = struct.Struct(self.order + ("Q" if big else "H"))
+        self.row = struct.Struct(self.order + ("HHQ8s" if big else "HHI4s"))
+        # The pointer to the first directory is one word from the start in both variants.
+        (self.first_offset,) = self.word.unpack(read_at(file, self.word.size, self.word.size))
+        self.first = self.directory(self.first_offset)
+
+    def directory(self, offset: int) -> Directory:
+        (count,) = self.counter.unpack(read_at(self.file, offset, self.counter.size))
+        rows = read_at(self.file, offset + self.counter.size, count * self.row.size)
+        return {tag: Entry(*entry) for tag, *entry in self.row.iter_unpack(rows)}
+
+    def children(self, tag: Tag) -> list[Directory]:
+        return [self.directory(offset) for offset in self.numbers(self.first, tag)[:16]]
+
+    def extent(self, entry: Entry) -> tuple[int | None, int]:
+        """The offset (None for a value held in its entry) and length of a value."""
+        length = entry.items * _TYPE_SIZES.get(entry.type, 1)
+        return (self.word.unpack(entry.field)[0] if length > self.word.size else None), length
+
+    def value(self, directory: Directory, tag: Tag) -> bytes:
+        if tag not in directory:
+            return b""
+        offset, length = self.extent(directory[tag])
+        return directory[tag].field[:length] if offset is None else read_at(self.file, offset, length)
+
+    def numbers(self, directory: Directory, tag: Tag) -> tuple[int, ...]:
+        entry = directory.get(tag)
+        if entry is None or entry.type not in _INTEGER_CODES:
+            return ()
+        layout = f"{self.order}{entry.items}{_INTEGER_CODES[entry.type]}"
+        return struct.unpack(layout, self.value(directory, tag))
+
+    def holds_sensor_data(self) -> bool:
+        """Whether this is a RAW file, whose first directory is at best a thumbnail."""
+        if Tag.DNG_VERSION in self.first:
+            return True
+        if Tag.MAKE not in self.first:
+            return False
+        return self.numbers(self.first, Tag.SUBFILE_TYPE) == (1,) or any(
+            _SENSOR_PHOTOMETRICS.intersection(self.numbers(directory, Tag.PHOTOMETRIC))
+            or _SENSOR_COMPRESSIONS.intersection(self.numbers(directory, Tag.COMPRESSION))
+            for directory in (self.first, *self.children(Tag.SUB_DIRECTORIES))
+        )
+
+
+def read_blocks(file: BinaryIO, blocks: Blocks) -> None:
+    tiff = Tiff(file)
+    if xmp := tiff.value(tiff.first, Tag.XMP):
+        blocks.xmp.append(xmp)
+    blocks.iptc = tiff.value(tiff.first, Tag.IPTC)
+    blocks.photoshop = tiff.value(tiff.first, Tag.PHOTOSHOP)
+    _read_fields(tiff, blocks)
+
+
+def open_exif(data: bytes) -> Tiff:
+    return Tiff(io.BytesIO(data.removeprefix(b"Exif\0\0")))
+
+
+def read_exif(data: bytes, blocks: Blocks) -> None:
+    # Editors often leave EXIF with wrong offsets; the keywords further on in the file must still be found.
+    with suppress(FormatError):
+        _read_fields(open_exif(data), blocks)
+
+
+def _read_fields(tiff: Tiff, blocks: Blocks) -> None:
+    def read_text(directory: Directory) -> None:
+        for tag in _TEXT_TAGS:
+            if tag in directory:
+                blocks.exif.setdefault(tag, tiff.value(directory, tag))
+
+    for tag in (Tag.ORIENTATION, Tag.RATING):
+        for number in tiff.numbers(tiff.first, tag)[:1]:
+            blocks.exif.setdefault(tag, b"%d" % number)
+    read_text(tiff.first)
+    for directory in tiff.children(Tag.EXIF):
+        read_text(directory)

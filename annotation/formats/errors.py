@@ -1,0 +1,25 @@
+"""The one exception that bad input causes."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+class FormatError(ValueError):
+    """A file or name cannot be read or written. The message is one line, meant for users."""
+
+
+@contextmanager
+def refusing(message: str) -> Iterator[None]:
+    """Turn whatever a parser raises on damaged bytes into a FormatError that starts with `message`."""
+    try:
+        yield
+    except FormatError:
+        raise
+    except Exception as error:  # Decoders document no closed set of exceptions for damaged input.
+        cause = " ".join(str(error).split())[:160] or type(error).__name__
+        raise FormatError(f"{message} ({cause})") from error
+
+
+def quoted(text: str) -> str:
+    """A user's text, short and printable enough to stand in a one-line message."""
+    return repr(text if len(text) <= 60 else text[:59] + "…")

@@ -1,0 +1,79 @@
+"""IPTC-IIM records, and the Photoshop resources that usually carry them."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Iterator
+
+TITLE, KEYWORDS, DATE, TIME, CAPTION = (2, 5), (2, 25), (2, 55), (2, 60), (2, 120)
+_IPTC_RESOURCE, _DIGEST_RESOURCE = 0x0404, 0x0425
+_KEYWORD_LIMIT = 64
+
+
+def _datasets(data: bytes) -> Iterator[tuple[tuple[int, int], bytes, bytes]]:
+    """Each dataset's number, value and whole encoding."""
+    position = 0
+    while position + 5 <= len(data) and data[position] == 0x1C:
+        start, length = position + 5, int.from_bytes(data[position + 3 : position + 5])
+        if length & 0x8000:  # The low bits give the size of the real length field.
+            start += length & 0x7FFF
+            length = int.from_bytes(data[position + 5 : start])
+        end = start + length
+        yield (data[position + 1], data[position + 2]), data[start:end], data[position:end]
+        position = end
+
+
+def _resources(data: bytes) -> Iterator[tuple[int, bytes, bytes]]:
+    """Each resource's id, header (up to its length field) and content."""
+    position = 0
+    while position + 12 <= len(data):
+        start = position + 6 + (data[position + 6] + 2) // 2 * 2 + 4
+        length = int.from_bytes(data[start - 4 : start])
+        header = data[position : start - 4]
+        yield int.from_bytes(header[4:6]), header, data[start : start + length]
+        position = start + length + length % 2
+
+
+def from_resources(data: bytes) -> bytes:
+    return next((content for kind, _, content in _resources(data) if kind == _IPTC_RESOURCE), b"")
+
+
+def legacy_text(value: bytes) -> str:
+    """IPTC and EXIF text: UTF-8, which writers often leave unmarked, or else Western."""
+    value = value.partition(b"\0")[0]
+    try:
+        return value.decode()
+    except UnicodeDecodeError as error:
+        if len(value) == _KEYWORD_LIMIT and error.reason == "unexpected end of data":
+            return value[: error.start].decode()  # Cut in the middle of a letter.
+        return value.decode("cp1252", "replace")
+
+
+def read_fields(data: bytes) -> dict[tuple[int, int], list[str]]:
+    fields = defaultdict(list)
+    for number, value, _ in _datasets(data):
+        if number in (TITLE, KEYWORDS, DATE, TIME, CAPTION):
+            fields[number].append(legacy_text(value))
+    return dict(fields)
+
+
+def without_keywords(data: bytes) -> bytes:
+    return b"".join(whole for number, _, whole in _datasets(data) if number != KEYWORDS)
+
+
+def resources_without_keywords(data: bytes) -> bytes:
+    old = from_resources(data)
+    if KEYWORDS not in read_fields(old):
+        return data
+    new = without_keywords(old)
+    parts = []
+    for kind, header, content in _resources(data):
+        if kind == _IPTC_RESOURCE:
+            content = without_keywords(content)
+        elif kind == _DIGEST_RESOURCE and content == _digest(old):
+            content = _digest(new)  # With a stale digest, Adobe's programs prefer IPTC to XMP.
+        parts.append(header + len(content).to_bytes(4) + content + bytes(len(content) % 2))
+    return b"".join(parts)
+
+
+def _digest(data: bytes) -> bytes:
+    return hashlib.md5(data, usedforsecurity=False).digest()

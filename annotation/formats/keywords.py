@@ -1,0 +1,86 @@
+"""What a tag's name may be, and when two names are one tag."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from annotation.formats.errors import FormatError, quoted
+
+MAX_NAME_LENGTH = 255
+MAX_DEPTH = 32
+
+TagPath = tuple[str, ...]
+
+# Control characters, lone surrogates and the two non-characters that XML or PostgreSQL refuse.
+UNSTORABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
+
+
+@dataclass(frozen=True)
+class Keyword:
+    """A tag as a file gives it. `placed` is False for a bare name whose place in the tree is not stated."""
+
+    path: TagPath
+    placed: bool
+
+    @property
+    def name(self) -> str:
+        return self.path[-1]
+
+
+def clean_name(text: str) -> str:
+    """The name as it is stored: composed (NFC), trimmed, with white space folded."""
+    name = unicodedata.normalize("NFC", " ".join(text.replace("\ufeff", "").split()))
+    if not name:
+        raise FormatError("A tag's name cannot be empty.")
+    if len(name) > MAX_NAME_LENGTH:
+        raise FormatError(f"The tag {quoted(name)} is longer than {MAX_NAME_LENGTH} characters.")
+    if UNSTORABLE.search(name):
+        raise FormatError(f"The tag {quoted(name)} has a control character, which cannot be stored.")
+    return name
+
+
+def clean_path(names: Sequence[str]) -> TagPath:
+    """A path of clean names, root first."""
+    if not names:
+        raise FormatError("A tag's name cannot be empty.")
+    if len(names) > MAX_DEPTH:
+        raise FormatError(f"The tag {quoted(names[-1])} is nested deeper than {MAX_DEPTH} levels.")
+    return tuple(map(clean_name, names))
+
+
+def clean_text(text: str) -> str:
+    """A title or caption that any database can store. Line breaks stay."""
+    return UNSTORABLE.sub("", text).strip()
+
+
+def name_key(name: str) -> str:
+    """Equal for names that are one tag. It can be up to three times as long as the name."""
+    decomposed = unicodedata.normalize("NFD", " ".join(name.split()))
+    return unicodedata.normalize("NFC", decomposed.casefold())
+
+
+def path_key(path: Sequence[str]) -> TagPath:
+    return tuple(map(name_key, path))
+
+
+def distinct(keywords: Iterable[Keyword]) -> tuple[Keyword, ...]:
+    """Each tag once, as first written."""
+    found: dict[TagPath, Keyword] = {}
+    for keyword in keywords:
+        found.setdefault(path_key(keyword.path), keyword)
+    return tuple(found.values())
+
+
+def split_names(text: str, separator: str, whole: Iterable[str] = ()) -> list[str]:
+    """Split at `separator`, except inside the names in `whole`, which are known to contain it."""
+    parts = text.split(separator)
+    known = {path_key(name.split(separator)) for name in whole if separator in name}
+    lengths = sorted({len(key) for key in known}, reverse=True)
+    keys = path_key(parts) if known else ()
+    names, start = [], 0
+    while start < len(parts):
+        length = next((n for n in lengths if keys[start : start + n] in known), 1)
+        names.append(separator.join(parts[start : start + length]))
+        start += length
+    return [name for name in names if name.strip()]

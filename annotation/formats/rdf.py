@@ -1,0 +1,86 @@
+"""XMP's RDF/XML: safe parsing, and properties in each of the spellings that RDF allows."""
+
+import re
+from collections import defaultdict
+
+from lxml import etree
+
+from annotation.formats.containers.blocks import MAX_BLOCK_BYTES
+from annotation.formats.errors import FormatError, refusing
+
+Element = etree._Element
+
+RDF_URI = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
+RDF = f"{{{RDF_URI}}}"
+MAX_ELEMENTS = 1_000_000
+
+_ARRAYS = (RDF + "Bag", RDF + "Seq", RDF + "Alt")
+_LANGUAGE = "{http://www.w3.org/XML/1998/namespace}lang"
+_PACKET_END = re.compile(rb"<\?xpacket end=[^>]{0,8}>")
+
+
+def parse_xml(data: bytes, *, repair: bool = False) -> Element:
+    """The root element. Entities are never expanded or fetched, and a DTD is refused."""
+    if len(data) > MAX_BLOCK_BYTES or data.count(b"<") > 2 * MAX_ELEMENTS:
+        raise FormatError(f"The XMP is larger than {MAX_BLOCK_BYTES >> 20} MB or {MAX_ELEMENTS:,} elements.")
+    if b"\0" not in data[:4]:  # Not UTF-16, so trailing zeros are padding.
+        end = _PACKET_END.search(data)
+        data = data[: end.end() if end else None].strip(b"\0 \t\r\n")
+    # Depth maps and masks are single values of over 10 MB, which need `huge_tree`.
+    parser = etree.XMLParser(
+        resolve_entities=False, no_network=True, recover=repair, huge_tree=len(data) > 10**7
+    )
+    with refusing("The XMP is not well-formed XML"):
+        root = etree.fromstring(data, parser)
+    if root is None:
+        raise FormatError("The XMP is not XML.")
+    if root.getroottree().docinfo.doctype:
+        raise FormatError("The XMP has a DOCTYPE, which XMP does not allow.")
+    return root
+
+
+class Packet:
+    """The top-level properties of an XMP packet. Names are `{namespace}name`."""
+
+    def __init__(self, data: bytes, *, repair: bool = False) -> None:
+        self.root = parse_xml(data, repair=repair)
+        self.rdf = next(self.root.iter(RDF + "RDF"), None)
+        if self.rdf is None and not self.root.tag.endswith(("}xmpmeta", "}xapmeta")):
+            raise FormatError("The file is XML, but not XMP.")
+        nodes = [] if self.rdf is None else list(self.rdf.iterchildren(etree.Element))
+        self.descriptions = [node for node in nodes if node.tag not in _ARRAYS]
+        self._nodes = {node.get(RDF + "nodeID"): node for node in nodes if node.get(RDF + "nodeID")}
+        self._properties: dict[str, list[Element | str]] = defaultdict(list)
+        for description in self.descriptions:
+            for name, value in description.items():
+                self._properties[name].append(value)
+            for child in description:
+                self._properties[child.tag].append(child)
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._properties
+
+    def array_of(self, element: Element) -> Element | None:
+        """The Bag, Seq or Alt of a property: inside it, or elsewhere under its node id."""
+        return next(element.iter(*_ARRAYS), self._nodes.get(element.get(RDF + "nodeID")))
+
+    def values(self, name: str) -> list[str]:
+        """A property's texts; among languages, the default comes first."""
+        values = []
+        seen = set()
+        for found in self._properties.get(name, ()):
+            if isinstance(found, str):
+                values.append(found)
+            elif (array := self.array_of(found)) is None:
+                values.append(_text(found))
+            elif array not in seen:
+                seen.add(array)
+                items = sorted(array.iterchildren(RDF + "li"), key=lambda i: i.get(_LANGUAGE) != "x-default")
+                values.extend(map(_text, items))
+        return values
+
+
+def _text(element: Element) -> str:
+    if not len(element):
+        return element.text or element.get(RDF + "value", "")
+    return "".join(next(element.iter(RDF + "value"), element).itertext())
