@@ -1,0 +1,69 @@
+"""What all of Tagsite's commands share."""
+
+from argparse import ArgumentParser
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from django.core.management.base import BaseCommand, CommandError
+from django.db import DatabaseError
+
+from annotation.management.progress import ProgressBars
+from annotation.services import access, collections, database
+from annotation.services.errors import REFUSALS
+
+
+@contextmanager
+def failures_as_one_line() -> Iterator[None]:
+    try:
+        yield
+    except REFUSALS as refusal:
+        raise CommandError(str(refusal)) from refusal
+    except DatabaseError as error:
+        raise CommandError(f"The database failed: {' '.join(str(error).split())}") from error
+    except BrokenPipeError:  # as in `tagsite export | head`
+        raise SystemExit(1) from None
+    except OSError as error:
+        raise CommandError(f"{error.filename}: {error.strerror}" if error.filename else str(error)) from error
+    except KeyboardInterrupt:
+        raise CommandError("Stopped. Run the command again to go on from here.", returncode=130) from None
+
+
+class CollectionCommand(BaseCommand):
+    """Prepares the database, finds the collection, and calls `run`."""
+
+    requires_system_checks: list[str] = []  # They import every page, which doubles the start-up time.
+    suppressed_base_arguments = {
+        *(
+            "--version",
+            "--verbosity",
+            "--settings",
+            "--pythonpath",
+            "--traceback",
+            "--no-color",
+            "--force-color",
+        )
+    }
+    creates_collection = False
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--collection", metavar="NAME", help=f"default: {collections.DEFAULT_NAME}")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        with failures_as_one_line(), ProgressBars() as self.progress:
+            database.prepare()
+            name = options["collection"]
+            collection = (
+                collections.default()
+                if name is None
+                else collections.named(name, create_missing=self.creates_collection)
+            )
+            self.run(access.operator(collection), **options)
+
+    def run(self, actor: access.Actor, **options: Any) -> None:
+        raise NotImplementedError
+
+    def note(self, message: str) -> None:
+        """A warning or a summary, on standard error and clear of the progress bar."""
+        self.progress.close()
+        self.stderr.write(message, style_func=str)

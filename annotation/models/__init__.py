@@ -1,0 +1,45 @@
+"""Rows and their constraints. What people gave is kept apart from what can be rebuilt (`derived`)."""
+
+from annotation.models import evidence, files
+from annotation.models.collections import Collection, Member, Role
+from annotation.models.derived import (
+    Features,
+    FittedModel,
+    StoredSuggestion,
+    TagPair,
+    TagSimilarity,
+    TagVector,
+)
+from annotation.models.history import Action, Offer
+from annotation.models.jobs import Job
+from annotation.models.people import ApiToken, Invitation, User
+from annotation.models.photos import Folder, Photo, Scope
+from annotation.models.tags import OutsideTagSets, Rejection, Synonym, Tag, Tagging
+
+__all__ = [
+    "Action",
+    "ApiToken",
+    "Collection",
+    "Features",
+    "FittedModel",
+    "Folder",
+    "Invitation",
+    "Job",
+    "Member",
+    "Offer",
+    "OutsideTagSets",
+    "Photo",
+    "Rejection",
+    "Role",
+    "Scope",
+    "StoredSuggestion",
+    "Synonym",
+    "Tag",
+    "TagPair",
+    "TagSimilarity",
+    "TagVector",
+    "Tagging",
+    "User",
+    "evidence",
+    "files",
+]

@@ -1,0 +1,59 @@
+from django.conf import settings
+from django.db import models
+
+
+class Role(models.IntegerChoices):
+    """Each role may do all that the lower ones may."""
+
+    VIEWER = 1, "viewer"
+    TAGGER = 2, "tagger"
+    OWNER = 3, "owner"
+
+
+class Collection(models.Model):
+    """The unit of access and of learning."""
+
+    name = models.CharField(max_length=100)
+    is_default = models.BooleanField(default=False)  # for commands that name no collection
+    shares_originals = models.BooleanField(default=False)
+
+    uses_starter_words = models.BooleanField(default=True)
+    closed_vocabulary = models.BooleanField(default=False)
+
+    method = models.CharField(max_length=30, default="learned")
+    strategy = models.CharField(max_length=30, blank=True)  # blank: the one that measures best
+    # Paper B's |G|, |N|, rank weighting and C. C is also the k of `top-k`.
+    group_size = models.PositiveIntegerField(default=400)
+    neighbours = models.PositiveIntegerField(default=50)
+    weighting = models.CharField(max_length=20, default="linear")
+    top_count = models.PositiveSmallIntegerField(default=5)
+    automatic_precision = models.FloatField(null=True, blank=True)  # None: the machine tags nothing
+
+    # Rises with each edit. Photos and tags note the revision that last changed them, so that a process
+    # brings its arrays up to date by reading those rows alone.
+    revision = models.BigIntegerField(default=0)
+    vocabulary_revision = models.BigIntegerField(default=0)
+    labels_revision = models.BigIntegerField(default=0)  # the last that changed what there is to learn from
+
+    class Meta:
+        ordering = ["id"]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["is_default"], condition=models.Q(is_default=True), name="one_default"
+            )
+        ]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Member(models.Model):
+    collection = models.ForeignKey(Collection, models.CASCADE, related_name="members")
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="memberships")
+    role = models.IntegerField(choices=Role)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["collection", "user"], name="one_role_a_member")]
+
+    def __str__(self) -> str:
+        return f"{self.user}, {self.get_role_display()}"

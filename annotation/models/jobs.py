@@ -1,0 +1,51 @@
+from django.conf import settings
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from annotation.models.collections import Collection
+
+
+class Job(models.Model):
+    """A piece of work for a worker. The row is the job; a message only says to look at it."""
+
+    class State(models.TextChoices):
+        QUEUED = "queued"
+        RUNNING = "running"
+        DONE = "done"
+        FAILED = "failed"
+        CANCELLED = "cancelled"
+
+    function = models.CharField(max_length=100)  # "module:name" under annotation.services
+    title = models.CharField(max_length=100)  # blank for work too small to show
+    queue = models.CharField(max_length=20)
+    collection = models.ForeignKey(Collection, models.CASCADE, null=True, related_name="jobs")
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
+    arguments = models.JSONField(default=dict)
+    key = models.CharField(max_length=64)  # equal for jobs that do the same work
+
+    state = models.CharField(max_length=10, choices=State, default=State.QUEUED)
+    stage = models.TextField(blank=True)
+    done = models.BigIntegerField(default=0)
+    total = models.BigIntegerField(default=0)
+    result = models.JSONField(null=True)
+    error = models.TextField(blank=True)
+    attempts = models.PositiveSmallIntegerField(default=0)
+
+    due_at = models.DateTimeField(default=timezone.now)
+    woken_at = models.DateTimeField(null=True)
+    started_at = models.DateTimeField(null=True)
+    alive_at = models.DateTimeField(null=True)  # the running worker's heartbeat, and then the end
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["key"], condition=Q(state="running"), name="one_runs_at_a_time")
+        ]
+        indexes = [models.Index(fields=["key", "state"]), models.Index(fields=["state", "due_at"])]
+
+    def __str__(self) -> str:
+        return self.title or self.function
+
+    @property
+    def is_open(self) -> bool:
+        return self.state in (self.State.QUEUED, self.State.RUNNING)

@@ -1,0 +1,136 @@
+from django.conf import settings
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from annotation.models.collections import Collection
+from annotation.models.photos import Photo
+
+# The collection's own words: those on a photo, and those that someone asked to have suggested.
+OWN = Q(photo_count__gt=0) | Q(listed=True)
+
+
+class Tag(models.Model):
+    collection = models.ForeignKey(Collection, models.CASCADE, related_name="tags")
+    name = models.CharField(max_length=255)  # as first written
+    key = models.TextField()  # equal for names that are one tag
+    parent = models.ForeignKey("self", models.RESTRICT, null=True, related_name="children")
+    path = models.JSONField(default=list)  # the names from the root down to this tag
+    description = models.CharField(max_length=300, blank=True)  # guides the image model
+
+    is_starter = models.BooleanField(default=False)
+    listed = models.BooleanField(default=False)  # named in a vocabulary, so suggested though on no photo
+    never_suggest = models.BooleanField(default=False)
+    never_export = models.BooleanField(default=False)
+    is_noise = models.BooleanField(null=True)  # a person's word against the measurement; None: as measured
+    pinned_threshold = models.FloatField(null=True)
+
+    photo_count = models.PositiveIntegerField(
+        default=0
+    )  # distinct photos, outside the trash, tagged by people
+    revision = models.BigIntegerField(default=0)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["parent", "key"], name="one_name_under_a_parent"),
+            models.UniqueConstraint(
+                fields=["collection", "key"], condition=Q(parent=None), name="one_root_a_name"
+            ),
+        ]
+        indexes = [
+            models.Index(fields=["collection", "key"]),
+            models.Index(fields=["collection", "-photo_count"]),
+        ]
+
+    def __str__(self) -> str:
+        return " › ".join(self.path)
+
+    @property
+    def is_own(self) -> bool:
+        return self.photo_count > 0 or self.listed
+
+    @property
+    def place(self) -> str:
+        return " › ".join(self.path[:-1])
+
+
+class Synonym(models.Model):
+    tag = models.ForeignKey(Tag, models.CASCADE, related_name="synonyms")
+    name = models.CharField(max_length=255)
+    key = models.TextField(db_index=True)
+    # A starter synonym helps to find its tag, but never replaces a word that a person wrote.
+    is_starter = models.BooleanField(default=False)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["tag", "key"], name="one_synonym_a_name")]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class TaggingQuerySet(models.QuerySet["Tagging"]):
+    def by_people(self) -> "TaggingQuerySet":
+        return self.exclude(how=Tagging.How.MACHINE)
+
+
+class Tagging(models.Model):
+    """Who gave a photo a tag, how and when. Several people may give the same one."""
+
+    class How(models.TextChoices):
+        TYPED = "typed"
+        ACCEPTED = "accepted"
+        IMPORTED = "imported"  # from a table or another service's export
+        FILE = "file", "Read from the file"  # follows the file when that changes
+        MACHINE = "machine", "Applied automatically"
+
+    photo = models.ForeignKey(Photo, models.CASCADE, related_name="taggings", db_index=False)
+    tag = models.ForeignKey(Tag, models.CASCADE, related_name="taggings", db_index=False)
+    # None for the machine, and for what was imported before the first administrator's account was made.
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="taggings")
+    how = models.CharField(max_length=10, choices=How)
+    # False if given in a review of one tag or in bulk, which says nothing of the photo's other tags.
+    whole_photo = models.BooleanField(default=True)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    objects = TaggingQuerySet.as_manager()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["photo", "tag", "how", "user"], name="one_tagging_a_person"),
+            models.UniqueConstraint(
+                fields=["photo", "tag", "how"], condition=Q(user=None), name="one_unsigned"
+            ),
+        ]
+        indexes = [models.Index(fields=["tag", "photo"])]
+
+    def __str__(self) -> str:
+        return f"{self.tag} on {self.photo}"
+
+
+class Rejection(models.Model):
+    photo = models.ForeignKey(Photo, models.CASCADE, related_name="rejections", db_index=False)
+    tag = models.ForeignKey(Tag, models.CASCADE, related_name="rejections")
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+")
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["photo", "tag"], name="one_rejection_a_tag")]
+
+    def __str__(self) -> str:
+        return f"not {self.tag} on {self.photo}"
+
+
+class OutsideTagSets(models.Model):
+    """Tag sets of other people's photos. They are kept as words, so tags made later are counted too."""
+
+    collection = models.ForeignKey(Collection, models.CASCADE, related_name="outside_tag_sets")
+    name = models.TextField()
+    digest = models.CharField(max_length=64)
+    count = models.PositiveIntegerField()
+    sets = models.JSONField()  # a list of lists of tag keys
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["collection", "digest"], name="one_import_a_content")]
+
+    def __str__(self) -> str:
+        return self.name

@@ -1,0 +1,1 @@
+"""One module a subject: the only code that writes, and the one place that checks access."""

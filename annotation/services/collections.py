@@ -1,0 +1,103 @@
+"""Making collections, and their settings."""
+
+from django.db import transaction
+
+from annotation.formats.keywords import clean_name, name_key
+from annotation.models import Collection, Member, Role, Synonym, Tag, Tagging, User
+from annotation.services import access
+from annotation.services.edits import editing
+from annotation.services.errors import Refused
+
+DEFAULT_NAME = "Photos"
+MAX_COLLECTIONS_AN_OWNER = 200
+
+
+@transaction.atomic
+def create(name: str, owner: User | None) -> Collection:
+    name = clean_name(name)
+    if len(name) > 100:
+        raise Refused("A collection's name can have at most 100 characters.")
+    if owner and owner.memberships.filter(role=Role.OWNER).count() >= MAX_COLLECTIONS_AN_OWNER:
+        raise Refused(f"One person can own at most {MAX_COLLECTIONS_AN_OWNER} collections.")
+    collection = Collection.objects.create(name=name)
+    if owner:
+        Member.objects.create(collection=collection, user=owner, role=Role.OWNER)
+    _plant_starter_words(collection)
+    return collection
+
+
+def named(name: str, *, create_missing: bool) -> Collection:
+    """The collection that a command means. Where owners share a name, the first administrator's wins."""
+    administrator = first_administrator()
+    matches = Collection.objects.filter(name__iexact=clean_name(name))
+    candidates = list(matches.filter(members__user=administrator, members__role=Role.OWNER) or matches)
+    if len(candidates) > 1:
+        raise Refused(f"{len(candidates)} collections are named “{name}”. Rename one on the site.")
+    if candidates:
+        return candidates[0]
+    if create_missing:
+        return create(name, administrator)
+    raise Refused(f"There is no collection named “{name}”.")
+
+
+def default() -> Collection:
+    """The collection of commands that name none. It stays so when it is renamed."""
+    if collection := Collection.objects.filter(is_default=True).first():
+        return collection
+    with transaction.atomic():
+        collection = create(DEFAULT_NAME, first_administrator())
+        collection.is_default = True
+        collection.save(update_fields=["is_default"])
+    return collection
+
+
+def first_administrator() -> User | None:
+    return User.objects.filter(is_superuser=True).order_by("id").first()
+
+
+@transaction.atomic
+def hand_to_first_administrator() -> None:
+    """What commands made before there was any account becomes the first administrator's."""
+    if not (administrator := first_administrator()):
+        return
+    for collection in Collection.objects.filter(members=None):
+        Member.objects.create(collection=collection, user=administrator, role=Role.OWNER)
+        with editing(access.operator(collection)) as edit:
+            edit.update(
+                Tagging.objects.by_people().filter(photo__collection=collection), user_id=administrator.pk
+            )
+
+
+def configure(actor: access.Actor, **settings: object) -> None:
+    """Changes the collection's own fields. The caller's form has checked the values."""
+    with editing(actor, Role.OWNER) as edit:
+        changed = {name: value for name, value in settings.items() if getattr(edit.collection, name) != value}
+        if changed:
+            edit.update(Collection.objects.filter(pk=edit.collection.pk), **changed)
+            edit.summary = f"Changed the settings: {', '.join(name.replace('_', ' ') for name in changed)}"
+    actor.collection.refresh_from_db()
+
+
+def _plant_starter_words(collection: Collection) -> None:
+    from annotation.engine import starter  # brings NumPy, which most commands never need
+
+    tags: dict[str | None, Tag] = {}
+    for word in starter.words():
+        parent = tags.get(word.parent)
+        tags[word.name] = Tag(
+            collection=collection,
+            name=word.name,
+            key=name_key(word.name),
+            parent=parent,
+            path=[*(parent.path if parent else []), word.name],
+            description=word.description,
+            is_starter=True,
+            never_suggest=not word.suggestible,
+        )
+    for depth in sorted({len(tag.path) for tag in tags.values()}):  # A child needs its parent's id.
+        Tag.objects.bulk_create(tag for tag in tags.values() if len(tag.path) == depth)
+    Synonym.objects.bulk_create(
+        Synonym(tag=tags[word.name], name=name, key=name_key(name), is_starter=True)
+        for word in starter.words()
+        for name in word.synonyms
+    )

@@ -1,0 +1,155 @@
+"""The one way to change a collection's photos, tags and taggings.
+
+An edit holds the collection's lock, keeps the counts exact, stamps what it touched with a new revision,
+and writes the journal that undoes it.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+from django.db import transaction
+from django.db.models import Exists, F, Model, OuterRef, QuerySet
+
+from annotation.models import (
+    Action,
+    Collection,
+    Photo,
+    Rejection,
+    Role,
+    StoredSuggestion,
+    Synonym,
+    Tag,
+    Tagging,
+)
+from annotation.services import follow_ups, tag_counts, tag_tree
+from annotation.services.access import Actor
+from annotation.services.batches import batched
+
+Row = TypeVar("Row", bound=Model)
+
+
+class Edit:
+    def __init__(self, actor: Actor, revision: int) -> None:
+        self.actor = actor
+        self.collection = actor.collection
+        self.revision = revision
+        self.summary = ""  # Set it, and the edit enters the history and can be undone.
+        self.action: Action | None = None
+        self.labels_changed = False
+        self.vocabulary_changed = False
+        self._journal: list[dict[str, Any]] = []
+        self._tags_before: tag_counts.TagSets = {}
+
+    def create(self, rows: Sequence[Row]) -> None:
+        if not rows:
+            return
+        model = type(rows[0])
+        self._before_change(model, [vars(row) for row in rows])
+        model._default_manager.bulk_create(rows, batch_size=2000)
+        self._record("create", model, [{"id": row.pk} for row in rows])
+        if model is Tag:
+            self.touch_tags(row.pk for row in rows)
+
+    def delete(self, rows: QuerySet[Row]) -> int:
+        """Rows that refer to these are not in the journal: delete those that matter first."""
+        if rows.model is Tag:
+            self._settle()  # while the tags are still there to be counted down
+        deleted = list(rows.values())
+        self._before_change(rows.model, deleted)
+        for batch in batched(row["id"] for row in deleted):
+            rows.model._default_manager.filter(pk__in=batch).delete()
+        self._record("delete", rows.model, deleted)
+        return len(deleted)
+
+    def update(self, rows: QuerySet[Row], **values: Any) -> int:
+        """Give foreign keys as ids: `tag_id=…`."""
+        model = rows.model
+        owners = [name for name in ("photo_id", "tag_id") if hasattr(model, name)]
+        old = list(rows.values("id", *{*values, *owners}))
+        self._before_change(model, [*old, *(row | values for row in old[:1])])
+        for batch in batched(row["id"] for row in old):
+            model._default_manager.filter(pk__in=batch).update(**values)
+        self._record("update", model, [{name: row[name] for name in ("id", *values)} for row in old])
+        if model is Tag and values.keys() & {"name", "parent_id"}:
+            moved = [row["id"] for row in old]
+            tag_tree.refresh_paths(moved)
+            self._touch_photos_of(tag_tree.with_descendants(moved))
+        elif model is Tag and "never_export" in values:
+            self._touch_photos_of(tag_tree.with_descendants(row["id"] for row in old))
+        return len(old)
+
+    def touch_photos(self, photo_ids: Iterable[int]) -> None:
+        """Call this before changing, by other means, photos or the rows that belong to them."""
+        self._tags_before |= tag_counts.counted_tags(set(photo_ids) - self._tags_before.keys())
+
+    def touch_tags(self, tag_ids: Iterable[int]) -> None:
+        """Call this when tags, or the rows that belong to them, are changed by other means."""
+        for batch in batched(tag_ids):
+            Tag.objects.filter(pk__in=batch).update(revision=self.revision)
+            self.vocabulary_changed = True
+
+    def _touch_photos_of(self, tag_ids: Iterable[int]) -> None:
+        # Their tags are now written differently, which their sidecars must follow.
+        for batch in batched(tag_ids):
+            Photo.objects.filter(taggings__tag_id__in=batch).update(revision=self.revision)
+
+    def _before_change(self, model: type[Model], rows: Sequence[dict[str, Any]]) -> None:
+        if not rows:
+            return
+        if model is Photo:
+            self.touch_photos(row["id"] for row in rows if row["id"])
+            self.labels_changed |= any(row.keys() & {"scope_id", "trashed_at"} for row in rows if row["id"])
+        elif model is Tag:
+            self.touch_tags(row["id"] for row in rows if row["id"])
+        elif model is Collection:  # Its settings decide what is suggested, and how.
+            self.vocabulary_changed = self.labels_changed = True
+        elif model is Synonym:
+            self.touch_tags({row["tag_id"] for row in rows})
+        elif "photo_id" in rows[0]:
+            self.touch_photos(row["photo_id"] for row in rows)
+            if "tag_id" in rows[0]:
+                self.labels_changed |= any(row.get("how") != Tagging.How.MACHINE for row in rows)
+
+    def _record(self, change: str, model: type[Model], rows: list[dict[str, Any]]) -> None:
+        if rows:
+            self._journal.append({"change": change, "model": model._meta.label_lower, "rows": rows})
+
+    def _settle(self) -> None:
+        before, self._tags_before = self._tags_before, {}
+        self.touch_tags(tag_counts.apply(before, tag_counts.counted_tags(before)))
+        same = {"photo": OuterRef("photo"), "tag": OuterRef("tag")}
+        judged = Exists(Tagging.objects.filter(**same)) | Exists(Rejection.objects.filter(**same))
+        for batch in batched(before):
+            Photo.objects.filter(pk__in=batch).update(revision=self.revision)
+            StoredSuggestion.objects.filter(judged, photo_id__in=batch).delete()
+
+    def _finish(self) -> None:
+        self._settle()
+        collection = self.collection
+        if self.summary and self._journal:
+            self.action = Action.objects.create(
+                collection=collection, user=self.actor.user, summary=self.summary, journal=self._journal
+            )
+        if self.vocabulary_changed:
+            collection.vocabulary_revision = self.revision
+            follow_ups.after_vocabulary_change(collection)
+        if self.labels_changed:
+            collection.labels_revision = self.revision
+            follow_ups.after_labels_change(collection)
+        if self.vocabulary_changed or self.labels_changed:
+            collection.save(update_fields=["vocabulary_revision", "labels_revision"])
+
+
+@contextmanager
+def editing(actor: Actor, role: Role = Role.TAGGER) -> Iterator[Edit]:
+    """One transaction, which other writers to the collection wait for: keep slow work outside it."""
+    actor.require(role)
+    collection = actor.collection
+    with transaction.atomic():
+        # The row lock makes revisions commit in order, and lets no two edits count the same photo at once.
+        Collection.objects.filter(pk=collection.pk).update(revision=F("revision") + 1)
+        collection.refresh_from_db()
+        edit = Edit(actor, collection.revision)
+        yield edit
+        edit._finish()

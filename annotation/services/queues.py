@@ -1,0 +1,30 @@
+"""The messages that wake workers. They carry ids only, and losing one loses nothing."""
+
+import logging
+from enum import StrEnum
+from functools import partial
+from typing import Any
+
+from django.db import transaction
+
+logger = logging.getLogger(__name__)
+
+
+class Queue(StrEnum):
+    INTERACTIVE = "interactive"  # someone is waiting
+    IMPORT = "import"
+    TRAINING = "training"
+
+
+def wake(task: str, queue: str, *arguments: Any) -> None:
+    """Sends the message once the rows that it speaks of are committed."""
+    transaction.on_commit(partial(_send, task, queue, arguments))
+
+
+def _send(task: str, queue: str, arguments: tuple[Any, ...]) -> None:
+    from tagsite.celery import app  # Commands that send nothing should not pay for Celery's import.
+
+    try:
+        app.send_task(f"annotation.tasks.{task}", arguments, queue=str(queue))
+    except Exception as error:  # Each broker fails in its own way, and the write has already succeeded.
+        logger.warning("Could not reach the broker (%s). The work will be picked up when it is back.", error)

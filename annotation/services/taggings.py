@@ -1,0 +1,99 @@
+"""Giving, rejecting and removing tags, on one photo or on thousands."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import TypeVar
+
+from django.db.models import Model, QuerySet
+
+from annotation.models import Offer, Photo, Rejection, Scope, Tagging
+from annotation.services.batches import batched
+from annotation.services.edits import Edit
+
+How = Tagging.How
+Pair = tuple[int, int]  # photo id, tag id
+Row = TypeVar("Row", bound=Model)
+
+_BY_HAND = (How.TYPED, How.ACCEPTED)
+
+
+def add(edit: Edit, pairs: Iterable[Pair], how: How, *, whole_photo: bool = True) -> int:
+    """Gives the tags in the actor's name. Returns how many of them the actor had not given before."""
+    user_id = edit.actor.user.pk if edit.actor.user else None
+    added = 0
+    for batch in batched(dict.fromkeys(pairs)):
+        taggings = _matching(Tagging, batch)
+        same = taggings.filter(user_id=user_id, how__in=_BY_HAND if how in _BY_HAND else [how])
+        given = set(same.values_list("photo_id", "tag_id"))
+        new = [
+            Tagging(photo_id=photo_id, tag_id=tag_id, user_id=user_id, how=how, whole_photo=whole_photo)
+            for photo_id, tag_id in batch
+            if (photo_id, tag_id) not in given
+        ]
+        edit.delete(taggings.filter(how=How.MACHINE))
+        edit.delete(_matching(Rejection, batch))
+        edit.create(new)
+        if how in _BY_HAND:
+            _record_outcome(edit, batch, Offer.Outcome.ACCEPTED)
+        added += len(new)
+    return added
+
+
+def reject(edit: Edit, pairs: Iterable[Pair]) -> int:
+    """Takes the tags off, whoever gave them, and keeps them from being suggested for those photos."""
+    rejected = 0
+    for batch in batched(dict.fromkeys(pairs)):
+        known = set(_matching(Rejection, batch).values_list("photo_id", "tag_id"))
+        new = [
+            Rejection(photo_id=photo_id, tag_id=tag_id, user=edit.actor.user)
+            for photo_id, tag_id in batch
+            if (photo_id, tag_id) not in known
+        ]
+        edit.delete(_matching(Tagging, batch))
+        edit.create(new)
+        _record_outcome(edit, batch, Offer.Outcome.REJECTED)
+        rejected += len(new)
+    return rejected
+
+
+def withdraw(edit: Edit, pairs: Iterable[Pair], how: How) -> int:
+    """Takes back only the taggings that came in that way, and holds nothing against the tags."""
+    return sum(edit.delete(_matching(Tagging, batch).filter(how=how)) for batch in batched(pairs))
+
+
+def mark_judged(edit: Edit, photo_ids: Iterable[int], tag_ids: Iterable[int]) -> None:
+    """Records that the photos have every one of these tags that applies, besides earlier judgements."""
+    judged = set(tag_ids)
+    scopes: dict[int | None, Scope] = {}
+    for batch in batched(photo_ids):
+        photos = Photo.objects.filter(pk__in=batch)
+        by_scope = defaultdict(list)
+        for photo_id, scope_id in photos.values_list("id", "scope_id"):
+            by_scope[scope_id].append(photo_id)
+        for old_id, ids in by_scope.items():
+            if old_id not in scopes:
+                earlier = Scope.objects.get(pk=old_id).tag_ids if old_id else []
+                scopes[old_id] = scope_of(edit, judged.union(earlier))
+            if scopes[old_id].pk != old_id:
+                edit.update(Photo.objects.filter(pk__in=ids), scope_id=scopes[old_id].pk)
+
+
+def scope_of(edit: Edit, tag_ids: Iterable[int]) -> Scope:
+    ordered = sorted(tag_ids)
+    digest = hashlib.sha256(str(ordered).encode()).hexdigest()
+    return edit.collection.scopes.get_or_create(digest=digest, defaults={"tag_ids": ordered})[0]
+
+
+def _record_outcome(edit: Edit, pairs: Sequence[Pair], outcome: Offer.Outcome) -> None:
+    edit.update(_matching(Offer, pairs).exclude(outcome=outcome), outcome=outcome)
+
+
+def _matching(model: type[Row], pairs: Sequence[Pair]) -> QuerySet[Row]:
+    photo_ids, tag_ids = ({*ids} for ids in zip(*pairs, strict=True))
+    rows = model._default_manager.filter(photo_id__in=photo_ids, tag_id__in=tag_ids)
+    if len(photo_ids) * len(tag_ids) == len(set(pairs)):
+        return rows
+    wanted = set(pairs)
+    exact = [row[0] for row in rows.values_list("id", "photo_id", "tag_id") if row[1:] in wanted]
+    return model._default_manager.filter(pk__in=exact)

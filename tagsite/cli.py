@@ -1,0 +1,29 @@
+"""The `tagsite` command: manage.py, with a first page of help that loads nothing."""
+
+import os
+import sys
+
+HELP = """\
+Tagsite tags photo collections in their owners' own words.
+
+usage: tagsite COMMAND [OPTIONS]
+
+  serve            run the site and its workers, and index folders
+  add              index files and folders, import tags, and learn from them
+  vocabulary       add tags that may be suggested, or close the vocabulary
+  suggest          print suggestions for photos, storing nothing
+  export           print the tags, or write them to sidecars
+  token            print a new API token for a user
+  createsuperuser  make an administrator's account
+
+`tagsite COMMAND --help` describes one. `tagsite help` lists Django's own commands too."""
+
+
+def main() -> None:
+    if sys.argv[1:] in ([], ["-h"], ["--help"]):
+        print(HELP)
+        return
+    os.environ["DJANGO_SETTINGS_MODULE"] = "tagsite.settings"
+    from django.core.management import execute_from_command_line
+
+    execute_from_command_line()
