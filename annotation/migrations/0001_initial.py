@@ -223,6 +223,7 @@ class Migration(migrations.Migration):
                 ("revision", models.BigIntegerField(default=0)),
                 ("vocabulary_revision", models.BigIntegerField(default=0)),
                 ("labels_revision", models.BigIntegerField(default=0)),
+                ("purge_revision", models.BigIntegerField(default=0)),
             ],
             options={
                 "ordering": ["id"],
@@ -242,6 +243,7 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
+                ("role", models.IntegerField(choices=[(1, "viewer"), (2, "tagger"), (3, "owner")])),
                 ("summary", models.TextField()),
                 ("journal", models.JSONField(encoder=django.core.serializers.json.DjangoJSONEncoder)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
