@@ -4,6 +4,7 @@ import io
 import re
 import threading
 from contextlib import nullcontext, suppress
+from itertools import product
 from typing import BinaryIO, NamedTuple
 
 import simplejpeg
@@ -38,6 +39,9 @@ _MAX_JPEG_SCANS = 500
 # Set once, for the process: Pillow's own limits stop short of a 200 MP photo and of a long edit history.
 Image.MAX_IMAGE_PIXELS = MAX_PIXELS
 PngImagePlugin.MAX_TEXT_CHUNK = MAX_BLOCK_BYTES
+# Pillow reads a CMYK TIFF's fifth channel as padding, unless it is labelled as alpha.
+for _order, _alpha in product((TiffImagePlugin.II, TiffImagePlugin.MM), (1, 2)):
+    TiffImagePlugin.OPEN_INFO.setdefault((_order, 5, (1,), 1, (8,) * 5, (_alpha,)), ("CMYK", "CMYKX"))
 
 # Naming the classes keeps Pillow's other decoders, Ghostscript among them, out of reach.
 _DECODERS: dict[str, type[ImageFile.ImageFile]] = {

@@ -16,6 +16,7 @@ MAX_ELEMENTS = 1_000_000
 
 _ARRAYS = (RDF + "Bag", RDF + "Seq", RDF + "Alt")
 _LANGUAGE = "{http://www.w3.org/XML/1998/namespace}lang"
+_PACKET_BEGIN = re.compile(rb"""(?<=<\?xpacket begin=["'])[^"']{1,6}""")
 _PACKET_END = re.compile(rb"<\?xpacket end=[^>]{0,8}>")
 
 
@@ -26,6 +27,7 @@ def parse_xml(data: bytes, *, repair: bool = False) -> Element:
     if b"\0" not in data[:4]:  # Not UTF-16, so trailing zeros are padding.
         end = _PACKET_END.search(data)
         data = data[: end.end() if end else None].strip(b"\0 \t\r\n")
+        data = _PACKET_BEGIN.sub("\ufeff".encode(), data, count=1)  # Some writers garble this mark.
     # Depth maps and masks are single values of over 10 MB, which need `huge_tree`.
     parser = etree.XMLParser(
         resolve_entities=False, no_network=True, recover=repair, huge_tree=len(data) > 10**7

@@ -13,7 +13,7 @@ from annotation.formats.errors import FormatError, refusing
 from annotation.formats.folders import is_photo_name
 
 MAX_ROWS = 2_000_000
-MAX_UNPACKED_BYTES = 512 * 2**20
+MAX_UNPACKED_BYTES = 256 * 2**20
 _MAX_COLUMNS = 256  # Of a workbook.
 _HEADER_ROWS = 50
 

@@ -7,7 +7,7 @@ from typing import BinaryIO, NamedTuple
 from annotation.formats.containers import tiff
 from annotation.formats.containers.blocks import MAX_PARTS, Blocks, read_at, too_many_parts
 
-APP0, APP1, APP2, APP13 = 0xE0, 0xE1, 0xE2, 0xED
+APP0, APP1, APP2, APP13, APP15 = 0xE0, 0xE1, 0xE2, 0xED, 0xEF
 EXIF = b"Exif\0\0"
 XMP = b"http://ns.adobe.com/xap/1.0/\0"
 EXTENDED_XMP = b"http://ns.adobe.com/xmp/extension/\0"

@@ -7,6 +7,8 @@ from annotation.formats.containers import tiff
 from annotation.formats.containers.blocks import MAX_PARTS, Blocks, read_at, size_of, too_many_parts
 from annotation.formats.containers.png import Chunk
 
+XMP_CHUNKS = (b"XMP ", b"XMP\0")
+
 
 def chunks(file: BinaryIO) -> Iterator[Chunk]:
     position, end = 12, min(size_of(file), 8 + int.from_bytes(read_at(file, 4, 4), "little"))
@@ -22,7 +24,7 @@ def chunks(file: BinaryIO) -> Iterator[Chunk]:
 
 def read_blocks(file: BinaryIO, blocks: Blocks) -> None:
     for chunk in chunks(file):
-        if chunk.type in (b"XMP ", b"XMP\0"):
+        if chunk.type in XMP_CHUNKS:
             blocks.xmp.append(read_at(file, chunk.start, chunk.end - chunk.start))
         elif chunk.type == b"EXIF":
             tiff.read_exif(read_at(file, chunk.start, chunk.end - chunk.start), blocks)

@@ -1,0 +1,102 @@
+"""Writing tags into an XMP packet, leaving everything else in it as it was."""
+
+from collections.abc import Iterable, Sequence
+
+from lxml import etree
+
+from annotation.formats import xmp_keywords as fields
+from annotation.formats.errors import FormatError, quoted
+from annotation.formats.keywords import TagPath, clean_path, path_key
+from annotation.formats.rdf import RDF, RDF_URI, Element, Packet
+
+_EMPTY = (
+    '<?xpacket begin="\ufeff" id="W5M0MpCehiHzreSzNTczkc9d"?>'
+    '<x:xmpmeta xmlns:x="adobe:ns:meta/">\n</x:xmpmeta><?xpacket end="w"?>'
+).encode()
+# The fields that are always written, with their usual prefixes. The others are only kept up to date.
+_PREFIXES = {fields.SUBJECT: "dc", fields.LIGHTROOM: "lr", fields.DIGIKAM: "digiKam"}
+
+
+def unwritable(paths: Sequence[TagPath]) -> list[TagPath]:
+    """The tags that XMP cannot hold: its hierarchy separates levels with `|`, and has no escape."""
+    nested = {path_key(["|".join(path)]) for path in paths if len(path) > 1}
+    return [path for path in paths if "|" in "".join(path) and (len(path) > 1 or path_key(path) in nested)]
+
+
+def write_xmp(existing: bytes | None, paths: Iterable[Sequence[str]]) -> bytes:
+    """`existing`, or a new packet, with exactly these tags. A damaged packet is refused, never replaced."""
+    tags = list({path_key(path): path for path in map(clean_path, paths)}.values())
+    if refused := unwritable(tags):
+        names = ", ".join(quoted(" > ".join(path)) for path in refused[:5])
+        raise FormatError(f"XMP cannot hold {names}: '|' separates the levels of its hierarchy.")
+    if len(tags) > fields.MAX_KEYWORDS:
+        raise FormatError(f"A photo cannot be written with more than {fields.MAX_KEYWORDS:,} tags.")
+    existing = existing if existing and existing.strip() else _EMPTY
+    packet = Packet(existing)
+    for field, value in _field_values(tags).items():
+        if field in packet or (field in _PREFIXES and (value or field == fields.SUBJECT)):
+            _set(packet, field, value)
+    tree = packet.root.getroottree()
+    return etree.tostring(tree, encoding="UTF-8", xml_declaration=b"<?xml " in existing[:16]) + b"\n"
+
+
+def _field_values(tags: list[TagPath]) -> dict[str, list[str] | str | None]:
+    """What each field should hold. None removes it."""
+    piped = ["|".join(path) for path in tags if "|" not in path[-1]]
+    # A slash in a name would read as a level. Without these fields, readers turn to Lightroom's.
+    slashed = None if any("/" in name for path in tags for name in path) else ["/".join(p) for p in tags]
+    return {
+        fields.SUBJECT: list(dict.fromkeys(path[-1] for path in tags)),
+        **dict.fromkeys((fields.LIGHTROOM, fields.MEDIA_PRO, fields.ACDSEE_KEYWORDS), piped),
+        **dict.fromkeys((fields.DIGIKAM, *fields.WINDOWS), slashed),
+        fields.ACDSEE_CATEGORIES: _categories(tags),
+    }
+
+
+def _categories(tags: list[TagPath]) -> str:
+    nodes: dict[TagPath, Element] = {(): etree.Element("Categories")}
+    for path in tags:
+        for depth, name in enumerate(path, 1):
+            if path[:depth] not in nodes:
+                nodes[path[:depth]] = etree.SubElement(nodes[path[: depth - 1]], "Category", Assigned="0")
+                nodes[path[:depth]].text = name
+        nodes[path].set("Assigned", "1")
+    return etree.tostring(nodes[()], encoding="unicode")
+
+
+def _set(packet: Packet, field: str, value: list[str] | str | None) -> None:
+    """Give a property one value, in the place where it stood."""
+    elements = []
+    for description in packet.descriptions:
+        if description.attrib.pop(field, None) is not None:
+            etree.SubElement(description, field)
+        elements += description.findall(field)
+    for element in elements:
+        array = packet.array_of(element)
+        if array is not None and array.getparent() is packet.rdf:
+            packet.rdf.remove(array)
+    for element in elements if value is None else elements[1:]:
+        element.getparent().remove(element)
+    if value is None:
+        return
+    element = elements[0] if elements else _new_property(packet, field)
+    element.clear(keep_tail=True)
+    if isinstance(value, str):
+        element.text = value
+        return
+    array = etree.SubElement(element, RDF + ("Seq" if field == fields.DIGIKAM else "Bag"))
+    for text in value:
+        etree.SubElement(array, RDF + "li").text = text
+    etree.indent(element, " ", level=3)
+
+
+def _new_property(packet: Packet, field: str) -> Element:
+    if packet.rdf is None:
+        packet.rdf = etree.SubElement(packet.root, RDF + "RDF", nsmap={"rdf": RDF_URI})
+    # Every description of a packet must be about the same thing.
+    about = next(filter(None, (node.get(RDF + "about") for node in packet.descriptions)), "")
+    namespace = {_PREFIXES[field]: etree.QName(field).namespace}
+    description = etree.SubElement(packet.rdf, RDF + "Description", {RDF + "about": about}, namespace)
+    element = etree.SubElement(description, field)
+    description.text, element.tail, description.tail = "\n   ", "\n  ", "\n"
+    return element
