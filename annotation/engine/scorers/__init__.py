@@ -13,6 +13,8 @@ SCORERS = {
     "sco": "sco:Sco",
     "ncp": "ncp:Ncp",
     "ncp-embedding": "ncp:NcpEmbedding",
+    "fiksvm": "fiksvm:FikSvm",
+    "fiksvm-embedding": "fiksvm:FikSvmEmbedding",
 }
 
 

@@ -1,0 +1,83 @@
+"""Which photos are ground truth, and which of them to keep from a model so as to measure it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from annotation.engine.cooccurrence import tag_counts
+from annotation.engine.corpus import Photos
+from annotation.engine.scorers.base import State
+from annotation.engine.shoots import folds_of
+
+# "judged": photos that people judged completely. "tagged": photos that people tagged, where a missing tag may
+# still be right, so that precision is only a lower bound.
+GroundTruth = Literal["judged", "tagged"]
+
+# Held-out photos fall in three parts. This one decides nothing, so accuracy can be reported on it.
+PARTS = 3
+REPORTING_PART = 2
+
+_FEWEST_JUDGED = 30
+_PHOTOS_PER_SHOOT = 20
+
+
+def ground_truth(library: Photos) -> tuple[GroundTruth, np.ndarray]:
+    """The best kind of ground truth that there is enough of, and (N,) which photos have it."""
+    judged = library.judged >= 0
+    tagged = (library.keyworded | judged) & (np.diff(library.tags.indptr) > 0)
+    if (judged & tagged).any() and judged.sum() >= min(_FEWEST_JUDGED, tagged.sum()):
+        return "judged", judged
+    return "tagged", tagged
+
+
+def truth_of(library: Photos, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """(len(rows), T) which tags are relevant to these ground-truth photos, and for which that is known."""
+    relevant = library.tags[rows].astype(bool).toarray()
+    if ground_truth(library)[0] == "judged":
+        known = library.scopes[library.judged[rows]].astype(bool).toarray()
+    else:
+        # That nobody uses a tag says nothing against it.
+        known = np.tile(tag_counts(library.tags) > 0, (len(rows), 1))
+    return relevant & known, known
+
+
+@dataclass(frozen=True)
+class Holdout:
+    """Ground-truth photos of whole shoots, and the part of each."""
+
+    rows: np.ndarray
+    parts: np.ndarray
+
+    @classmethod
+    def sample(cls, library: Photos, shoots: np.ndarray, most: int, share: float = 1) -> Holdout:
+        """At most `most` photos, from shoots that together make up at most `share` of the library."""
+        random = np.random.default_rng(0)
+        sizes = np.bincount(shoots)
+        # A model needs most of the library to learn from, so a giant shoot is never held out.
+        small = sizes[shoots] <= min(share, 0.5) * len(library)
+        rows = random.permutation(np.flatnonzero(ground_truth(library)[1] & small))
+        if not len(rows):
+            return cls(rows, rows)
+
+        rows = rows[np.argsort(random.permutation(len(sizes))[shoots[rows]], kind="stable")]
+        first = np.append(True, np.diff(shoots[rows]) != 0)
+        place = np.arange(len(rows)) - np.flatnonzero(first)[np.cumsum(first) - 1]
+        # A few photos from many shoots tell more than all the photos of a few.
+        quota = max(_PHOTOS_PER_SHOOT, most / (share * first.sum()))
+        affordable = np.cumsum(sizes[shoots[rows]] * first) <= share * len(library)
+        rows = np.sort(rows[affordable & (place < quota)][:most])
+        return cls(rows, folds_of(shoots[rows], PARTS))
+
+    def to_state(self, library: Photos) -> State:
+        """How a scorer that is too slow to refit names the photos that it did not learn from."""
+        return {"held_out": library.ids[self.rows], "held_out_parts": self.parts}
+
+    @classmethod
+    def from_state(cls, state: State, library: Photos) -> Holdout:
+        """Those of the state's held-out photos that are still ground truth."""
+        _, stored, rows = np.intersect1d(state["held_out"], library.ids, return_indices=True)
+        kept = ground_truth(library)[1][rows]
+        return cls(rows[kept], state["held_out_parts"][stored[kept]])

@@ -1,0 +1,59 @@
+"""The registry of strategies, and the one call that applies them. A new strategy is a function and a line."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.special import expit
+
+from annotation.engine.selection import baselines, expected_f
+from annotation.engine.selection.adaptive import adaptive
+from annotation.engine.selection.parameters import Tuning
+
+# (scores (T,), tuning, allowed (T,) bool) -> the selected columns, in any order
+Strategy = Callable[[np.ndarray, Tuning, np.ndarray], np.ndarray]
+
+# By default, a novel tag gets a place past this one only if it is more likely right than wrong.
+LAST_PLACE_FOR_A_GUESS = 10
+
+
+def highest_expected_f(scores: np.ndarray, tuning: Tuning, allowed: np.ndarray) -> np.ndarray:
+    """The set with the highest expected F-score. Scores that cannot be probabilities are read as log-odds."""
+    if scores.min(initial=0) < 0 or scores.max(initial=0) > 1:
+        scores = expit(scores)
+    return expected_f.select(np.where(allowed, scores, 0))
+
+
+STRATEGIES: dict[str, Strategy] = {
+    "top-k": baselines.top_k,
+    "mean-std": baselines.mean_std,
+    "lsq": baselines.lsq,
+    "learned-mean-std": baselines.learned_mean_std,
+    "learned-lsq": baselines.learned_lsq,
+    "adaptive": adaptive,
+    "expected-f": highest_expected_f,
+}
+
+
+def select(strategy: str | None, scores: np.ndarray, tuning: Tuning, allowed: np.ndarray) -> np.ndarray:
+    """The columns to select from a scorer's (T,) scores in [0, 1], best first.
+
+    A named strategy is applied as published. None is the collection's default, which never floods a photo.
+    A score of zero means that nothing speaks for the tag, so it is not selected.
+    """
+    columns = apply(strategy or tuning.default, scores, tuning, allowed & ~(scores <= tuning.pinned))
+    if not strategy:
+        placed = np.arange(len(columns)) < LAST_PLACE_FOR_A_GUESS
+        columns = columns[placed | tuning.seen[columns] | (tuning.calibrated & (scores[columns] > 0.5))]
+    forced = np.flatnonzero(allowed & (scores > tuning.pinned))
+    return _best_first(np.union1d(columns[scores[columns] > 0], forced), scores)
+
+
+def apply(strategy: str, scores: np.ndarray, tuning: Tuning, allowed: np.ndarray) -> np.ndarray:
+    """The bare strategy on (T,) scores of any scale: its columns, best first."""
+    if strategy not in STRATEGIES:
+        raise ValueError(f"There is no strategy {strategy!r}. Choose from {', '.join(STRATEGIES)}.")
+    return _best_first(STRATEGIES[strategy](scores, tuning, allowed), scores)
+
+
+def _best_first(columns: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    return columns[np.lexsort((columns, -scores[columns]))]
