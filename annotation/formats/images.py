@@ -51,6 +51,8 @@ _DECODERS: dict[str, type[ImageFile.ImageFile]] = {
     "GIF": GifImagePlugin.GifImageFile,
     "AVIF": AvifImagePlugin.AvifImageFile,
 }
+_JPEG_END = b"\xff\xd9"
+_JPEG_SCAN = re.compile(rb"\xff\xda\x00[\x08\x0a\x0c\x0e][\x01-\x04]")
 # libjpeg's warnings that mean lost pixels. Its others, such as spare bytes, are common in sound files.
 _JPEG_DAMAGE = re.compile(r"premature end|bad (Huffman|arithmetic) code|instead of RST", re.IGNORECASE)
 _RAW_ORIENTATIONS = {0: 1, 1: 2, 2: 4, 3: 3, 4: 5, 5: 8, 6: 6, 7: 7}  # LibRaw's `flip`, as EXIF.
@@ -112,34 +114,36 @@ def _orientation(image: Image.Image) -> int:
 
 
 def _decode_jpeg(data: bytes, shortest_side: int, orientation: int | None = None) -> _Picture:
-    if not data.endswith(b"\xff\xd9"):
-        # With an end marker added, only missing pixels are an error. An interrupted copy may end in zeros.
-        data = (data.rstrip(b"\0") if data.endswith(bytes(64)) else data) + b"\xff\xd9"
+    closed = data
+    if not data.endswith(_JPEG_END):
+        if data.endswith(bytes(64)):  # An interrupted copy may end in zeros, which would decode as pixels.
+            data = data.rstrip(b"\0")
+        # Without an end marker, only missing pixels should be an error. Pillow just needs room to read ahead.
+        closed, data = data + _JPEG_END, data + bytes(16)
     image: Image.Image = JpegImagePlugin.JpegImageFile(io.BytesIO(data))
     size, profile, orientation = image.size, image.info.get("icc_profile"), orientation or _orientation(image)
     _check_size(*size)
     progressive = "progressive" in image.info
-    # Each scan is a pass over the whole picture.
-    if progressive and len(re.findall(rb"\xff\xda\x00[\x08\x0a\x0c\x0e][\x01-\x04]", data)) > _MAX_JPEG_SCANS:
+    if progressive and len(_JPEG_SCAN.findall(data)) > _MAX_JPEG_SCANS:  # Each is a pass over the picture.
         raise FormatError(f"The JPEG has more than {_MAX_JPEG_SCANS} scans.")
     image.draft(None, (shortest_side, shortest_side))
     with _one_large_picture if progressive and size[0] * size[1] > _LARGE_PIXELS else nullcontext():
-        # Pillow hides libjpeg's warnings and paints the lost part grey, so it is only the second choice.
-        try:
-            pixels = simplejpeg.decode_jpeg(
-                data,
-                "CMYK" if image.mode == "CMYK" else "RGB",
-                min_width=image.width,
-                min_height=image.height,
-            )
-            if image.mode == "RGB":
-                image = Image.fromarray(pixels)
-        except ValueError as error:
-            if _JPEG_DAMAGE.search(str(error)):
-                raise FormatError(
-                    "The JPEG is incomplete or damaged: some of its pixels are lost."
-                ) from error
-        return finish(image, shortest_side, orientation, profile), _upright(size, orientation)
+        picture = finish(_checked_pixels(closed, image), shortest_side, orientation, profile)
+    return picture, _upright(size, orientation)
+
+
+def _checked_pixels(data: bytes, draft: Image.Image) -> Image.Image:
+    """Pillow hides libjpeg's warnings and paints lost parts grey, so it only decodes the unusual files."""
+    space = "GRAY" if draft.mode == "L" else draft.mode
+    try:
+        pixels = simplejpeg.decode_jpeg(data, space, min_width=draft.width, min_height=draft.height)
+    except ValueError as error:
+        if _JPEG_DAMAGE.search(str(error)):
+            raise FormatError("The JPEG is incomplete or damaged: some of its pixels are lost.") from error
+        return draft
+    if draft.mode == "CMYK":  # Pillow knows that Adobe stores the inks inverted.
+        return draft
+    return Image.fromarray(pixels[..., 0] if draft.mode == "L" else pixels)
 
 
 def _decode_whole(file: BinaryIO, kind: str, shortest_side: int) -> _Picture:

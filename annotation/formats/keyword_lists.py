@@ -30,7 +30,7 @@ def read_keyword_list(data: bytes) -> list[Entry]:
         raise FormatError(f"The keyword list is larger than {MAX_LIST_BYTES >> 20} MB.")
     entries: dict[TagPath, Entry] = {}
     above: list[tuple[int, TagPath]] = []  # The indent and key of each keyword that is still open.
-    text = decode_text(data)
+    text, _ = decode_text(data)
     by_tabs = re.search(r"(^|[\r\n]) *\t+ *\S", text) is not None
     for number, line in enumerate(io.StringIO(text, newline=None), 1):
         if not (name := line.strip()):

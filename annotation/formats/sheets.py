@@ -14,7 +14,7 @@ from annotation.formats.folders import is_photo_name
 
 MAX_ROWS = 2_000_000
 MAX_UNPACKED_BYTES = 256 * 2**20
-_MAX_COLUMNS = 256  # Of a workbook.
+_MAX_COLUMNS = 256
 _HEADER_ROWS = 50
 
 _FILE_HEADS = ("file", "filepath", "sourcefile", "path", "filename", "image", "photo", "files")
@@ -99,7 +99,7 @@ def _split(text: str, separator: str) -> Iterator[Cells]:
 
 def _find_header(rows: Iterable[Cells]) -> _Columns | None:
     for number, cells in rows:
-        heads = [re.sub(r"[\W_]", "", cell).lower() for cell in cells]
+        heads = [re.sub(r"[\W_]", "", cell).lower() for cell in cells[:_MAX_COLUMNS]]
         file = next((heads.index(head) for head in _FILE_HEADS if head in heads), None)
         tags = [at for at, head in enumerate(heads) if _TAG_HEAD.fullmatch(head)]
         tags = tags or [heads.index(head) for head in _OTHER_TAG_HEADS if head in heads][:1]
@@ -118,7 +118,7 @@ def _assume_columns(rows: Iterable[Cells]) -> _Columns | None:
 
 
 def _lines(rows: Iterable[Cells], columns: _Columns, separator: str = "") -> Iterator[Line]:
-    width = max(at for at, head in enumerate(columns.header) if head) + 1
+    width = max(columns.file, *columns.tags, columns.paths or 0) + 1
     for number, cells in rows:
         if number > MAX_ROWS:
             raise FormatError(f"The table has more than {MAX_ROWS:,} rows.")
@@ -126,7 +126,7 @@ def _lines(rows: Iterable[Cells], columns: _Columns, separator: str = "") -> Ite
             continue
         cells += [""] * (width - len(cells))
         tags = [cells[at] for at in columns.tags]
-        if separator and any(cells[max(width, len(columns.header)) :]):
+        if separator and any(cells[len(columns.header) :]):
             problem = f"The row has more cells than the header; join tags with '|', not {separator!r}."
             yield Line(number, problem=problem)
         elif separator and any(_swallows_rows(cell, separator) for cell in (*tags, cells[columns.file])):

@@ -48,6 +48,7 @@ class Problem(NamedTuple):
 class Table:
     rows: list[Row] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
+    notice: str = ""  # For the import's summary, when the encoding had to be guessed.
 
 
 def read_table(data: bytes) -> Table:
@@ -58,10 +59,11 @@ def read_table(data: bytes) -> Table:
         return _read_sheet(sheets.from_workbook(data))
     if data.startswith(b"\xd0\xcf\x11\xe0"):
         raise FormatError("This is an old or password-protected Excel file; save it as .xlsx or CSV.")
-    text = decode_text(data)
-    if re.match(r'\s*\{\s*"', text):
-        return _read_json_lines(text)
-    return _read_sheet(sheets.from_text(text))
+    text, encoding = decode_text(data)
+    table = _read_json_lines(text) if re.match(r'\s*\{\s*"', text) else _read_sheet(sheets.from_text(text))
+    if not text.isascii() and not encoding.lower().startswith("utf"):
+        table.notice = f"The table was read as {encoding}. If letters look wrong, save it as CSV UTF-8."
+    return table
 
 
 def write_csv(records: Iterable[Record]) -> Iterator[str]:

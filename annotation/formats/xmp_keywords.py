@@ -8,6 +8,7 @@ from annotation.formats.keywords import Keyword, TagPath, clean_path, distinct, 
 from annotation.formats.rdf import Packet, parse_xml
 
 MAX_KEYWORDS = 5000
+_MAX_SLASHED_NAMES = 200  # Each is looked for in every path.
 
 SUBJECT = "{http://purl.org/dc/elements/1.1/}subject"
 LIGHTROOM = "{http://ns.adobe.com/lightroom/1.0/}hierarchicalSubject"
@@ -82,7 +83,7 @@ def _cleaned(paths: Iterable[Sequence[str]], problems: list[str]) -> Iterator[Ta
 def _split_at_slashes(texts: list[str], paths: list[list[str]], names: list[str]) -> list[list[str]]:
     """Paths that `paths` lacks. The other fields tell `Music/AC/DC` from a path of three levels."""
     known = {name_key("/".join(path)) for path in paths}
-    whole = {name for path in (names, *paths) for name in path if "/" in name}
+    whole = sorted({name for path in (names, *paths) for name in path if "/" in name})[:_MAX_SLASHED_NAMES]
     return [
         split_names(text, "/", [name for name in whole if name in text])
         for text in texts

@@ -1,0 +1,84 @@
+import io
+import json
+import zipfile
+from datetime import datetime
+
+import pytest
+
+from annotation.formats import flickr
+from annotation.formats.errors import FormatError
+from tests.formats.samples import paths_of
+
+
+def archive(members, method=zipfile.ZIP_DEFLATED):
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w", method) as zipped:
+        for name, content in members.items():
+            zipped.writestr(name, content if isinstance(content, bytes) else json.dumps(content))
+    return file
+
+
+def records(*ids):
+    return archive({f"photo_{number}.json": {"id": str(number), "tags": [{"tag": "Lake"}]} for number in ids})
+
+
+def test_a_photo_comes_with_its_tags_title_description_and_date(tmp_path):
+    record = {
+        "name": "Dusk",
+        "description": 'At <a href="x">the lake</a><br />1 < 2 &amp; more',
+        "date_taken": "2008-07-01 13:04:18",
+        "tags": [{"tag": "Lake"}, {"tag": "lake"}, {"tag": "2008"}],
+    }
+    (tmp_path / "data.zip").write_bytes(archive({"photo_11.json": record, "albums.json": {}}).getvalue())
+    with flickr.open_export([archive({"dusk_11_o.jpg": b"pixels"}), tmp_path / "data.zip"]) as export:
+        [photo] = export.photos
+        with photo.image.open() as file:
+            assert file.read() == b"pixels"
+    assert paths_of(photo.metadata) == [("2008",), ("Lake",)]
+    assert (photo.metadata.title, photo.metadata.caption) == ("Dusk", "At the lake\n1 < 2 & more")
+    assert photo.metadata.taken_at == datetime(2008, 7, 1, 13, 4, 18)
+    assert export.problems == []
+
+
+def test_both_kinds_of_image_name_find_their_record():
+    images = archive({"like-22_11_o.jpg": b"a", "22_ab11cd_o.png": b"b", "other.jpg": b"c"})
+    with flickr.open_export([records(11, 22), images, images]) as export:
+        assert [photo.id for photo in export.photos] == ["11", "22", None]
+
+
+def test_what_is_passed_over_is_named_and_stops_nothing():
+    broken = archive({"photo_33.json": b"{", "a_33_o.jpg": b"a", "clip_22.mp4": b"b"})
+    with flickr.open_export([records(11, 22), io.BytesIO(b"half a download"), broken]) as export:
+        [photo] = export.photos
+    assert "photo_33.json is damaged" in photo.metadata.problems[0]
+    for problem, cause in zip(
+        export.problems, ["not a complete zip", "video", "11 has no image"], strict=True
+    ):
+        assert cause in problem
+
+
+def test_a_member_s_name_has_no_folders():
+    with flickr.open_export([records(11), archive({"../..\\a_11_o.jpg": b"a"})]) as export:
+        assert export.photos[0].image.name == "a_11_o.jpg"
+
+
+def test_a_zip_bomb_is_refused_unopened(monkeypatch):
+    monkeypatch.setattr(flickr, "_ALLOWANCE", 1000)
+    with flickr.open_export([records(11), archive({"a_11_o.jpg": bytes(10**6)})]) as export:
+        assert export.photos == []
+        assert "unpacks to more" in export.problems[0]
+
+
+def test_a_damaged_image_is_refused_when_opened():
+    damaged = archive({"a_11_o.jpg": b"pixels"}, zipfile.ZIP_STORED).getvalue().replace(b"pixels", b"pixelz")
+    with (
+        flickr.open_export([records(11), io.BytesIO(damaged)]) as export,
+        pytest.raises(FormatError, match="cannot be unpacked"),
+        export.photos[0].image.open(),
+    ):
+        pass
+
+
+def test_images_alone_are_refused_with_what_is_missing():
+    with pytest.raises(FormatError, match="account data"), flickr.open_export([archive({"a_1_o.jpg": b"a"})]):
+        pass
