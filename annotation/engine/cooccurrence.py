@@ -43,7 +43,7 @@ def context_similarity(
 
 
 def similarity_matrix(tags: sparse.csr_array, rho: float | None = None) -> sparse.csr_array:
-    """(T, T) float32 similarities, with ones on the diagonal for tags in use. Untagged photos do not count."""
+    """(T, T) float32 similarities, with 1 on the diagonal for tags in use. Untagged photos do not count."""
     pairs, counts = pair_counts(tags).tocoo(), tag_counts(tags)
     differ = pairs.row != pairs.col
     similarities = np.ones(pairs.nnz, np.float32)
