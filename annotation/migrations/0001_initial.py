@@ -16,6 +16,54 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
+            name="Collection",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.CharField(max_length=100)),
+                ("is_default", models.BooleanField(default=False)),
+                ("shares_originals", models.BooleanField(default=False)),
+                ("uses_starter_words", models.BooleanField(default=True)),
+                ("closed_vocabulary", models.BooleanField(default=False)),
+                ("method", models.CharField(default="learned", max_length=30)),
+                ("strategy", models.CharField(blank=True, max_length=30)),
+                ("group_size", models.PositiveIntegerField(default=400)),
+                ("neighbours", models.PositiveIntegerField(default=50)),
+                ("weighting", models.CharField(default="linear", max_length=20)),
+                ("top_count", models.PositiveSmallIntegerField(default=5)),
+                ("automatic_precision", models.FloatField(blank=True, null=True)),
+                ("revision", models.BigIntegerField(default=0)),
+                ("vocabulary_revision", models.BigIntegerField(default=0)),
+                ("labels_revision", models.BigIntegerField(default=0)),
+                ("scored_revision", models.BigIntegerField(default=0)),
+                ("scored_with", models.CharField(blank=True, max_length=64)),
+                ("purge_revision", models.BigIntegerField(default=0)),
+            ],
+            options={
+                "ordering": ["id"],
+            },
+        ),
+        migrations.CreateModel(
+            name="Evidence",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "source",
+                    models.CharField(choices=[("search", "Search"), ("clicks", "Clicks")], max_length=10),
+                ),
+                ("relevance", models.FloatField()),
+            ],
+        ),
+        migrations.CreateModel(
             name="Photo",
             fields=[
                 (
@@ -56,6 +104,25 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="FittedModel",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("method", models.CharField(max_length=30)),
+                ("image_model", models.CharField(max_length=60)),
+                ("arrays", models.FileField(max_length=200, upload_to="")),
+                ("labels_revision", models.BigIntegerField()),
+                ("photo_count", models.PositiveIntegerField()),
+                ("seconds", models.FloatField()),
+                ("summary", models.JSONField(default=dict)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+            ],
+        ),
+        migrations.CreateModel(
             name="Folder",
             fields=[
                 (
@@ -66,6 +133,204 @@ class Migration(migrations.Migration):
                 ),
                 ("path", models.TextField()),
                 ("label", models.TextField()),
+            ],
+        ),
+        migrations.CreateModel(
+            name="IndexedFolder",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("path", models.TextField()),
+                ("scanned_at", models.DateTimeField(null=True)),
+                ("rescan_at", models.DateTimeField()),
+                ("summary", models.JSONField(default=dict)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Invitation",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("digest", models.CharField(max_length=64, unique=True)),
+                (
+                    "role",
+                    models.IntegerField(choices=[(1, "viewer"), (2, "tagger"), (3, "owner")], default=3),
+                ),
+                ("expires_at", models.DateTimeField()),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Job",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("function", models.CharField(max_length=100)),
+                ("title", models.CharField(max_length=100)),
+                ("queue", models.CharField(max_length=20)),
+                ("arguments", models.JSONField(default=dict)),
+                ("key", models.CharField(max_length=64)),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[
+                            ("queued", "Queued"),
+                            ("running", "Running"),
+                            ("done", "Done"),
+                            ("failed", "Failed"),
+                            ("cancelled", "Cancelled"),
+                        ],
+                        default="queued",
+                        max_length=10,
+                    ),
+                ),
+                ("stage", models.TextField(blank=True)),
+                ("done", models.BigIntegerField(default=0)),
+                ("total", models.BigIntegerField(default=0)),
+                ("result", models.JSONField(null=True)),
+                ("error", models.TextField(blank=True)),
+                ("attempts", models.PositiveSmallIntegerField(default=0)),
+                ("due_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("woken_at", models.DateTimeField(null=True)),
+                ("started_at", models.DateTimeField(null=True)),
+                ("alive_at", models.DateTimeField(null=True)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Member",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("role", models.IntegerField(choices=[(1, "viewer"), (2, "tagger"), (3, "owner")])),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Offer",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("method", models.CharField(max_length=30)),
+                ("rank", models.PositiveSmallIntegerField()),
+                ("confidence", models.FloatField()),
+                ("selected", models.BooleanField()),
+                (
+                    "outcome",
+                    models.CharField(
+                        choices=[("shown", "Shown"), ("accepted", "Accepted"), ("rejected", "Rejected")],
+                        default="shown",
+                        max_length=10,
+                    ),
+                ),
+                ("shown_at", models.DateTimeField(default=django.utils.timezone.now)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="OutsideTagSets",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.TextField()),
+                ("digest", models.CharField(max_length=64)),
+                ("count", models.PositiveIntegerField()),
+                ("sets", models.JSONField()),
+            ],
+        ),
+        migrations.CreateModel(
+            name="PhotoFile",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("path", models.TextField()),
+                (
+                    "state",
+                    models.SmallIntegerField(
+                        choices=[(0, "Present"), (1, "Missing"), (2, "Replaced")], default=0
+                    ),
+                ),
+                ("digest", models.CharField(db_index=True, max_length=64)),
+                ("stamp", models.TextField()),
+                ("taken_at", models.DateTimeField(db_index=True, null=True)),
+                ("own_keywords", models.JSONField(default=list)),
+                ("sidecar_keywords", models.JSONField(null=True)),
+                ("sidecar_error", models.TextField(blank=True)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Rejection",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Scope",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("digest", models.CharField(max_length=64)),
+                ("tag_ids", models.JSONField()),
+            ],
+        ),
+        migrations.CreateModel(
+            name="StoredSuggestion",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("confidence", models.FloatField()),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Synonym",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.CharField(max_length=255)),
+                ("key", models.TextField(db_index=True)),
+                ("is_starter", models.BooleanField(default=False)),
             ],
         ),
         migrations.CreateModel(
@@ -89,6 +354,57 @@ class Migration(migrations.Migration):
                 ("pinned_threshold", models.FloatField(null=True)),
                 ("photo_count", models.PositiveIntegerField(default=0)),
                 ("revision", models.BigIntegerField(default=0)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Tagging",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "how",
+                    models.CharField(
+                        choices=[
+                            ("typed", "Typed"),
+                            ("accepted", "Accepted"),
+                            ("imported", "Imported"),
+                            ("file", "Read from the file"),
+                            ("machine", "Applied automatically"),
+                        ],
+                        max_length=10,
+                    ),
+                ),
+                ("whole_photo", models.BooleanField(default=True)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="TagPair",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("photo_count", models.IntegerField()),
+            ],
+        ),
+        migrations.CreateModel(
+            name="TagSimilarity",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("similarity", models.FloatField()),
+                ("together", models.PositiveIntegerField()),
             ],
         ),
         migrations.CreateModel(
@@ -177,64 +493,6 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
-            name="ApiToken",
-            fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                ("name", models.CharField(max_length=100)),
-                ("digest", models.CharField(max_length=64, unique=True)),
-                ("read_only", models.BooleanField(default=False)),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
-                (
-                    "user",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="tokens",
-                        to=settings.AUTH_USER_MODEL,
-                    ),
-                ),
-            ],
-        ),
-        migrations.CreateModel(
-            name="Collection",
-            fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                ("name", models.CharField(max_length=100)),
-                ("is_default", models.BooleanField(default=False)),
-                ("shares_originals", models.BooleanField(default=False)),
-                ("uses_starter_words", models.BooleanField(default=True)),
-                ("closed_vocabulary", models.BooleanField(default=False)),
-                ("method", models.CharField(default="learned", max_length=30)),
-                ("strategy", models.CharField(blank=True, max_length=30)),
-                ("group_size", models.PositiveIntegerField(default=400)),
-                ("neighbours", models.PositiveIntegerField(default=50)),
-                ("weighting", models.CharField(default="linear", max_length=20)),
-                ("top_count", models.PositiveSmallIntegerField(default=5)),
-                ("automatic_precision", models.FloatField(blank=True, null=True)),
-                ("revision", models.BigIntegerField(default=0)),
-                ("vocabulary_revision", models.BigIntegerField(default=0)),
-                ("labels_revision", models.BigIntegerField(default=0)),
-                ("purge_revision", models.BigIntegerField(default=0)),
-            ],
-            options={
-                "ordering": ["id"],
-                "constraints": [
-                    models.UniqueConstraint(
-                        condition=models.Q(("is_default", True)), fields=("is_default",), name="one_default"
-                    )
-                ],
-            },
-        ),
-        migrations.CreateModel(
             name="Action",
             fields=[
                 (
@@ -266,15 +524,76 @@ class Migration(migrations.Migration):
                         to=settings.AUTH_USER_MODEL,
                     ),
                 ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="ApiToken",
+            fields=[
                 (
-                    "collection",
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.CharField(max_length=100)),
+                ("digest", models.CharField(max_length=64, unique=True)),
+                ("read_only", models.BooleanField(default=False)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "user",
                     models.ForeignKey(
                         on_delete=django.db.models.deletion.CASCADE,
-                        related_name="actions",
-                        to="annotation.collection",
+                        related_name="tokens",
+                        to=settings.AUTH_USER_MODEL,
                     ),
                 ),
             ],
+        ),
+        migrations.CreateModel(
+            name="SidecarSettings",
+            fields=[
+                (
+                    "collection",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        related_name="+",
+                        serialize=False,
+                        to="annotation.collection",
+                    ),
+                ),
+                (
+                    "naming",
+                    models.CharField(
+                        choices=[
+                            ("usual", "a.xmp for RAW files, a.jpg.xmp for others"),
+                            ("long", "a.cr2.xmp, as digiKam, darktable and Immich do"),
+                            ("short", "a.xmp, as Lightroom and Capture One do"),
+                        ],
+                        default="usual",
+                        max_length=10,
+                    ),
+                ),
+                ("machine_tags", models.BooleanField(default=False)),
+                ("after_each_change", models.BooleanField(default=False)),
+                ("written_revision", models.BigIntegerField(default=-1)),
+                ("retry_at", models.DateTimeField(null=True)),
+            ],
+        ),
+        migrations.AddConstraint(
+            model_name="collection",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("is_default", True)), fields=("is_default",), name="one_default"
+            ),
+        ),
+        migrations.AddField(
+            model_name="action",
+            name="collection",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="actions",
+                to="annotation.collection",
+            ),
         ),
         migrations.CreateModel(
             name="Features",
@@ -311,32 +630,21 @@ class Migration(migrations.Migration):
                 on_delete=django.db.models.deletion.CASCADE, related_name="photos", to="annotation.collection"
             ),
         ),
-        migrations.CreateModel(
-            name="FittedModel",
-            fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                ("method", models.CharField(max_length=30)),
-                ("image_model", models.CharField(max_length=60)),
-                ("arrays", models.FileField(max_length=200, upload_to="")),
-                ("labels_revision", models.BigIntegerField()),
-                ("photo_count", models.PositiveIntegerField()),
-                ("seconds", models.FloatField()),
-                ("summary", models.JSONField(default=dict)),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
-                (
-                    "collection",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="fitted_models",
-                        to="annotation.collection",
-                    ),
-                ),
-            ],
+        migrations.AddField(
+            model_name="evidence",
+            name="photo",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE, related_name="evidence", to="annotation.photo"
+            ),
+        ),
+        migrations.AddField(
+            model_name="fittedmodel",
+            name="collection",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="fitted_models",
+                to="annotation.collection",
+            ),
         ),
         migrations.AddField(
             model_name="photo",
@@ -357,190 +665,125 @@ class Migration(migrations.Migration):
                 to="annotation.collection",
             ),
         ),
-        migrations.CreateModel(
-            name="Invitation",
-            fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                ("digest", models.CharField(max_length=64, unique=True)),
-                (
-                    "role",
-                    models.IntegerField(choices=[(1, "viewer"), (2, "tagger"), (3, "owner")], default=3),
-                ),
-                ("expires_at", models.DateTimeField()),
-                (
-                    "collection",
-                    models.ForeignKey(
-                        null=True,
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="invitations",
-                        to="annotation.collection",
-                    ),
-                ),
-            ],
+        migrations.AddField(
+            model_name="indexedfolder",
+            name="collection",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="indexed_folders",
+                to="annotation.collection",
+            ),
         ),
-        migrations.CreateModel(
-            name="Job",
-            fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                ("function", models.CharField(max_length=100)),
-                ("title", models.CharField(max_length=100)),
-                ("queue", models.CharField(max_length=20)),
-                ("arguments", models.JSONField(default=dict)),
-                ("key", models.CharField(max_length=64)),
-                (
-                    "state",
-                    models.CharField(
-                        choices=[
-                            ("queued", "Queued"),
-                            ("running", "Running"),
-                            ("done", "Done"),
-                            ("failed", "Failed"),
-                            ("cancelled", "Cancelled"),
-                        ],
-                        default="queued",
-                        max_length=10,
-                    ),
-                ),
-                ("stage", models.TextField(blank=True)),
-                ("done", models.BigIntegerField(default=0)),
-                ("total", models.BigIntegerField(default=0)),
-                ("result", models.JSONField(null=True)),
-                ("error", models.TextField(blank=True)),
-                ("attempts", models.PositiveSmallIntegerField(default=0)),
-                ("due_at", models.DateTimeField(default=django.utils.timezone.now)),
-                ("woken_at", models.DateTimeField(null=True)),
-                ("started_at", models.DateTimeField(null=True)),
-                ("alive_at", models.DateTimeField(null=True)),
-                (
-                    "collection",
-                    models.ForeignKey(
-                        null=True,
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="jobs",
-                        to="annotation.collection",
-                    ),
-                ),
-                (
-                    "user",
-                    models.ForeignKey(
-                        null=True,
-                        on_delete=django.db.models.deletion.SET_NULL,
-                        related_name="+",
-                        to=settings.AUTH_USER_MODEL,
-                    ),
-                ),
-            ],
+        migrations.AddField(
+            model_name="invitation",
+            name="collection",
+            field=models.ForeignKey(
+                null=True,
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="invitations",
+                to="annotation.collection",
+            ),
         ),
-        migrations.CreateModel(
-            name="Member",
-            fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                ("role", models.IntegerField(choices=[(1, "viewer"), (2, "tagger"), (3, "owner")])),
-                (
-                    "collection",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="members",
-                        to="annotation.collection",
-                    ),
-                ),
-                (
-                    "user",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="memberships",
-                        to=settings.AUTH_USER_MODEL,
-                    ),
-                ),
-            ],
+        migrations.AddField(
+            model_name="job",
+            name="collection",
+            field=models.ForeignKey(
+                null=True,
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="jobs",
+                to="annotation.collection",
+            ),
         ),
-        migrations.CreateModel(
-            name="OutsideTagSets",
-            fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                ("name", models.TextField()),
-                ("digest", models.CharField(max_length=64)),
-                ("count", models.PositiveIntegerField()),
-                ("sets", models.JSONField()),
-                (
-                    "collection",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="outside_tag_sets",
-                        to="annotation.collection",
-                    ),
-                ),
-            ],
+        migrations.AddField(
+            model_name="job",
+            name="user",
+            field=models.ForeignKey(
+                null=True,
+                on_delete=django.db.models.deletion.SET_NULL,
+                related_name="+",
+                to=settings.AUTH_USER_MODEL,
+            ),
         ),
-        migrations.CreateModel(
-            name="PhotoFile",
-            fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                ("path", models.TextField()),
-                ("digest", models.CharField(db_index=True, max_length=64)),
-                (
-                    "collection",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="files",
-                        to="annotation.collection",
-                    ),
-                ),
-                (
-                    "photo",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="files",
-                        to="annotation.photo",
-                    ),
-                ),
-            ],
+        migrations.AddField(
+            model_name="member",
+            name="collection",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="members",
+                to="annotation.collection",
+            ),
         ),
-        migrations.CreateModel(
-            name="Scope",
-            fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                ("digest", models.CharField(max_length=64)),
-                ("tag_ids", models.JSONField()),
-                (
-                    "collection",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="scopes",
-                        to="annotation.collection",
-                    ),
-                ),
-            ],
+        migrations.AddField(
+            model_name="member",
+            name="user",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="memberships",
+                to=settings.AUTH_USER_MODEL,
+            ),
+        ),
+        migrations.AddField(
+            model_name="offer",
+            name="photo",
+            field=models.ForeignKey(
+                db_index=False,
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="offers",
+                to="annotation.photo",
+            ),
+        ),
+        migrations.AddField(
+            model_name="outsidetagsets",
+            name="collection",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="outside_tag_sets",
+                to="annotation.collection",
+            ),
+        ),
+        migrations.AddField(
+            model_name="photofile",
+            name="collection",
+            field=models.ForeignKey(
+                db_index=False,
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="files",
+                to="annotation.collection",
+            ),
+        ),
+        migrations.AddField(
+            model_name="photofile",
+            name="photo",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE, related_name="files", to="annotation.photo"
+            ),
+        ),
+        migrations.AddField(
+            model_name="rejection",
+            name="photo",
+            field=models.ForeignKey(
+                db_index=False,
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="rejections",
+                to="annotation.photo",
+            ),
+        ),
+        migrations.AddField(
+            model_name="rejection",
+            name="user",
+            field=models.ForeignKey(
+                null=True,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="+",
+                to=settings.AUTH_USER_MODEL,
+            ),
+        ),
+        migrations.AddField(
+            model_name="scope",
+            name="collection",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE, related_name="scopes", to="annotation.collection"
+            ),
         ),
         migrations.AddField(
             model_name="photo",
@@ -550,6 +793,15 @@ class Migration(migrations.Migration):
                 on_delete=django.db.models.deletion.SET_NULL,
                 related_name="photos",
                 to="annotation.scope",
+            ),
+        ),
+        migrations.AddField(
+            model_name="storedsuggestion",
+            name="photo",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="stored_suggestions",
+                to="annotation.photo",
             ),
         ),
         migrations.CreateModel(
@@ -586,277 +838,111 @@ class Migration(migrations.Migration):
                 to="annotation.tag",
             ),
         ),
-        migrations.CreateModel(
-            name="Synonym",
-            fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                ("name", models.CharField(max_length=255)),
-                ("key", models.TextField(db_index=True)),
-                ("is_starter", models.BooleanField(default=False)),
-                (
-                    "tag",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="synonyms",
-                        to="annotation.tag",
-                    ),
-                ),
-            ],
+        migrations.AddField(
+            model_name="synonym",
+            name="tag",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE, related_name="synonyms", to="annotation.tag"
+            ),
         ),
-        migrations.CreateModel(
-            name="StoredSuggestion",
-            fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                ("confidence", models.FloatField()),
-                (
-                    "photo",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="stored_suggestions",
-                        to="annotation.photo",
-                    ),
-                ),
-                (
-                    "tag",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="stored_suggestions",
-                        to="annotation.tag",
-                    ),
-                ),
-            ],
+        migrations.AddField(
+            model_name="storedsuggestion",
+            name="tag",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="stored_suggestions",
+                to="annotation.tag",
+            ),
         ),
-        migrations.CreateModel(
-            name="Rejection",
-            fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
-                (
-                    "photo",
-                    models.ForeignKey(
-                        db_index=False,
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="rejections",
-                        to="annotation.photo",
-                    ),
-                ),
-                (
-                    "user",
-                    models.ForeignKey(
-                        null=True,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="+",
-                        to=settings.AUTH_USER_MODEL,
-                    ),
-                ),
-                (
-                    "tag",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="rejections",
-                        to="annotation.tag",
-                    ),
-                ),
-            ],
+        migrations.AddField(
+            model_name="rejection",
+            name="tag",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE, related_name="rejections", to="annotation.tag"
+            ),
         ),
-        migrations.CreateModel(
-            name="Offer",
-            fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                ("method", models.CharField(max_length=30)),
-                ("rank", models.PositiveSmallIntegerField()),
-                ("confidence", models.FloatField()),
-                ("selected", models.BooleanField()),
-                (
-                    "outcome",
-                    models.CharField(
-                        choices=[("shown", "Shown"), ("accepted", "Accepted"), ("rejected", "Rejected")],
-                        default="shown",
-                        max_length=10,
-                    ),
-                ),
-                ("shown_at", models.DateTimeField(default=django.utils.timezone.now)),
-                (
-                    "photo",
-                    models.ForeignKey(
-                        db_index=False,
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="offers",
-                        to="annotation.photo",
-                    ),
-                ),
-                (
-                    "tag",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="offers",
-                        to="annotation.tag",
-                    ),
-                ),
-            ],
+        migrations.AddField(
+            model_name="offer",
+            name="tag",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE, related_name="offers", to="annotation.tag"
+            ),
         ),
-        migrations.CreateModel(
-            name="Evidence",
-            fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                (
-                    "source",
-                    models.CharField(choices=[("search", "Search"), ("clicks", "Clicks")], max_length=10),
-                ),
-                ("relevance", models.FloatField()),
-                (
-                    "photo",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="evidence",
-                        to="annotation.photo",
-                    ),
-                ),
-                (
-                    "tag",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="evidence",
-                        to="annotation.tag",
-                    ),
-                ),
-            ],
+        migrations.AddField(
+            model_name="evidence",
+            name="tag",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE, related_name="evidence", to="annotation.tag"
+            ),
         ),
-        migrations.CreateModel(
-            name="Tagging",
-            fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                (
-                    "how",
-                    models.CharField(
-                        choices=[
-                            ("typed", "Typed"),
-                            ("accepted", "Accepted"),
-                            ("imported", "Imported"),
-                            ("file", "Read from the file"),
-                            ("machine", "Applied automatically"),
-                        ],
-                        max_length=10,
-                    ),
-                ),
-                ("whole_photo", models.BooleanField(default=True)),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
-                (
-                    "photo",
-                    models.ForeignKey(
-                        db_index=False,
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="taggings",
-                        to="annotation.photo",
-                    ),
-                ),
-                (
-                    "tag",
-                    models.ForeignKey(
-                        db_index=False,
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="taggings",
-                        to="annotation.tag",
-                    ),
-                ),
-                (
-                    "user",
-                    models.ForeignKey(
-                        null=True,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="taggings",
-                        to=settings.AUTH_USER_MODEL,
-                    ),
-                ),
-            ],
+        migrations.AddField(
+            model_name="tagging",
+            name="photo",
+            field=models.ForeignKey(
+                db_index=False,
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="taggings",
+                to="annotation.photo",
+            ),
         ),
-        migrations.CreateModel(
-            name="TagPair",
-            fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                ("photo_count", models.IntegerField()),
-                (
-                    "first",
-                    models.ForeignKey(
-                        db_index=False,
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="+",
-                        to="annotation.tag",
-                    ),
-                ),
-                (
-                    "second",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="annotation.tag"
-                    ),
-                ),
-            ],
+        migrations.AddField(
+            model_name="tagging",
+            name="tag",
+            field=models.ForeignKey(
+                db_index=False,
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="taggings",
+                to="annotation.tag",
+            ),
         ),
-        migrations.CreateModel(
-            name="TagSimilarity",
-            fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                ("similarity", models.FloatField()),
-                ("together", models.PositiveIntegerField()),
-                (
-                    "other",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="annotation.tag"
-                    ),
-                ),
-                (
-                    "tag",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="similarities",
-                        to="annotation.tag",
-                    ),
-                ),
-            ],
+        migrations.AddField(
+            model_name="tagging",
+            name="user",
+            field=models.ForeignKey(
+                null=True,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="taggings",
+                to=settings.AUTH_USER_MODEL,
+            ),
+        ),
+        migrations.AddField(
+            model_name="tagpair",
+            name="first",
+            field=models.ForeignKey(
+                db_index=False,
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="+",
+                to="annotation.tag",
+            ),
+        ),
+        migrations.AddField(
+            model_name="tagpair",
+            name="second",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE, related_name="+", to="annotation.tag"
+            ),
+        ),
+        migrations.AddField(
+            model_name="tagsimilarity",
+            name="other",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE, related_name="+", to="annotation.tag"
+            ),
+        ),
+        migrations.AddField(
+            model_name="tagsimilarity",
+            name="tag",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE, related_name="similarities", to="annotation.tag"
+            ),
         ),
         migrations.AddConstraint(
             model_name="folder",
             constraint=models.UniqueConstraint(fields=("collection", "path"), name="one_folder_a_path"),
+        ),
+        migrations.AddConstraint(
+            model_name="indexedfolder",
+            constraint=models.UniqueConstraint(fields=("collection", "path"), name="one_index_a_folder"),
         ),
         migrations.AddIndex(
             model_name="job",
@@ -880,9 +966,15 @@ class Migration(migrations.Migration):
             model_name="outsidetagsets",
             constraint=models.UniqueConstraint(fields=("collection", "digest"), name="one_import_a_content"),
         ),
+        migrations.AddIndex(
+            model_name="photofile",
+            index=models.Index(fields=["collection", "path"], name="annotation__collect_f5337a_idx"),
+        ),
         migrations.AddConstraint(
             model_name="photofile",
-            constraint=models.UniqueConstraint(fields=("collection", "path"), name="one_file_a_path"),
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("state__lt", 2)), fields=("collection", "path"), name="one_file_a_path"
+            ),
         ),
         migrations.AddConstraint(
             model_name="scope",
