@@ -182,7 +182,7 @@ def _decode_raw(file: BinaryIO, shortest_side: int) -> _Picture:
         preview = None
         with suppress(rawpy.LibRawError, FormatError, OSError, SyntaxError):
             thumbnail = raw.extract_thumb()
-            if thumbnail.format == rawpy.ThumbFormat.JPEG:
+            if isinstance(thumbnail.data, bytes):
                 preview, _ = _decode_jpeg(thumbnail.data, shortest_side, orientation)
             else:
                 preview = finish(Image.fromarray(thumbnail.data), shortest_side, orientation, None)

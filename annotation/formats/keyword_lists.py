@@ -42,6 +42,8 @@ def read_keyword_list(data: bytes) -> list[Entry]:
             _add_line(entries, above, _unquoted(name), indent, number)
         except FormatError as error:
             raise FormatError(f"Line {number}: {error}") from error
+    if not entries:
+        raise FormatError("The keyword list is empty.")
     return list(entries.values())
 
 

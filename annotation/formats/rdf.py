@@ -2,13 +2,14 @@
 
 import re
 from collections import defaultdict
+from typing import TypeAlias
 
 from lxml import etree
 
 from annotation.formats.containers.blocks import MAX_BLOCK_BYTES
 from annotation.formats.errors import FormatError, refusing
 
-Element = etree._Element
+Element: TypeAlias = etree._Element
 
 RDF_URI = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
 RDF = f"{{{RDF_URI}}}"

@@ -91,7 +91,7 @@ def _split(text: str, separator: str) -> Iterator[Cells]:
     number = 1
     try:
         for cells in reader:
-            yield number, [cell.strip() for cell in cells]
+            yield number, [cell.strip("\0").strip() for cell in cells]
             number = reader.line_num + 1
     except csv.Error as error:
         raise FormatError(f"Line {number} has a quotation mark that is never closed.") from error

@@ -60,6 +60,8 @@ def read_table(data: bytes) -> Table:
     if data.startswith(b"\xd0\xcf\x11\xe0"):
         raise FormatError("This is an old or password-protected Excel file; save it as .xlsx or CSV.")
     text, encoding = decode_text(data)
+    if re.match(r"\s*\[\s*\{", text):
+        raise FormatError("This is a JSON array; a table in JSON Lines has one object on each line.")
     table = _read_json_lines(text) if re.match(r'\s*\{\s*"', text) else _read_sheet(sheets.from_text(text))
     if not text.isascii() and not encoding.lower().startswith("utf"):
         table.notice = f"The table was read as {encoding}. If letters look wrong, save it as CSV UTF-8."

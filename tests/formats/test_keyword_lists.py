@@ -44,8 +44,13 @@ def test_a_bad_line_is_refused_by_its_number(line):
         read_keyword_list(f"\n{line}\n".encode())
 
 
+def test_an_empty_list_is_refused():
+    with pytest.raises(FormatError, match="empty"):
+        read_keyword_list(b"\n")
+
+
 @seeded
-@given(tag_sets, st.lists(names, max_size=2, unique=True).map(tuple), st.booleans())
+@given(tag_sets.filter(bool), st.lists(names, max_size=2, unique=True).map(tuple), st.booleans())
 def test_a_list_survives_or_is_refused_by_name(paths, synonyms, exported):
     try:
         text = write_keyword_list([Entry(path, synonyms, exported) for path in paths])

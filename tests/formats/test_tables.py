@@ -50,6 +50,8 @@ def test_a_table_reads_the_same_however_it_was_saved(text):
         ("cp1252", "café"),
         ("cp1252", "Müller|Straße"),
         ("cp1252", "São Paulo|crème brûlée"),
+        ("cp1252", "forêt|Genève"),
+        ("cp1252", "niño|montaña"),
         ("cp1251", "Москва|зима"),
         ("cp932", "桜|富士山"),
         ("gbk", "猫|狗|海滩"),
@@ -64,7 +66,7 @@ def test_short_files_in_excel_s_encodings_give_the_right_letters(encoding, tags)
 
 
 def test_a_guessed_encoding_is_named():
-    assert "1252" in read_table("file,tags\na.jpg,café".encode("cp1252")).notice
+    assert "1251" in read_table("file,tags\na.jpg,Москва|зима".encode("cp1251")).notice
     assert read_table("file,tags\na.jpg,café".encode()).notice == ""
 
 
@@ -105,6 +107,7 @@ def test_bad_json_lines_are_reported_by_line():
     ("data", "cause"),
     [
         (b"", "empty"),
+        (b'[{"file": "a.jpg"}]', "JSON array"),
         (b"name,colour\nx,y\n", "header"),
         (b'file,tags\na.jpg,"sea\nb.jpg,sand\n', "Line 2"),
         (b"\xd0\xcf\x11\xe0", "old"),
