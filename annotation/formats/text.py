@@ -8,7 +8,7 @@ from annotation.formats.errors import FormatError, refusing
 # chosen for about half of French and Spanish tables.
 _ENCODINGS = (
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
-    *("cp1251", "cp1252", "cp1253", "cp1255", "cp1256"),
+    *("cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256"),
     *("cp932", "gb18030", "big5", "cp949"),
 )
 
