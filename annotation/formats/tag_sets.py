@@ -15,7 +15,7 @@ def read_tag_sets(data: bytes) -> tuple[list[list[str]], list[tuple[int, str]]]:
     """The sets as sorted keys, and the lines passed over with their reasons. A leading `#` is dropped."""
     if len(data) > MAX_SETS_BYTES:
         raise FormatError(f"The file of tag sets is larger than {MAX_SETS_BYTES >> 20} MB.")
-    lines = [line.strip() for line in io.StringIO(decode_text(data), newline=None)]
+    lines = [line.strip() for line in io.StringIO(decode_text(data)[0], newline=None)]
     separator = _separator([line for line in lines if line])
     sets, problems, keys = [], [], dict[str, str]()
     for number, line in enumerate(lines, 1):

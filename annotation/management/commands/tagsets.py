@@ -1,0 +1,28 @@
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from annotation.formats.tag_sets import MAX_SETS_BYTES
+from annotation.management.summaries import SummarisingCommand
+from annotation.services import access, outside_tag_sets
+
+
+class Command(SummarisingCommand):
+    help = (
+        "Imports tag sets of other people's photos, which show what goes with what; or lists those imported."
+    )
+    creates_collection = True
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        super().add_arguments(parser)
+        parser.add_argument("file", nargs="?", type=Path, metavar="FILE", help="one set of tags a line")
+        parser.add_argument("--remove", type=int, metavar="NUMBER", help="an import's number in the list")
+
+    def run(self, actor: access.Actor, **options: Any) -> None:
+        if options["remove"] is not None:
+            outside_tag_sets.remove(actor, options["remove"])
+        if path := options["file"]:
+            with path.open("rb") as file:
+                self.summarise(outside_tag_sets.import_sets(actor, file.read(MAX_SETS_BYTES + 1), path.name))
+        for row in outside_tag_sets.imported(actor):
+            self.stdout.write(f"{row.pk}\t{row.name}\t{row.count} sets")

@@ -1,0 +1,35 @@
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from annotation.formats.keyword_lists import MAX_LIST_BYTES, read_keyword_list
+from annotation.management.summaries import SummarisingCommand
+from annotation.services import access, follow_ups, foreground, image_model, vocabulary_lists
+from annotation.services.errors import Unavailable
+
+
+class Command(SummarisingCommand):
+    help = "Adds tags that may be suggested, from a plain list or Lightroom's keyword list."
+    creates_collection = True
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        super().add_arguments(parser)
+        parser.add_argument("file", metavar="FILE", help=f"or the name {', '.join(vocabulary_lists.SHIPPED)}")
+        parser.add_argument("--only", action="store_true", help="close the vocabulary to these tags")
+
+    def run(self, actor: access.Actor, **options: Any) -> None:
+        path = Path(options["file"])
+        if options["file"] in vocabulary_lists.SHIPPED and not path.is_file():
+            entries = vocabulary_lists.shipped(options["file"])
+        else:
+            with path.open("rb") as file:
+                entries = read_keyword_list(file.read(MAX_LIST_BYTES + 1))
+        self.summarise(
+            vocabulary_lists.import_list(actor, entries, path.name, self.progress, only=options["only"])
+        )
+        try:
+            image_model.prepare(self.progress)
+        except Unavailable as error:
+            self.note(f"{error} The tags are stored, and will be suggested once the model is there.")
+        else:
+            foreground.run(follow_ups.EMBED_TAGS, actor.collection, self.progress)

@@ -1,0 +1,25 @@
+"""What the commands that take things in or out say of their work."""
+
+from collections.abc import Iterable
+
+from annotation.management.base import CollectionCommand
+from annotation.services import foreground
+from annotation.services.adding import Added
+from annotation.services.summaries import Summary
+
+
+class SummarisingCommand(CollectionCommand):
+    def list_problems(self, problems: Iterable[tuple[str, str]]) -> None:
+        for where, problem in problems:
+            self.note(f"{where}: {problem}")
+
+    def summarise(self, summary: Summary) -> None:
+        self.list_problems(summary.problems)
+        self.note(str(summary))
+
+    def analyse(self, added: Added) -> None:
+        """Problems are listed first, so that they are seen also if the image model cannot be had."""
+        self.list_problems(added.summary.problems)
+        foreground.analyse(added.actor.collection, self.progress)
+        self.list_problems(failures := added.failures())
+        added.summary.problems += failures
