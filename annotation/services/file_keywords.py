@@ -110,8 +110,8 @@ def _existing(collection: Collection, tag_ids: Iterable[int | None]) -> set[int]
 
 
 def _tag_id(collection: Collection, path: TagPath, tag_id: int | None, still_tags: set[int]) -> int | None:
-    """The id outlasts a renaming. After a merger, the name leads to the tag that was kept."""
-    if tag_id is None or tag_id in still_tags:
+    """The id outlasts a renaming. Without it, as after a merger, the name leads to the tag."""
+    if tag_id in still_tags:
         return tag_id
     with suppress(naming.Ambiguous):
         if tag := naming.find_path(collection, path) or naming.find(collection, path[-1]):

@@ -3,16 +3,15 @@
 from datetime import UTC, datetime
 from typing import BinaryIO
 
-from PIL import Image, ImageChops, ImageOps, ImageStat
+from PIL import Image
 
 from annotation.formats import images
 from annotation.formats.metadata import Metadata
 from annotation.models import Photo
 
 _SIDE = 32
-# The difference left between two grey miniatures, as a share of their contrast.
-MAX_DIFFERENCE = 0.3
-_MAX_PLAIN_DIFFERENCE = 4  # levels of 255, for pictures of one colour
+MIN_CORRELATION = 0.8
+_MAX_NOISE = 4  # levels of 255
 
 
 def capture_time(metadata: Metadata) -> datetime | None:
@@ -28,18 +27,19 @@ def looks_like(photo: Photo, file: BinaryIO) -> bool:
 
 
 def are_alike(first: Image.Image, second: Image.Image) -> bool:
-    first, second = (image.resize((_SIDE, _SIDE), Image.Resampling.BOX) for image in (first, second))
-    if min(_contrast(first), _contrast(second)) < _MAX_PLAIN_DIFFERENCE:
-        return _difference(first, second) < _MAX_PLAIN_DIFFERENCE
-    # Equalising takes out any change of exposure or tone curve.
-    first, second = (ImageOps.equalize(image.convert("L")) for image in (first, second))
-    turned = (second.rotate(angle) for angle in (0, 90, 180, 270))
-    return min(_difference(first, image) for image in turned) < MAX_DIFFERENCE * _contrast(first)
+    """Compares the edges of two miniatures, which outlast changes of tone and differ between scenes."""
+    import numpy as np  # Few scans get this far.
 
-
-def _contrast(image: Image.Image) -> float:
-    return max(ImageStat.Stat(image).stddev)
-
-
-def _difference(first: Image.Image, second: Image.Image) -> float:
-    return max(ImageStat.Stat(ImageChops.difference(first, second)).rms)
+    one, other = (
+        np.asarray(image.resize((_SIDE, _SIDE), Image.Resampling.BICUBIC), np.float32)
+        for image in (first, second)
+    )
+    if np.abs(one - other).max() <= _MAX_NOISE:  # Also for a blank picture, which has no edges.
+        return True
+    edges, *turned = (
+        np.ravel(np.gradient(pixels.mean(axis=2)))
+        for pixels in (one, *(np.rot90(other, turns) for turns in range(4)))
+    )
+    return any(
+        edges @ seen > MIN_CORRELATION * np.linalg.norm(edges) * np.linalg.norm(seen) for seen in turned
+    )

@@ -8,6 +8,7 @@ from dataclasses import replace
 from datetime import timedelta
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from django.conf import settings
 from django.db.models import QuerySet
@@ -85,9 +86,9 @@ def files_under(collection: Collection, root: str) -> QuerySet[PhotoFile]:
     return collection.files.filter(path__startswith=root.rstrip(os.sep) + os.sep, state__lt=State.REPLACED)
 
 
-def scan(run: Run, folder_id: int) -> None:
-    if folder := run.collection.indexed_folders.filter(pk=folder_id).first():
-        scan_folder(folder, run.progress, on_added=analysis.request)
+def scan(run: Run, folder_id: int) -> dict[str, Any] | None:
+    folder = run.collection.indexed_folders.filter(pk=folder_id).first()
+    return folder and scan_folder(folder, run.progress, on_added=analysis.request).as_json()
 
 
 def scan_folder(

@@ -1,0 +1,52 @@
+"""The import and export page."""
+
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from django.views.decorators.http import require_GET
+
+from annotation.services import outside_tag_sets, scanning, sidecars, transfers, vocabulary_lists
+from annotation.services.access import Actor
+from annotation.views.base import in_collection, page
+from annotation.views.exchange.forms import SidecarForm
+
+FAILURES_SHOWN = 200
+
+
+@require_GET
+@in_collection
+def exchange(request: HttpRequest, actor: Actor) -> HttpResponse:
+    return page(
+        request,
+        actor,
+        "exchange/page.html",
+        sidecar_form=SidecarForm(initial=vars(sidecars.settings_of(actor.collection))),
+        rescan_minutes=scanning.RESCAN_EVERY.seconds // 60,
+        shipped={name: len(words) for name, words in vocabulary_lists.SHIPPED.items()},
+        **_changing(actor),
+    )
+
+
+@require_GET
+@in_collection
+def recent_jobs(request: HttpRequest, actor: Actor) -> HttpResponse:
+    """Polled while a job is open. It replaces only the lists, so a form that is half filled in stays."""
+    return page(request, actor, "exchange/update.html", **_changing(actor))
+
+
+def _changing(actor: Actor) -> dict[str, Any]:
+    jobs = transfers.recent(actor)
+    context: dict[str, Any] = {
+        "jobs": jobs,
+        "is_busy": any(job.is_open for job in jobs),
+        "runs_server": actor.is_owner and actor.is_administrator,
+        "tag_sets": outside_tag_sets.imported(actor),
+    }
+    if actor.sees_originals:
+        failures = sidecars.failures(actor)
+        context["folders"] = scanning.indexed_folders(actor)
+        context["sidecar_failures"] = {
+            "problems": failures.values_list("path", "sidecar_error")[:FAILURES_SHOWN],
+            "problem_count": failures.count(),
+        }
+    return context
