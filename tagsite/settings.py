@@ -69,7 +69,11 @@ TEMPLATES = [
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
             ],
-            "builtins": ["django.templatetags.static", "django.contrib.humanize.templatetags.humanize"],
+            "builtins": [
+                "django.templatetags.static",
+                "annotation.templatetags.photos",
+                "django.contrib.humanize.templatetags.humanize",
+            ],
         },
     }
 ]

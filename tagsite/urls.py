@@ -1,1 +1,6 @@
-urlpatterns: list = []
+from django.urls import include, path
+
+urlpatterns = [
+    path("", include("annotation.views.urls")),
+    path("api/v1/", include("annotation.api.urls")),
+]

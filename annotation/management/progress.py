@@ -2,6 +2,7 @@ import sys
 from types import TracebackType
 from typing import Self
 
+from django.core.management.base import OutputWrapper
 from tqdm import tqdm
 
 # A total above this is taken for bytes, and shown as "1.50G".
@@ -31,6 +32,12 @@ class ProgressBars:
             )
         self._bar.total = total or None
         self._bar.update(done - self._bar.n)
+
+    def write(self, line: str, output: OutputWrapper) -> None:
+        """Prints a result without breaking into the bar."""
+        if self._bar is not None and output.isatty():
+            self._bar.clear()
+        output.write(line)
 
     def close(self) -> None:
         if self._bar is not None:

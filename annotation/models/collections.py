@@ -34,6 +34,11 @@ class Collection(models.Model):
     revision = models.BigIntegerField(default=0)
     vocabulary_revision = models.BigIntegerField(default=0)
     labels_revision = models.BigIntegerField(default=0)  # the last that changed what there is to learn from
+    scored_revision = models.BigIntegerField(default=0)  # stored suggestions are as of this one
+    scored_with = models.CharField(max_length=64, blank=True)  # a digest of the model and settings then
+    purge_revision = models.BigIntegerField(
+        default=0
+    )  # the last that deleted photos, which leave no row to read
 
     class Meta:
         ordering = ["id"]

@@ -1,11 +1,12 @@
 """What the machine worked out. All of it can be rebuilt from the photos and from what people said."""
 
 from django.db import models
+from django.db.models import Exists, OuterRef
 from django.utils import timezone
 
 from annotation.models.collections import Collection
 from annotation.models.photos import Photo
-from annotation.models.tags import Tag
+from annotation.models.tags import Rejection, Tag, Tagging
 
 
 class Features(models.Model):
@@ -72,12 +73,20 @@ class FittedModel(models.Model):
         return f"{self.method}, from {self.photo_count} photos"
 
 
+class StoredSuggestionQuerySet(models.QuerySet["StoredSuggestion"]):
+    def judged(self) -> "StoredSuggestionQuerySet":
+        same = {"photo": OuterRef("photo"), "tag": OuterRef("tag")}
+        return self.filter(Exists(Tagging.objects.filter(**same)) | Exists(Rejection.objects.filter(**same)))
+
+
 class StoredSuggestion(models.Model):
     """A selected tag that nobody has judged yet, as of the last scoring of the whole collection."""
 
     photo = models.ForeignKey(Photo, models.CASCADE, related_name="stored_suggestions")
     tag = models.ForeignKey(Tag, models.CASCADE, related_name="stored_suggestions")
     confidence = models.FloatField()
+
+    objects = StoredSuggestionQuerySet.as_manager()
 
     def __str__(self) -> str:
         return f"{self.tag} for {self.photo}"

@@ -3,7 +3,7 @@ from django.core.serializers.json import DjangoJSONEncoder
 from django.db import models
 from django.utils import timezone
 
-from annotation.models.collections import Collection
+from annotation.models.collections import Collection, Role
 from annotation.models.photos import Photo
 from annotation.models.tags import Tag
 
@@ -13,6 +13,7 @@ class Action(models.Model):
 
     collection = models.ForeignKey(Collection, models.CASCADE, related_name="actions")
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+")
+    role = models.IntegerField(choices=Role)  # what it took to do, and so takes to undo
     summary = models.TextField()
     journal = models.JSONField(encoder=DjangoJSONEncoder)
     created_at = models.DateTimeField(default=timezone.now)

@@ -3,7 +3,7 @@
 from django.db import transaction
 
 from annotation.formats.keywords import clean_name, name_key
-from annotation.models import Collection, Member, Role, Synonym, Tag, Tagging, User
+from annotation.models import Action, Collection, Member, Role, Synonym, Tag, Tagging, User
 from annotation.services import access
 from annotation.services.edits import editing
 from annotation.services.errors import Refused
@@ -68,14 +68,20 @@ def hand_to_first_administrator() -> None:
             )
 
 
-def configure(actor: access.Actor, **settings: object) -> None:
-    """Changes the collection's own fields. The caller's form has checked the values."""
+def configure(actor: access.Actor, *, keep_used_tags: bool = False, **settings: object) -> Action | None:
+    """Changes the collection's own fields. The caller's form has checked the values.
+
+    With `keep_used_tags`, a vocabulary that is being closed takes in the tags that are on photos.
+    """
     with editing(actor, Role.OWNER) as edit:
         changed = {name: value for name, value in settings.items() if getattr(edit.collection, name) != value}
+        if keep_used_tags and changed.get("closed_vocabulary"):
+            edit.update(edit.collection.tags.filter(photo_count__gt=0, listed=False), listed=True)
         if changed:
             edit.update(Collection.objects.filter(pk=edit.collection.pk), **changed)
             edit.summary = f"Changed the settings: {', '.join(name.replace('_', ' ') for name in changed)}"
     actor.collection.refresh_from_db()
+    return edit.action
 
 
 def _plant_starter_words(collection: Collection) -> None:

@@ -9,13 +9,12 @@ from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from django.db import transaction
-from django.db.models import Exists, F, Model, OuterRef, QuerySet
+from django.db.models import F, Model, QuerySet
 
 from annotation.models import (
     Action,
     Collection,
     Photo,
-    Rejection,
     Role,
     StoredSuggestion,
     Synonym,
@@ -56,6 +55,10 @@ class Edit:
         if rows.model is Tag:
             self._settle()  # while the tags are still there to be counted down
         deleted = list(rows.values())
+        if rows.model is Photo and deleted:
+            self.delete(Tagging.objects.filter(photo__in=rows))
+            self._settle()
+            Collection.objects.filter(pk=self.collection.pk).update(purge_revision=self.revision)
         self._before_change(rows.model, deleted)
         for batch in batched(row["id"] for row in deleted):
             rows.model._default_manager.filter(pk__in=batch).delete()
@@ -118,18 +121,20 @@ class Edit:
     def _settle(self) -> None:
         before, self._tags_before = self._tags_before, {}
         self.touch_tags(tag_counts.apply(before, tag_counts.counted_tags(before)))
-        same = {"photo": OuterRef("photo"), "tag": OuterRef("tag")}
-        judged = Exists(Tagging.objects.filter(**same)) | Exists(Rejection.objects.filter(**same))
         for batch in batched(before):
             Photo.objects.filter(pk__in=batch).update(revision=self.revision)
-            StoredSuggestion.objects.filter(judged, photo_id__in=batch).delete()
+            StoredSuggestion.objects.filter(photo_id__in=batch).judged().delete()
 
-    def _finish(self) -> None:
+    def _finish(self, role: Role) -> None:
         self._settle()
         collection = self.collection
         if self.summary and self._journal:
             self.action = Action.objects.create(
-                collection=collection, user=self.actor.user, summary=self.summary, journal=self._journal
+                collection=collection,
+                user=self.actor.user,
+                role=role,
+                summary=self.summary,
+                journal=self._journal,
             )
         if self.vocabulary_changed:
             collection.vocabulary_revision = self.revision
@@ -152,4 +157,4 @@ def editing(actor: Actor, role: Role = Role.TAGGER) -> Iterator[Edit]:
         collection.refresh_from_db()
         edit = Edit(actor, collection.revision)
         yield edit
-        edit._finish()
+        edit._finish(role)

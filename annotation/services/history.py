@@ -9,7 +9,7 @@ from django.db.models import Model, QuerySet
 from django.utils import timezone
 
 from annotation.models import Action, Rejection, Role, Tag, Tagging
-from annotation.services import tag_tree
+from annotation.services import members, tag_tree
 from annotation.services.access import Actor
 from annotation.services.batches import batched
 from annotation.services.edits import Edit, editing
@@ -25,8 +25,11 @@ def undo(actor: Actor, action_id: int | None = None) -> Action:
     try:
         with editing(actor) as edit:
             action = _to_undo(actor, action_id)
+            actor.require(Role(action.role))
             for entry in reversed(action.journal):
                 _REVERSALS[entry["change"]](edit, apps.get_model(entry["model"]), entry["rows"])
+            if actor.user:
+                members.keep_an_owner(actor)
             action.undone_at, action.undone_by = timezone.now(), actor.user
             action.save(update_fields=["undone_at", "undone_by"])
     except IntegrityError as error:

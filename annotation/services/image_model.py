@@ -44,6 +44,11 @@ def status() -> Status:
     return Status(is_ready=False, problem=last.error if last else "")
 
 
+def require() -> None:
+    if not (now := status()).is_ready:
+        raise Unavailable(now.problem or "The image model is still being set up. Try again in a few minutes.")
+
+
 def prepare(progress: Progress) -> None:
     try:
         store.prepare(store.default_folder(), settings.MODEL_SOURCE, progress)

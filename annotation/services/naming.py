@@ -1,10 +1,11 @@
 """From the words that people and files use to the collection's tags, making those that are missing."""
 
+import re
 from collections.abc import Sequence
 
 from django.db.models import Q
 
-from annotation.formats.keywords import MAX_DEPTH, Keyword, clean_name, name_key
+from annotation.formats.keywords import MAX_DEPTH, Keyword, clean_name, clean_path, name_key
 from annotation.models import Collection, Tag
 from annotation.models.tags import OWN
 from annotation.services import tag_tree
@@ -43,6 +44,29 @@ def find_path(collection: Collection, path: Sequence[str]) -> Tag | None:
     return tag
 
 
+def find_keyword(collection: Collection, keyword: Keyword) -> Tag | None:
+    return find_path(collection, keyword.path) if keyword.placed else find(collection, keyword.name)
+
+
+def parse(collection: Collection, text: str) -> Keyword:
+    """What someone typed: a name, or a path such as "Places|Paris" or "Places > Paris"."""
+    parts = [part for part in re.split(r"\||›|\s>\s", text) if part.strip()]
+    if len(parts) < 2 or collection.tags.filter(key=name_key(clean_name(text))).exists():
+        return Keyword((clean_name(text),), placed=False)
+    return Keyword(clean_path(parts), placed=True)
+
+
+def existing(collection: Collection, text: str) -> Tag:
+    if tag := find_keyword(collection, parse(collection, text)):
+        return tag
+    raise Refused(f"There is no tag “{text}”.")
+
+
+def check_in_vocabulary(collection: Collection, tag: Tag | None, name: str) -> None:
+    if collection.closed_vocabulary and not (tag and tag.listed):
+        raise Refused(f"“{name}” is not in this collection's closed vocabulary.")
+
+
 class Namer:
     """Resolves names within one edit.
 
@@ -59,9 +83,8 @@ class Namer:
     def typed(self, keyword: Keyword) -> Tag:
         """The tag for what a person typed or sent. A closed vocabulary takes no new words this way."""
         collection = self._collection
-        tag = find_path(collection, keyword.path) if keyword.placed else find(collection, keyword.name)
-        if collection.closed_vocabulary and not (tag and tag.listed):
-            raise Refused(f"“{keyword.name}” is not in this collection's closed vocabulary.")
+        tag = find_keyword(collection, keyword)
+        check_in_vocabulary(collection, tag, keyword.name)
         if tag is None or (tag.is_starter and not collection.uses_starter_words):
             return self.imported(keyword)
         if self._is_unused_starter(tag) and tag.name != keyword.name:

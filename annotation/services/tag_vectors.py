@@ -46,14 +46,16 @@ def embed_missing(run: Run) -> None:
     done = 0
     for batch in batched(tags, TAGS_A_STEP):
         run.progress("", done, len(tags))
-        _store(run.collection, batch, list(inference.threads().map(_embed, batch)))
+        _store(
+            run.collection,
+            batch,
+            list(inference.threads().map(lambda tag: embed(tag.name, tag.description), batch)),
+        )
         done += len(batch)
 
 
-def _embed(tag: Tag) -> np.ndarray:
-    return prompts.tag_vector(
-        image_model.text_encoder().embed(prompts.prompts_for(tag.name, tag.description))
-    )
+def embed(name: str, description: str) -> np.ndarray:
+    return prompts.tag_vector(image_model.text_encoder().embed(prompts.prompts_for(name, description)))
 
 
 def _store(collection: Collection, tags: Sequence[Tag], embedded: Sequence[np.ndarray]) -> None:

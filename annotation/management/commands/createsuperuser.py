@@ -1,0 +1,18 @@
+from typing import Any
+
+from django.contrib.auth.management.commands import createsuperuser
+
+from annotation.management.base import failures_as_one_line
+from annotation.services import collections, database
+
+
+class Command(createsuperuser.Command):
+    help = "Makes an administrator's account. The first one owns what commands have added so far."
+    requires_migrations_checks = False
+    requires_system_checks: list[str] = []
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        with failures_as_one_line():
+            database.prepare()
+            super().handle(*args, **options | {"email": options["email"] or ""})
+            collections.hand_to_first_administrator()

@@ -1,0 +1,113 @@
+import shutil
+import signal
+import threading
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+import waitress
+from django.conf import settings
+from django.core.management.base import CommandError
+from django.db import DatabaseError, close_old_connections
+from django.urls import reverse
+
+from annotation.formats.images import MAX_FILE_BYTES
+from annotation.management.base import CollectionCommand
+from annotation.models import Job
+from annotation.services import access, accounts, analysis, image_model, scanning
+from tagsite.workers import Workers
+from tagsite.wsgi import application
+
+# A request that waits for a worker holds its thread.
+THREADS = 16
+MAX_REQUEST_BYTES = max(MAX_FILE_BYTES, 4 << 30) + (1 << 20)
+
+
+class Command(CollectionCommand):
+    help = "Runs the site and its workers, and indexes the folders. Their files are never changed."
+    creates_collection = True
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        super().add_arguments(parser)
+        parser.add_argument("folders", nargs="*", type=Path, metavar="FOLDER")
+        parser.add_argument("--port", type=int, default=8000, help="default: 8000; 0 takes any free port")
+        parser.add_argument(
+            "--host", default="127.0.0.1", help="the address to listen on; default: 127.0.0.1"
+        )
+        parser.add_argument("--no-workers", action="store_true", help="for workers that run elsewhere")
+
+    def run(self, actor: access.Actor, **options: Any) -> None:
+        server = self._listen(options["host"], options["port"])
+        shutil.rmtree(settings.QUEUE_FOLDER, ignore_errors=True)  # The first sweep finds all that is due.
+        settings.QUEUE_FOLDER.mkdir(exist_ok=True)
+        for folder in options["folders"]:
+            scanning.request_scan(actor, folder.expanduser())
+
+        stopping = threading.Event()
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, lambda *_: stopping.set())
+        workers = None if options["no_workers"] else Workers()
+        try:
+            if workers:
+                image_model.request_if_missing(at_once=True)
+            threading.Thread(target=server.run, daemon=True).start()
+            self._announce(settings.SITE_URL or f"http://127.0.0.1:{server.effective_port}")
+            self._problem, self._most_pending = "", 0
+            while not stopping.wait(1):
+                if workers:
+                    workers.restart_the_dead()
+                self._show_progress()
+            self.note("Stopping…")
+            server.task_dispatcher.shutdown(cancel_pending=False)
+        finally:
+            if workers:
+                workers.stop()
+
+    def _listen(self, host: str, port: int) -> Any:
+        proxy: dict[str, Any] = {"url_scheme": "https"} if settings.SITE_URL.startswith("https:") else {}
+        try:
+            return waitress.create_server(
+                application,
+                listen=f"[{host}]:{port}"
+                if ":" in host
+                else f"{'127.0.0.1' if host == 'localhost' else host}:{port}",
+                threads=THREADS,
+                ident="tagsite",
+                connection_limit=500,
+                asyncore_use_poll=True,
+                max_request_body_size=MAX_REQUEST_BYTES,
+                **proxy,
+            )
+        except (OSError, ValueError, OverflowError) as error:
+            reason = getattr(error, "strerror", None) or error
+            raise CommandError(
+                f"Cannot listen on {host}:{port}: {reason}. Choose another with --port."
+            ) from error
+
+    def _announce(self, address: str) -> None:
+        self.stdout.write(f"Tagsite is running, with its data in {settings.HOME}. Ctrl-C stops it.")
+        if secret := accounts.first_run_secret():
+            self.stdout.write("Open this link to make the administrator's account. It works once.")
+            address += reverse("join", args=[secret])
+        self.stdout.write(f"\n    {address}\n\n")
+        self.stdout.flush()
+
+    def _show_progress(self) -> None:
+        try:
+            setup = image_model.PREPARE.jobs(None).first()
+            pending = analysis.pending().count()
+        except DatabaseError:  # It is restarting; the site recovers by itself.
+            close_old_connections()
+            return
+        problem = "" if image_model.is_ready() or not setup else setup.error
+        if problem and problem != self._problem:
+            self._problem = problem
+            self.note(f"{problem} Tagging by hand works meanwhile.")
+        if setup and setup.state == Job.State.RUNNING:
+            self.progress(setup.stage, setup.done, setup.total)
+        elif self._most_pending or (pending and image_model.is_ready()):
+            self._most_pending = max(self._most_pending, pending)
+            self.progress("Analysing photos", self._most_pending - pending, self._most_pending)
+            self._most_pending *= pending > 0
+        else:
+            self.progress.close()

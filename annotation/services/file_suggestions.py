@@ -1,0 +1,133 @@
+"""Suggestions for files on this machine, in a command's own process. Nothing of them is stored."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from annotation.engine.siglip.store import MODEL_ID
+from annotation.formats import folders
+from annotation.formats.errors import FormatError
+from annotation.formats.keywords import Keyword
+from annotation.formats.tables import read_table
+from annotation.models import Features
+from annotation.services import (
+    fitted_models,
+    follow_ups,
+    foreground,
+    image_model,
+    inference,
+    probes,
+    readings,
+    tag_vectors,
+)
+from annotation.services.access import Actor
+from annotation.services.batches import batched
+from annotation.services.errors import REFUSALS, Refused
+from annotation.services.job_runner import Progress
+from annotation.services.suggestions import Suggester, Suggestion
+
+FILES_A_STEP = 64
+
+Files = dict[Path, list[Keyword]]  # each with its start tags
+
+
+@dataclass(frozen=True)
+class Answer:
+    file: Path
+    suggestions: list[Suggestion] | None  # None if the file cannot be read
+    problem: str = ""
+
+
+def gather(paths: Sequence[Path], table: Path | None, warn: Callable[[str], None]) -> Files:
+    files: Files = {}
+    for path in map(_absolute, paths):
+        if path.is_dir():
+            walk = folders.walk(path, lambda where, message: warn(f"{where}: {message}"))
+            files |= {Path(found.path): [] for found in walk}
+        else:
+            files[path] = []
+    if table:
+        content = read_table(table.read_bytes())
+        for line, message in content.problems:
+            warn(f"{table}, line {line}: {message}")
+        for row in content.rows:
+            files.setdefault(_absolute(table.parent / row.file), []).extend(row.keywords)
+    if not files:
+        raise Refused("No photo was found there.")
+    return files
+
+
+def ready_suggester(actor: Actor, method: str | None, strategy: str | None, progress: Progress) -> Suggester:
+    """First does what a running site's workers would have done."""
+    collection = actor.collection
+    suggester = Suggester(actor, method, strategy)
+    image_model.prepare(progress)
+    if tag_vectors.lacking(collection):
+        foreground.run(follow_ups.EMBED_TAGS, collection, progress)
+    last = fitted_models.versions(collection, suggester.method).first()
+    is_stale = last is None or last.labels_revision < collection.labels_revision
+    if is_stale and len(suggester.library) and not suggester.scorer.needs_start_tag:
+        foreground.run(follow_ups.LEARN, collection, progress, method=suggester.method)
+    collection.refresh_from_db()
+    return Suggester(actor, method, strategy)
+
+
+def suggest(
+    suggester: Suggester, files: Files, start_tags: Sequence[Keyword], top: int | None, progress: Progress
+) -> Iterator[Answer]:
+    collection = suggester.actor.collection
+    for_all = probes.start_tag_ids(collection, start_tags)
+    for step, paths in enumerate(batched(files, FILES_A_STEP)):
+        progress("Looking at photos", step * FILES_A_STEP, len(files))
+        read = dict(zip(paths, inference.threads().map(_read, paths), strict=True))
+        digests = [reading.digest for reading in read.values() if isinstance(reading, readings.Reading)]
+        features = Features.objects.filter(
+            photo__collection=collection, photo__digest__in=digests, model=MODEL_ID
+        )
+        stored = {row.photo.digest: row for row in features.select_related("photo")}
+        descriptions = inference.threads().map(partial(_describe, stored), read.values())
+
+        answers, ready = {}, {}
+        for (path, reading), description in zip(read.items(), descriptions, strict=True):
+            if isinstance(description, str) or isinstance(reading, str):
+                answers[path] = Answer(path, None, str(description))
+                continue
+            try:
+                tag_ids = probes.start_tag_ids(collection, files[path], reading.metadata.keywords or ())
+            except REFUSALS as refusal:
+                answers[path] = Answer(path, None, str(refusal))
+                continue
+            twin = stored.get(reading.digest)
+            ready[path] = probes.Probe(description, reading.metadata, for_all + tag_ids, twin and twin.photo)
+
+        photos = probes.as_photos(suggester, list(ready.values()))
+        for row, (path, suggestions) in enumerate(zip(ready, suggester.suggest(photos, top), strict=True)):
+            problem = suggester.start_tag_request if suggester.lacks_start_tag(photos, row) else ""
+            answers[path] = Answer(path, suggestions, problem and f"{problem} Give one with --with.")
+        yield from (answers[path] for path in paths)
+
+
+def _absolute(path: Path) -> Path:
+    return Path(os.path.normpath(path.absolute()))
+
+
+def _read(path: Path) -> readings.Reading | str:
+    try:
+        reading = readings.read(readings.look_at(str(path)))
+    except (OSError, FormatError) as error:
+        return readings.reason(error)
+    return reading.refusal or reading
+
+
+def _describe(stored: dict[str, Features], reading: readings.Reading | str) -> inference.Description | str:
+    if isinstance(reading, str):
+        return reading
+    if known := stored.get(reading.digest):
+        return inference.Description(bytes(known.embedding), bytes(known.cedd))
+    try:
+        with Path(reading.found.path).open("rb") as file:
+            return inference.describe(inference.decode(file).image)
+    except (OSError, FormatError) as error:
+        return readings.reason(error)

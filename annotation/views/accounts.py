@@ -1,0 +1,61 @@
+"""Coming in by a link, and a person's own account."""
+
+from django.contrib import auth, messages
+from django.contrib.auth.decorators import login_not_required
+from django.contrib.auth.forms import PasswordChangeForm
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_GET, require_http_methods
+
+from annotation.services import access, accounts, collections
+from annotation.views.base import id_in, page, user_of, valid
+from annotation.views.forms import AccountForm, NameForm, TokenForm
+
+
+@require_GET
+def home(request: HttpRequest) -> HttpResponse:
+    first = access.collections_of(user_of(request)).first()
+    return redirect("grid", first.pk) if first else redirect("account")
+
+
+@login_not_required
+@require_http_methods(["GET", "POST"])
+def join(request: HttpRequest, secret: str) -> HttpResponse:
+    invitation = accounts.invitation(secret)
+    has_account = request.user.is_authenticated
+    form = None if has_account else AccountForm(request.POST or None)
+    if request.method == "POST" and (form is None or form.is_valid()):
+        user = user_of(request) if form is None else form.save(commit=False)
+        accounts.accept(secret, user)
+        auth.login(request, user)
+        return redirect("grid", invitation.collection_id) if invitation.collection_id else redirect("home")
+    return render(request, "accounts/join.html", {"invitation": invitation, "form": form})
+
+
+@require_http_methods(["GET", "POST"])
+def account(request: HttpRequest) -> HttpResponse:
+    user, values = user_of(request), request.POST
+    password_form = PasswordChangeForm(user, values if values.get("do") == "password" else None)
+    password_form.fields["old_password"].widget.attrs.pop("autofocus")
+    password_form.fields["new_password1"].help_text = password_form.fields["new_password2"].help_text = ""
+    new_token = ""
+    match values.get("do"):
+        case "password" if password_form.is_valid():
+            auth.update_session_auth_hash(request, password_form.save())
+            messages.info(request, "Your password is changed, and your other browsers are signed out.")
+            return redirect("account")
+        case "token":
+            new_token = accounts.new_token(user, **valid(TokenForm(values)))
+        case "revoke":
+            accounts.revoke_token(user, id_in(values, "token"))
+            return redirect("account")
+        case "collection":
+            return redirect("grid", collections.create(valid(NameForm(values))["name"], user).pk)
+    return page(
+        request,
+        access.actor(user) if access.collections_of(user).exists() else None,
+        "accounts/account.html",
+        password_form=password_form,
+        tokens=user.tokens.order_by("id"),
+        new_token=new_token,
+    )

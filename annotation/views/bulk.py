@@ -1,0 +1,58 @@
+"""Acting on a selection in the grid, which may be a whole search."""
+
+from django.http import HttpRequest, HttpResponse
+from django.views.decorators.http import require_POST
+
+from annotation.services import decisions, naming, selections
+from annotation.services.access import Actor
+from annotation.services.errors import Refused
+from annotation.views.base import announce, ids_in, in_collection, page
+from annotation.views.grid import search_in
+
+
+def selected(request: HttpRequest, actor: Actor) -> list[int]:
+    """The ticked photos or, with `all`, the search in the URL less the unticked ones."""
+    ids = ids_in(request.POST, "photo")
+    if request.POST.get("all"):
+        unticked = set(ids_in(request.POST, "except"))
+        ids = [photo_id for photo_id in search_in(request.GET, actor)[0].ids() if photo_id not in unticked]
+    if not ids:
+        raise Refused("Select some photos first.")
+    return ids
+
+
+@require_POST
+@in_collection
+def panel(request: HttpRequest, actor: Actor) -> HttpResponse:
+    photo_ids = selected(request, actor)
+    return page(
+        request,
+        actor,
+        "grid/selection_tags.html",
+        count=len(photo_ids),
+        scored=min(len(photo_ids), selections.MOST_SCORED),
+        common=selections.common_tags(actor, photo_ids),
+        suggestions=selections.suggestions(actor, photo_ids),
+    )
+
+
+@require_POST
+@in_collection
+def act(request: HttpRequest, actor: Actor) -> HttpResponse:
+    photo_ids, tag_ids = selected(request, actor), ids_in(request.POST, "tag")
+    match request.POST.get("do"):
+        case "add":
+            keyword = naming.parse(actor.collection, request.POST.get("name", ""))
+            action = decisions.add(actor, photo_ids, [keyword], whole_photo=False)
+        case "accept":
+            action = decisions.accept(actor, photo_ids, tag_ids, whole_photo=False)
+        case "remove":
+            action = decisions.remove(actor, photo_ids, tag_ids)
+        case "complete":
+            action = decisions.mark_complete(actor, photo_ids)
+        case "trash" | "restore" as move:
+            action = decisions.trash(actor, photo_ids, trashed=move == "trash")
+        case _:
+            raise Refused("There is no such action.")
+    announce(request, action)
+    return page(request, actor, "parts/toasts.html")

@@ -1,0 +1,122 @@
+from typing import Any
+
+from django import forms
+from django.contrib.auth.forms import UserCreationForm
+
+from annotation.engine.scorers import SCORERS
+from annotation.engine.scorers.ncp import WEIGHTINGS
+from annotation.engine.selection import STRATEGIES
+from annotation.models import Role, User
+from annotation.services.search import SHOWN, Criteria
+from annotation.views.base import valid
+
+MAX_ID = 2**63 - 1
+
+
+class SearchForm(forms.Form):
+    q = forms.CharField(label="Tags", required=False, max_length=1000)
+    text = forms.CharField(label="Description", required=False, max_length=300)
+    tag = forms.IntegerField(required=False, min_value=1, max_value=MAX_ID, widget=forms.HiddenInput)
+    like = forms.IntegerField(required=False, min_value=1, max_value=MAX_ID, widget=forms.HiddenInput)
+    show = forms.ChoiceField(required=False, choices=[(name, label) for name, (label, _) in SHOWN.items()])
+    folder = forms.IntegerField(required=False, min_value=1, max_value=MAX_ID)
+    since = forms.DateField(label="From", required=False, widget=forms.DateInput({"type": "date"}))
+    until = forms.DateField(label="To", required=False, widget=forms.DateInput({"type": "date"}))
+    rating = forms.TypedChoiceField(
+        required=False,
+        coerce=int,
+        empty_value=None,
+        choices=[("", "Any"), *((n, f"{n}+ stars") for n in range(1, 6))],
+    )
+    camera = forms.CharField(required=False, max_length=255)
+
+    def criteria(self) -> Criteria:
+        values = dict(valid(self))
+        return Criteria(tag_ids=(tag,) if (tag := values.pop("tag")) else (), **values)
+
+
+class AccountForm(UserCreationForm):  # type: ignore[type-arg]
+    class Meta:
+        model = User
+        fields = ["username"]
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        self.fields["username"].help_text = ""
+        self.fields["password1"].help_text = "At least 8 characters, and not a common one."
+        self.fields["password2"].help_text = ""
+
+
+class RoleForm(forms.Form):
+    role = forms.TypedChoiceField(choices=Role.choices, coerce=lambda value: Role(int(value)))
+
+
+class NameForm(forms.Form):
+    name = forms.CharField(max_length=100)
+
+
+class TokenForm(NameForm):
+    read_only = forms.BooleanField(label="Read-only", required=False)
+
+
+class CollectionForm(NameForm):
+    shares_originals = forms.BooleanField(
+        label="Share originals",
+        required=False,
+        help_text="Lets every member download the original files, with their positions, and see their paths.",
+    )
+    uses_starter_words = forms.BooleanField(
+        label="Suggest starter words",
+        required=False,
+        help_text="About 1,500 everyday words. Where you have your own word for a thing, yours is used.",
+    )
+    closed_vocabulary = forms.BooleanField(
+        required=False,
+        help_text="Only the tags in use or in an imported vocabulary can be given or suggested.",
+    )
+
+
+class MethodForm(forms.Form):
+    method = forms.ChoiceField(
+        choices=[(name, name) for name in SCORERS], help_text="“learned” suits nearly everyone."
+    )
+    strategy = forms.ChoiceField(
+        required=False,
+        choices=[("", "The one that measures best"), *((name, name) for name in STRATEGIES)],
+        help_text="How many tags are selected for a photo.",
+    )
+    top_count = forms.IntegerField(label="Tags under top-k (C)", min_value=1, max_value=100)
+    group_size = forms.IntegerField(
+        label="Candidate photos for sco and ncp (|G|)", min_value=1, max_value=100_000
+    )
+    neighbours = forms.IntegerField(label="Closest photos for ncp (|N|)", min_value=1, max_value=100_000)
+    weighting = forms.ChoiceField(
+        label="Weight of a neighbour's rank", choices=[(name, name) for name in WEIGHTINGS]
+    )
+
+
+class PrecisionForm(forms.Form):
+    precision = forms.FloatField(required=False)
+
+
+class TagForm(forms.Form):
+    name = forms.CharField(max_length=255)
+    parent = forms.CharField(
+        label="Under", required=False, max_length=2000, help_text="A tag, or a path such as Places › Europe."
+    )
+    synonyms = forms.CharField(
+        required=False, max_length=10_000, widget=forms.Textarea({"rows": 2}), help_text="One on each line."
+    )
+    description = forms.CharField(
+        required=False,
+        max_length=300,
+        help_text="What it looks like, to guide the model: “a small brown terrier”.",
+    )
+    is_noise = forms.NullBooleanField(
+        label="Shows in a photo",
+        widget=forms.Select(
+            choices=[("", "As measured"), ("False", "Yes"), ("True", "No: never preselect it")]
+        ),
+    )
+    never_suggest = forms.BooleanField(required=False)
+    never_export = forms.BooleanField(required=False)

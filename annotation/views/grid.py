@@ -1,0 +1,91 @@
+"""The photo grid: searching, paging, live progress and uploads."""
+
+from typing import Any
+
+from django.db.models import prefetch_related_objects
+from django.http import HttpRequest, HttpResponse, JsonResponse, QueryDict
+from django.views.decorators.http import require_GET, require_POST
+
+from annotation.models import Photo
+from annotation.services import analysis, overview, photo_review, uploads
+from annotation.services.access import Actor
+from annotation.services.errors import Refused, Unavailable
+from annotation.services.search import Search
+from annotation.views.base import back, ids_in, in_collection, page
+from annotation.views.forms import SearchForm
+
+PAGE = 90
+
+
+def search_in(values: QueryDict, actor: Actor) -> tuple[Search, str]:
+    """The search that a URL holds, and its query string for the links that carry it on."""
+    kept = QueryDict(mutable=True)
+    kept.update({name: values[name] for name in SearchForm.base_fields if values.get(name)})
+    return Search(actor, SearchForm(kept).criteria()), kept.urlencode()
+
+
+@require_GET
+@in_collection
+def grid(request: HttpRequest, actor: Actor) -> HttpResponse:
+    context: dict[str, Any] = {}
+    try:
+        search, query = search_in(request.GET, actor)
+        last = actor.collection.photos.filter(pk__in=ids_in(request.GET, "after")).first()
+        photos = search.after(last, PAGE + 1)
+        context = {"query": query, "criteria": search.criteria, "more": len(photos) > PAGE} | _tiles(
+            photos[:PAGE]
+        )
+        if last:
+            return page(request, actor, "grid/tiles.html", **context)
+        context["count"] = search.count()
+        context["tag"] = actor.collection.tags.filter(pk__in=search.criteria.tag_ids).first()
+    except Refused as refusal:
+        if refusal.status not in (Refused.status, Unavailable.status):
+            raise
+        context = {"problem": str(refusal)}
+    return page(
+        request,
+        actor,
+        "grid/page.html",
+        form=SearchForm(request.GET),
+        folders=actor.collection.folders.order_by("label").values("id", "label"),
+        activity=overview.activity(actor),
+        **context,
+    )
+
+
+@require_GET
+@in_collection
+def tiles(request: HttpRequest, actor: Actor) -> HttpResponse:
+    """The tiles of photos that are on screen and were still pending."""
+    photos = list(actor.collection.photos.filter(pk__in=ids_in(request.GET, "photo")[:PAGE]))
+    return page(request, actor, "grid/tiles.html", query=search_in(request.GET, actor)[1], **_tiles(photos))
+
+
+@require_GET
+@in_collection
+def activity(request: HttpRequest, actor: Actor) -> HttpResponse:
+    return page(request, actor, "grid/activity.html", activity=overview.activity(actor))
+
+
+@require_POST
+@in_collection
+def upload(request: HttpRequest, actor: Actor) -> HttpResponse:
+    if not (file := request.FILES.get("file")):
+        raise Refused("No file was sent.")
+    photo, created = uploads.store(actor, file, file.name or "")
+    return JsonResponse({"id": photo.pk, "created": created})
+
+
+@require_POST
+@in_collection
+def retry_failed(request: HttpRequest, actor: Actor) -> HttpResponse:
+    analysis.retry(actor, actor.collection.photos.all())
+    return back(request)
+
+
+def _tiles(photos: list[Photo]) -> dict[str, Any]:
+    if pending := [photo.pk for photo in photos if photo.status == Photo.Status.PENDING]:
+        analysis.hurry(pending)
+    prefetch_related_objects(photos, photo_review.WITH_TAGS)
+    return {"tiles": [(photo, photo_review.given_tags(photo.taggings.all())) for photo in photos]}

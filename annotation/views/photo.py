@@ -1,0 +1,79 @@
+"""One photo, with its tags and suggestions."""
+
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from django.views.decorators.http import require_GET, require_POST
+
+from annotation.models import Action, Photo
+from annotation.services import analysis, decisions, image_model, naming, originals, photo_review
+from annotation.services.access import Actor
+from annotation.services.errors import Refused
+from annotation.views.base import announce, id_in, ids_in, on_photo, page
+from annotation.views.grid import search_in
+
+
+@require_GET
+@on_photo
+def photo_page(request: HttpRequest, actor: Actor, photo: Photo) -> HttpResponse:
+    search, query = search_in(request.GET, actor)
+    burst = photo_review.burst(photo)
+    following = search.after(photo, len(burst))
+    if photo.status == Photo.Status.PENDING:
+        analysis.hurry(neighbour.pk for neighbour in following)
+        analysis.request_first([photo.pk])
+    return page(
+        request,
+        actor,
+        "photo/page.html",
+        query=query,
+        previous=search.before(photo),
+        next=following[0] if following else None,
+        after_burst=next((neighbour for neighbour in following if neighbour not in burst), None),
+        burst=burst,
+        location=originals.location_for(actor, photo),
+        **_panel(actor, photo, places=[]),
+    )
+
+
+@require_POST
+@on_photo
+def panel(request: HttpRequest, actor: Actor, photo: Photo) -> HttpResponse:
+    """Carries out the action, and answers with the photo's tags and fresh suggestions."""
+    announce(request, _act(request, actor, photo))
+    photo.refresh_from_db()
+    # A page that is being left keeps its message for the next one.
+    if request.POST.get("leaving"):
+        return HttpResponse(status=204)
+    return page(request, actor, "photo/update.html", **_panel(actor, photo, ids_in(request.POST, "place")))
+
+
+def _act(request: HttpRequest, actor: Actor, photo: Photo) -> Action | None:
+    values = request.POST
+    frames = photo_review.burst(photo) if values.get("burst") else [photo]
+    photo_ids, tag_ids = [frame.pk for frame in frames], ids_in(values, "tag")
+    match values.get("do"):
+        case "add":
+            return decisions.add(actor, photo_ids, [naming.parse(actor.collection, values.get("name", ""))])
+        case "accept":
+            return decisions.accept(actor, photo_ids, tag_ids)
+        case "reject":
+            return decisions.reject(actor, photo_ids, tag_ids)
+        case "copy":
+            return decisions.copy_tags(actor, id_in(values, "source"), photo_ids)
+        case "complete" | "incomplete" as state:
+            return decisions.mark_complete(actor, photo_ids, complete=state == "complete")
+        case "trash" | "restore" as move:
+            return decisions.trash(actor, photo_ids, trashed=move == "trash")
+        case "refresh":
+            return None
+    raise Refused("There is no such action.")
+
+
+def _panel(actor: Actor, photo: Photo, places: list[int]) -> dict[str, Any]:
+    return {
+        "photo": photo,
+        "given": photo_review.tags_of(photo),
+        "offers": photo_review.offers(actor, photo, places),
+        "model": image_model.status() if photo.status == Photo.Status.PENDING else None,
+    }

@@ -1,0 +1,47 @@
+"""Reviewing by tag, and teaching a new one."""
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.views.decorators.http import require_GET, require_http_methods, require_POST
+
+from annotation.formats.keywords import Keyword
+from annotation.models import Role, Tag
+from annotation.services import decisions, naming, overview, tag_editing, tag_review
+from annotation.services.access import Actor
+from annotation.views.base import announce, id_in, ids_in, in_collection, on_tag, page
+
+
+@require_GET
+@in_collection
+def queues(request: HttpRequest, actor: Actor) -> HttpResponse:
+    actor.require(Role.TAGGER)
+    return page(
+        request,
+        actor,
+        "review/queues.html",
+        queues=tag_review.queues(actor),
+        activity=overview.activity(actor),
+        model=overview.model_in_use(actor),
+    )
+
+
+@require_POST
+@in_collection
+def teach(request: HttpRequest, actor: Actor) -> HttpResponse:
+    if request.POST.get("tag"):
+        keyword = Keyword(tuple(actor.tag(id_in(request.POST, "tag")).path), placed=True)
+    else:
+        keyword = naming.parse(actor.collection, request.POST.get("name", ""))
+    return redirect("review-tag", tag_editing.teach(actor, keyword, ids_in(request.POST, "photo")).pk)
+
+
+@require_http_methods(["GET", "POST"])
+@on_tag
+def review_tag(request: HttpRequest, actor: Actor, tag: Tag) -> HttpResponse:
+    actor.require(Role.TAGGER)
+    if request.method == "POST":
+        shown, wrong = ids_in(request.POST, "shown"), set(ids_in(request.POST, "wrong"))
+        right_ids, wrong_ids = [pk for pk in shown if pk not in wrong], [pk for pk in shown if pk in wrong]
+        announce(request, decisions.review_tag(actor, tag.pk, right_ids, wrong_ids))
+        return redirect("review-tag", tag.pk)
+    return page(request, actor, "review/tag.html", tag=tag, candidates=tag_review.candidates(actor, tag))

@@ -1,0 +1,122 @@
+"""The vocabulary: cloud, tree, one tag's page, and autocomplete."""
+
+import math
+from typing import Any
+
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse, JsonResponse, QueryDict
+from django.shortcuts import redirect
+from django.views.decorators.http import require_GET, require_POST
+
+from annotation.formats.keywords import clean_text
+from annotation.models import Tag
+from annotation.services import naming, overview, similarities, tag_editing, tag_lookup
+from annotation.services.access import Actor
+from annotation.services.search import Criteria, Search
+from annotation.views.base import announce, id_in, in_collection, on_tag, page, valid
+from annotation.views.forms import TagForm
+
+CLOUD = 150
+BRANCH = 100
+
+
+@require_GET
+@in_collection
+def tags_page(request: HttpRequest, actor: Actor) -> HttpResponse:
+    tags = tag_lookup.most_used(actor, CLOUD)
+    scale = math.log(tags[0].photo_count + 1) if tags else 1
+    return page(
+        request,
+        actor,
+        "tags/page.html",
+        cloud=[
+            (tag, round(math.log(tag.photo_count) / scale, 2))
+            for tag in sorted(tags, key=lambda tag: tag.key)
+        ],
+        merges=tag_lookup.proposed_merges(actor) if actor.is_owner else [],
+        **_branch(request, actor, None),
+    )
+
+
+@require_GET
+@in_collection
+def branch(request: HttpRequest, actor: Actor) -> HttpResponse:
+    parent = actor.tag(id_in(request.GET, "parent")) if request.GET.get("parent") else None
+    return page(request, actor, "tags/branch.html", **_branch(request, actor, parent))
+
+
+@require_GET
+@in_collection
+def complete(request: HttpRequest, actor: Actor) -> HttpResponse:
+    tags = tag_lookup.complete(actor, clean_text(request.GET.get("q", ""))[:255])
+    return JsonResponse(
+        {
+            "tags": [
+                {"id": tag.pk, "name": tag.name, "place": tag.place, "count": tag.photo_count} for tag in tags
+            ]
+        }
+    )
+
+
+@require_GET
+@in_collection
+def find(request: HttpRequest, actor: Actor) -> HttpResponse:
+    return redirect("tag", _named(request.GET, actor).pk)
+
+
+@require_GET
+@on_tag
+def tag_page(request: HttpRequest, actor: Actor, tag: Tag) -> HttpResponse:
+    synonyms = list(tag.synonyms.order_by("key").values_list("name", flat=True))
+    initial = vars(tag) | {"parent": tag.place, "synonyms": "\n".join(synonyms)}
+    return page(
+        request,
+        actor,
+        "tags/tag.html",
+        tag=tag,
+        synonyms=synonyms,
+        form=TagForm(initial=initial),
+        photos=Search(actor, Criteria(tag_ids=[tag.pk])).after(None, 12),
+        related=similarities.related(tag)[:20],
+        concreteness=overview.concreteness(actor, tag),
+    )
+
+
+@require_POST
+@on_tag
+def change(request: HttpRequest, actor: Actor, tag: Tag) -> HttpResponse:
+    values = valid(TagForm(request.POST))
+    values["synonyms"] = [line for line in values["synonyms"].splitlines() if line.strip()]
+    if (place := values.pop("parent")) != tag.place:
+        values["parent"] = naming.parse(actor.collection, place) if place else None
+    announce(request, tag_editing.change(actor, tag.pk, **values))
+    return redirect("tag", tag.pk)
+
+
+@require_POST
+@on_tag
+def merge(request: HttpRequest, actor: Actor, tag: Tag) -> HttpResponse:
+    target = _named(request.POST, actor)
+    announce(request, tag_editing.merge(actor, tag.pk, target.pk))
+    return (
+        redirect("tags", actor.collection.pk) if "from_list" in request.POST else redirect("tag", target.pk)
+    )
+
+
+@require_POST
+@on_tag
+def delete(request: HttpRequest, actor: Actor, tag: Tag) -> HttpResponse:
+    announce(request, tag_editing.delete(actor, tag.pk))
+    return redirect("tags", actor.collection.pk)
+
+
+def _named(values: QueryDict, actor: Actor) -> Tag:
+    """The tag that was picked from the list, or else the one that was typed."""
+    if values.get("tag"):
+        return actor.tag(id_in(values, "tag"))
+    return naming.existing(actor.collection, values.get("name", ""))
+
+
+def _branch(request: HttpRequest, actor: Actor, parent: Tag | None) -> dict[str, Any]:
+    children = Paginator(tag_lookup.branch(actor, parent), BRANCH).get_page(request.GET.get("page"))
+    return {"parent": parent, "children": children}

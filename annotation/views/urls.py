@@ -1,0 +1,56 @@
+from django.contrib.auth import views as auth
+from django.urls import include, path, reverse_lazy
+
+from annotation.views import accounts, bulk, files, grid, health, history, photo, review, settings, tags
+
+collection_patterns = [
+    path("", grid.grid, name="grid"),
+    path("tiles/", grid.tiles, name="tiles"),
+    path("activity/", grid.activity, name="activity"),
+    path("upload/", grid.upload, name="upload"),
+    path("retry/", grid.retry_failed, name="retry-failed"),
+    path("selection/", bulk.panel, name="selection"),
+    path("selection/act/", bulk.act, name="selection-act"),
+    path("review/", review.queues, name="review"),
+    path("teach/", review.teach, name="teach"),
+    path("tags/", tags.tags_page, name="tags"),
+    path("tags/branch/", tags.branch, name="branch"),
+    path("tags/complete/", tags.complete, name="complete"),
+    path("tags/find/", tags.find, name="find-tag"),
+    path("history/", history.history_page, name="history"),
+    path("undo/", history.undo, name="undo"),
+    path("settings/", settings.settings_page, name="settings"),
+    path("settings/save/", settings.save, name="save-settings"),
+    path("people/", settings.people, name="people"),
+    path("people/change/", settings.change_people, name="change-people"),
+]
+photo_patterns = [
+    path("", photo.photo_page, name="photo"),
+    path("panel/", photo.panel, name="photo-panel"),
+    path("original/", files.original, name="original"),
+    path("<slug:size>.jpg", files.image, name="image"),
+]
+tag_patterns = [
+    path("", tags.tag_page, name="tag"),
+    path("review/", review.review_tag, name="review-tag"),
+    path("change/", tags.change, name="change-tag"),
+    path("merge/", tags.merge, name="merge-tag"),
+    path("delete/", tags.delete, name="delete-tag"),
+]
+set_password = auth.PasswordResetConfirmView.as_view(
+    template_name="accounts/reset.html", post_reset_login=True, success_url=reverse_lazy("home")
+)
+
+urlpatterns = [
+    path("", accounts.home, name="home"),
+    path("healthz", health.healthz, name="healthz"),
+    path("login/", auth.LoginView.as_view(template_name="accounts/login.html"), name="login"),
+    path("logout/", auth.LogoutView.as_view(), name="logout"),
+    path("join/<slug:secret>/", accounts.join, name="join"),
+    path("reset/<uidb64>/<token>/", set_password, name="password-reset"),
+    path("account/", accounts.account, name="account"),
+    path("c/<int:collection_id>/", include(collection_patterns)),
+    path("photos/<int:photo_id>/", include(photo_patterns)),
+    path("tags/<int:tag_id>/", include(tag_patterns)),
+    path("", include("annotation.views.exchange.urls")),
+]
