@@ -10,6 +10,8 @@ usage: tagsite COMMAND [OPTIONS]
 
   serve            run the site and its workers, and index folders
   add              index files and folders, import tags, and learn from them
+  rescan           look through the indexed folders again
+  tagsets          import other people's tag sets, as further statistics
   vocabulary       add tags that may be suggested, or close the vocabulary
   suggest          print suggestions for photos, storing nothing
   export           print the tags, or write them to sidecars

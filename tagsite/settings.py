@@ -115,7 +115,8 @@ STORAGES = {
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 50_000
 
 QUEUE_FOLDER = HOME / "queue"
-CELERY_BROKER_URL = os.environ.get("CELERY_BROKER_URL") or "filesystem://"
+EMBEDDED_BROKER = "filesystem://localhost"
+CELERY_BROKER_URL = os.environ.get("CELERY_BROKER_URL") or EMBEDDED_BROKER
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_TASK_PUBLISH_RETRY = False  # The sweep makes up for a lost message; a request should not wait.
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
@@ -124,7 +125,7 @@ CELERY_WORKER_REDIRECT_STDOUTS = False
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_WORKER_PREFETCH_MULTIPLIER = 1
 CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, Any] = {"max_retries": 0, "socket_connect_timeout": 2}
-if CELERY_BROKER_URL == "filesystem://":
+if CELERY_BROKER_URL == EMBEDDED_BROKER:
     CELERY_BROKER_TRANSPORT = "tagsite.broker:Transport"
     # A polling worker that is at its prefetch limit sleeps for seconds before it asks again.
     CELERY_WORKER_PREFETCH_MULTIPLIER = 0

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import threading
 import time
+import warnings
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -60,6 +61,8 @@ def _work(queues: str, threads: str, niceness: str) -> None:
     if hasattr(os, "nice"):
         os.nice(int(niceness))
     threading.Thread(target=_end_with_parent, daemon=True).start()
+    # Its advice is for options that `tagsite serve` does not have, and its risk is pickle, which is off.
+    warnings.filterwarnings("ignore", "You're running the worker with superuser")
     from tagsite.celery import app
 
     quiet = ["--without-mingle", "--without-gossip", "--without-heartbeat"]

@@ -10,9 +10,9 @@ from annotation.engine.siglip.store import MODEL_ID
 from annotation.formats import folders
 from annotation.formats.errors import FormatError
 from annotation.formats.keywords import Keyword
-from annotation.formats.tables import read_table
 from annotation.models import Features
 from annotation.services import (
+    adding,
     fitted_models,
     follow_ups,
     foreground,
@@ -20,6 +20,7 @@ from annotation.services import (
     inference,
     probes,
     readings,
+    table_imports,
     tag_vectors,
 )
 from annotation.services.access import Actor
@@ -49,11 +50,12 @@ def gather(paths: Sequence[Path], table: Path | None, warn: Callable[[str], None
         else:
             files[path] = []
     if table:
-        content = read_table(table.read_bytes())
+        content = adding.read_table_file(table)
+        paths_of = table_imports.files_named(content, table.parent)
         for line, message in content.problems:
             warn(f"{table}, line {line}: {message}")
         for row in content.rows:
-            files.setdefault(_absolute(table.parent / row.file), []).extend(row.keywords)
+            files.setdefault(_absolute(Path(paths_of.get(row.file) or table.parent / row.file)), []).extend(row.keywords)
     if not files:
         raise Refused("No photo was found there.")
     return files

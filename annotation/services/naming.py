@@ -78,6 +78,8 @@ class Namer:
         self._collection = edit.collection
         self._known: dict[Keyword, Tag] = {}
         self._claimed: set[int] = set()  # in use, though the counts do not show it until the edit ends
+        self._parents: dict[tuple[str, ...], Tag] = {}
+        self._placed: set[int] = set()  # named as parents in this edit, so they must stay where they are
         self._room: int | None = None
 
     def typed(self, keyword: Keyword) -> Tag:
@@ -102,11 +104,19 @@ class Namer:
             self._claimed.add(tag.pk)
         return self._known[keyword]
 
+    def _parent_at(self, path: tuple[str, ...]) -> Tag:
+        if path not in self._parents:
+            # A starter word that is already in this place stays one, and so is still suggested.
+            tag = find_path(self._collection, path)
+            self._parents[path] = tag if tag and tag.path == list(path) else self._at(path)
+            self._placed.add(self._parents[path].pk)
+        return self._parents[path]
+
     def _at(self, path: tuple[str, ...]) -> Tag:
         if len(path) > MAX_DEPTH:
             raise Refused(f"A tag cannot be more than {MAX_DEPTH} levels deep.")
         name = clean_name(path[-1])
-        parent = self.imported(Keyword(path[:-1], placed=True)) if len(path) > 1 else None
+        parent = self._parent_at(path[:-1]) if len(path) > 1 else None
         named = list(self._collection.tags.filter(key=name_key(name)))
         parent_id = parent.pk if parent else None
         tag = next((tag for tag in named if tag.parent_id == parent_id), None)
@@ -126,7 +136,7 @@ class Namer:
     def _may_move(self, tag: Tag) -> bool:
         below = tag_tree.with_descendants([tag.pk])
         in_use = Tag.objects.filter(OWN | Q(is_starter=False), pk__in=below)
-        return not (below & self._claimed or in_use.exists())
+        return not (below & (self._claimed | self._placed) or in_use.exists())
 
     def _respell(self, tag: Tag, name: str, parent: Tag | None, **changes: object) -> None:
         Tag.objects.filter(pk=tag.pk).update(name=name, parent=parent, **changes)

@@ -90,7 +90,7 @@ def load(collection: Collection, earlier: Words | None = None) -> Words:
             ],
             bool,
         ),
-        starter=np.array([not tag.is_own for tag in tags], bool),
+        starter=np.array([tag.is_starter and not tag.listed for tag in tags], bool),
     )
     return Words(collection.vocabulary_revision, tags, vocabulary)
 
