@@ -16,6 +16,19 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
+            name="Codebook",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("words", models.BinaryField()),
+                ("photo_count", models.PositiveIntegerField()),
+            ],
+        ),
+        migrations.CreateModel(
             name="Collection",
             fields=[
                 (
@@ -320,6 +333,20 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="SvmTraining",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("method", models.CharField(max_length=30)),
+                ("plan", models.BinaryField()),
+                ("labels_revision", models.BigIntegerField()),
+            ],
+        ),
+        migrations.CreateModel(
             name="Synonym",
             fields=[
                 (
@@ -405,6 +432,19 @@ class Migration(migrations.Migration):
                 ),
                 ("similarity", models.FloatField()),
                 ("together", models.PositiveIntegerField()),
+            ],
+        ),
+        migrations.CreateModel(
+            name="TrainedTag",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("tag_id", models.BigIntegerField()),
+                ("tables", models.BinaryField()),
             ],
         ),
         migrations.CreateModel(
@@ -584,6 +624,15 @@ class Migration(migrations.Migration):
             model_name="collection",
             constraint=models.UniqueConstraint(
                 condition=models.Q(("is_default", True)), fields=("is_default",), name="one_default"
+            ),
+        ),
+        migrations.AddField(
+            model_name="codebook",
+            name="collection",
+            field=models.OneToOneField(
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="codebook",
+                to="annotation.collection",
             ),
         ),
         migrations.AddField(
@@ -804,6 +853,15 @@ class Migration(migrations.Migration):
                 to="annotation.photo",
             ),
         ),
+        migrations.AddField(
+            model_name="svmtraining",
+            name="collection",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="svm_trainings",
+                to="annotation.collection",
+            ),
+        ),
         migrations.CreateModel(
             name="TagVector",
             fields=[
@@ -936,6 +994,40 @@ class Migration(migrations.Migration):
                 on_delete=django.db.models.deletion.CASCADE, related_name="similarities", to="annotation.tag"
             ),
         ),
+        migrations.AddField(
+            model_name="trainedtag",
+            name="training",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="trained_tags",
+                to="annotation.svmtraining",
+            ),
+        ),
+        migrations.CreateModel(
+            name="VisualWords",
+            fields=[
+                (
+                    "photo",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        related_name="visual_words",
+                        serialize=False,
+                        to="annotation.photo",
+                    ),
+                ),
+                ("digest", models.CharField(max_length=64)),
+                ("counts", models.BinaryField()),
+                (
+                    "codebook",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="descriptions",
+                        to="annotation.codebook",
+                    ),
+                ),
+            ],
+        ),
         migrations.AddConstraint(
             model_name="folder",
             constraint=models.UniqueConstraint(fields=("collection", "path"), name="one_folder_a_path"),
@@ -1007,6 +1099,10 @@ class Migration(migrations.Migration):
             model_name="photo",
             constraint=models.UniqueConstraint(fields=("collection", "digest"), name="one_photo_a_content"),
         ),
+        migrations.AddConstraint(
+            model_name="svmtraining",
+            constraint=models.UniqueConstraint(fields=("collection", "method"), name="one_training_a_method"),
+        ),
         migrations.AddIndex(
             model_name="tag",
             index=models.Index(fields=["collection", "key"], name="annotation__collect_22e0ee_idx"),
@@ -1062,5 +1158,9 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="tagpair",
             constraint=models.UniqueConstraint(fields=("first", "second"), name="one_row_a_pair"),
+        ),
+        migrations.AddConstraint(
+            model_name="trainedtag",
+            constraint=models.UniqueConstraint(fields=("training", "tag_id"), name="one_result_a_tag"),
         ),
     ]
