@@ -21,5 +21,4 @@ class SummarisingCommand(CollectionCommand):
         """Problems are listed first, so that they are seen also if the image model cannot be had."""
         self.list_problems(added.summary.problems)
         foreground.analyse(added.actor.collection, self.progress)
-        self.list_problems(failures := added.failures())
-        added.summary.problems += failures
+        self.list_problems(added.take_in_failures())

@@ -1,6 +1,6 @@
 """Rows and their constraints. What people gave is kept apart from what can be rebuilt (`derived`)."""
 
-from annotation.models import evidence, files
+from annotation.models import evidence, fiksvm, files
 from annotation.models.collections import Collection, Member, Role
 from annotation.models.derived import (
     Features,
@@ -41,5 +41,6 @@ __all__ = [
     "Tagging",
     "User",
     "evidence",
+    "fiksvm",
     "files",
 ]

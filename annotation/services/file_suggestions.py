@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+import numpy as np
+
 from annotation.engine.siglip.store import MODEL_ID
 from annotation.formats import folders
 from annotation.formats.errors import FormatError
@@ -22,6 +24,7 @@ from annotation.services import (
     readings,
     table_imports,
     tag_vectors,
+    visual_words,
 )
 from annotation.services.access import Actor
 from annotation.services.batches import batched
@@ -55,7 +58,9 @@ def gather(paths: Sequence[Path], table: Path | None, warn: Callable[[str], None
         for line, message in content.problems:
             warn(f"{table}, line {line}: {message}")
         for row in content.rows:
-            files.setdefault(_absolute(Path(paths_of.get(row.file) or table.parent / row.file)), []).extend(row.keywords)
+            files.setdefault(_absolute(Path(paths_of.get(row.file) or table.parent / row.file)), []).extend(
+                row.keywords
+            )
     if not files:
         raise Refused("No photo was found there.")
     return files
@@ -81,6 +86,7 @@ def suggest(
 ) -> Iterator[Answer]:
     collection = suggester.actor.collection
     for_all = probes.start_tag_ids(collection, start_tags)
+    codebook = visual_words.codebook_for(collection, suggester.method)
     for step, paths in enumerate(batched(files, FILES_A_STEP)):
         progress("Looking at photos", step * FILES_A_STEP, len(files))
         read = dict(zip(paths, inference.threads().map(_read, paths), strict=True))
@@ -89,7 +95,7 @@ def suggest(
             photo__collection=collection, photo__digest__in=digests, model=MODEL_ID
         )
         stored = {row.photo.digest: row for row in features.select_related("photo")}
-        descriptions = inference.threads().map(partial(_describe, stored), read.values())
+        descriptions = inference.threads().map(partial(_describe, stored, codebook), read.values())
 
         answers, ready = {}, {}
         for (path, reading), description in zip(read.items(), descriptions, strict=True):
@@ -106,8 +112,7 @@ def suggest(
 
         photos = probes.as_photos(suggester, list(ready.values()))
         for row, (path, suggestions) in enumerate(zip(ready, suggester.suggest(photos, top), strict=True)):
-            problem = suggester.start_tag_request if suggester.lacks_start_tag(photos, row) else ""
-            answers[path] = Answer(path, suggestions, problem and f"{problem} Give one with --with.")
+            answers[path] = Answer(path, suggestions, suggester.obstacle(photos, row))
         yield from (answers[path] for path in paths)
 
 
@@ -123,13 +128,15 @@ def _read(path: Path) -> readings.Reading | str:
     return reading.refusal or reading
 
 
-def _describe(stored: dict[str, Features], reading: readings.Reading | str) -> inference.Description | str:
+def _describe(
+    stored: dict[str, Features], codebook: np.ndarray | None, reading: readings.Reading | str
+) -> probes.Look | str:
     if isinstance(reading, str):
         return reading
-    if known := stored.get(reading.digest):
-        return inference.Description(bytes(known.embedding), bytes(known.cedd))
+    if codebook is None and (known := stored.get(reading.digest)):
+        return probes.Look(bytes(known.embedding), bytes(known.cedd))
     try:
         with Path(reading.found.path).open("rb") as file:
-            return inference.describe(inference.decode(file).image)
+            return probes.look_at(file, codebook)
     except (OSError, FormatError) as error:
         return readings.reason(error)

@@ -85,11 +85,14 @@ def analysed(suggester: Suggester, photo: Photo) -> Photos:
 def offers(actor: Actor, photo: Photo, places: Sequence[int] = ()) -> Offers:
     """Tags that were on screen at `places` stay in theirs, so that quick keys hit what the eye chose."""
     suggester = Suggester(actor)
-    photos = suggester.stored([photo.pk])
+    try:
+        photos = suggester.stored([photo.pk])
+    except Unavailable as delay:
+        return Offers([], message=str(delay))
     if not len(photos):
         return Offers([])
-    if suggester.lacks_start_tag(photos):
-        return Offers([], message=f"{suggester.start_tag_request} Type one above.")
+    if obstacle := suggester.obstacle(photos):
+        return Offers([], message=obstacle)
     [scores] = suggester.scores(photos)
     applied = set(photo.taggings.values_list("tag_id", flat=True))
     ranked = suggester.choose(photos, 0, scores, SHOWN + len(applied), all_selected=True)

@@ -5,7 +5,7 @@ import math
 from collections.abc import Sequence
 
 from annotation.models import Collection, StoredSuggestion
-from annotation.services import access, automatic, photo_arrays
+from annotation.services import access, automatic, photo_arrays, visual_words
 from annotation.services.batches import batched
 from annotation.services.edits import editing
 from annotation.services.job_runner import Run
@@ -23,6 +23,8 @@ def rescore(run: Run) -> None:
     photos = photo_arrays.analysed(collection.photos.visible())
     if basis == collection.scored_with:
         photos = photos.filter(revision__gt=collection.scored_revision)
+    if collection.method == visual_words.METHOD:
+        visual_words.describe_missing(collection, photos, run.progress)
     photo_ids = list(photos.order_by("id").values_list("id", flat=True))
     for step, batch in enumerate(batched(photo_ids, PHOTOS_A_STEP)):
         run.progress("", step * PHOTOS_A_STEP, len(photo_ids))

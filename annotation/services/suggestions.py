@@ -8,10 +8,11 @@ import numpy as np
 
 from annotation.engine import redundancy, selection
 from annotation.engine.corpus import Photos
+from annotation.engine.scorers.fiksvm import FikSvm
 from annotation.engine.scorers.learned import Learned
 from annotation.engine.selection import Tuning
 from annotation.models import Tag
-from annotation.services import fitted_models, methods, photo_arrays, snapshots
+from annotation.services import fitted_models, methods, photo_arrays, snapshots, visual_words
 from annotation.services.access import Actor
 from annotation.services.errors import Refused
 from annotation.services.fitted_models import Fit
@@ -54,7 +55,11 @@ class Suggester:
 
     def stored(self, photo_ids: Sequence[int]) -> Photos:
         """Those that are analysed, by ascending id, with their tags as start tags."""
-        return photo_arrays.load(photo_ids, self.words)
+        photos = photo_arrays.load(photo_ids, self.words)
+        if self.method != visual_words.METHOD:
+            return photos
+        visual_words.wait_for(self.actor.collection, photo_ids)
+        return visual_words.attached(photos)
 
     def with_start_tags(self, photos: Photos, tag_ids_by_photo: Sequence[Sequence[int]]) -> Photos:
         rows = np.repeat(np.arange(len(photos)), [len(ids) for ids in tag_ids_by_photo])
@@ -80,8 +85,8 @@ class Suggester:
             yield self.choose(photos, row, scores, top or 0, all_selected=top is None)
 
     def for_one(self, photo: Photos, top: int | None = None) -> list[Suggestion]:
-        if self.lacks_start_tag(photo):
-            raise Refused(self.start_tag_request)
+        if obstacle := self.obstacle(photo):
+            raise Refused(obstacle)
         return next(self.suggest(photo, top))
 
     def choose(
@@ -109,12 +114,13 @@ class Suggester:
             for column in columns[np.argsort(-scores[columns], kind="stable")].tolist()
         ]
 
-    def lacks_start_tag(self, photos: Photos, row: int = 0) -> bool:
-        return self.scorer.needs_start_tag and photos.tags.indptr[row] == photos.tags.indptr[row + 1]
-
-    @property
-    def start_tag_request(self) -> str:
-        return f"The {self.method} method needs a start tag that is on other photos of the collection."
+    def obstacle(self, photos: Photos, row: int = 0) -> str:
+        """Why the method can say nothing of that photo, if so."""
+        if self.scorer.needs_start_tag and photos.tags.indptr[row] == photos.tags.indptr[row + 1]:
+            return f"The {self.method} method needs a start tag that is on other photos. Give the photo one."
+        if isinstance(self.scorer, FikSvm) and not self.fit.scorer:
+            return f"The {self.method} method is not trained yet. It trains once it is chosen and photos have tags."
+        return ""
 
     def _noise(self) -> np.ndarray:
         """(T,) the tags that are offered but never selected. Paper B's methods have no such filter."""

@@ -4,9 +4,19 @@ import time
 from dataclasses import asdict
 
 from annotation.engine.assurance import Assurance
+from annotation.engine.scorers.fiksvm import FikSvm
 from annotation.engine.selection.tuning import tune
-from annotation.models import Collection, FittedModel
-from annotation.services import fitted_models, follow_ups, image_model, methods, similarities, snapshots
+from annotation.models import Collection, FittedModel, Job
+from annotation.services import (
+    fitted_models,
+    follow_ups,
+    image_model,
+    methods,
+    similarities,
+    snapshots,
+    svm_training,
+    visual_words,
+)
 from annotation.services.fitted_models import Fit
 from annotation.services.job_runner import Progress, Run
 
@@ -23,6 +33,9 @@ def learn(run: Run, force: bool = False, method: str | None = None) -> None:
     if not force and last and _changed_photos(collection, last) < STALE_SHARE * last.photo_count:
         follow_ups.after_analysis(collection)
         return
+    if not force and follow_ups.EMBED_TAGS.jobs(collection).filter(state=Job.State.RUNNING).exists():
+        follow_ups.after_labels_change(collection)  # A fit made now would lack the new tags' meanings.
+        return
     run.progress("Counting tags that go together")
     similarities.refresh(collection)
     if image_model.status().is_ready:
@@ -37,24 +50,31 @@ def fit(collection: Collection, method: str, progress: Progress) -> None:
     # Paper B's methods have nothing to fit, and always give their best C.
     if scorer.needs_start_tag or not (len(library) and len(vocabulary)):
         return
-    started = time.monotonic()
-    progress("Fitting the model", 0, 2)
-    state = scorer.fit(library, vocabulary)
-    progress("Measuring it on held-out photos", 1, 2)
-    outside = (
-        similarities.matrix(collection, snapshot.words) if collection.outside_tag_sets.exists() else None
-    )
+    started, revision = time.monotonic(), collection.revision
+    if method == visual_words.METHOD:
+        visual_words.prepare(collection, progress)
+        library = visual_words.attached(library)
+    if isinstance(scorer, FikSvm):
+        state, revision = svm_training.fit(collection, method, library, vocabulary, progress)
+    else:
+        progress("Fitting the model", 0, 0)
+        state = scorer.fit(library, vocabulary)
+
+    progress("Measuring it on held-out photos", 0, 0)
+    has_outside_sets = collection.outside_tag_sets.exists()
+    outside = similarities.matrix(collection, snapshot.words) if has_outside_sets else None
     tuned = tune(scorer, library, vocabulary, outside, state)
     assurance = vars(Assurance.measure(tuned.trial, vocabulary.ids)) if tuned.trial else {}
     fitted_models.publish(
         collection,
         method,
         Fit(state, tuned.tuning.to_arrays(vocabulary.ids), assurance),
-        labels_revision=collection.revision,
+        labels_revision=revision,
         photo_count=len(library),
         seconds=time.monotonic() - started,
         summary=asdict(tuned.report),
     )
+    collection.svm_trainings.filter(method=method).delete()
 
 
 def _changed_photos(collection: Collection, last: FittedModel) -> int:
