@@ -12,7 +12,7 @@ from scipy import sparse
 from annotation.engine.corpus import Photos, Vocabulary
 from annotation.engine.scorers.learned.ridge import Moments, Ridge
 from annotation.engine.scorers.learned.scorer import start_tags
-from annotation.engine.scorers.learned.verdicts import Verdicts
+from annotation.engine.scorers.learned.verdicts import described_photos
 from benchmarks.libraries import complete, vocabulary_of
 
 ASKED = 150
@@ -75,7 +75,7 @@ def episode(
     spoken_of = tags.any(axis=1) | rejected.any(axis=1) | (library.judged >= 0) | (np.diff(hints.indptr) > 0)
     library = library.take(np.flatnonzero(spoken_of))
 
-    fitted = np.flatnonzero(Verdicts(library).described)
+    fitted = np.flatnonzero(described_photos(library))
     if chance(0.12):
         fitted = fitted[random.random(len(fitted)) < random.choice([0, 0.5, 0.9])]
     ridge = Moments.of(library, fitted).solve() if len(fitted) else Ridge.unfitted(source.embeddings.shape[1])

@@ -10,6 +10,7 @@ from scipy import sparse
 from annotation.engine import starter
 from annotation.engine.corpus import Photos, Vocabulary, tag_matrix
 from annotation.engine.prompts import prompts_for, tag_vector
+from annotation.engine.scorers.base import Scorer, State
 from benchmarks.datasets import DataSet, embed_texts, load
 
 
@@ -63,3 +64,10 @@ def keyworded(photos: Photos, tags: sparse.csr_array) -> Photos:
 
 def untagged(photos: Photos) -> Photos:
     return replace(photos, tags=sparse.csr_array(photos.tags.shape, dtype=np.float32))
+
+
+def scored(
+    scorer: Scorer, photos: Photos, library: Photos, vocabulary: Vocabulary, state: State
+) -> np.ndarray:
+    batches = (photos.take(slice(start, start + 256)) for start in range(0, len(photos), 256))
+    return np.vstack([scorer.score(batch, library, vocabulary, state) for batch in batches])

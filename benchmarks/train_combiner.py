@@ -15,7 +15,6 @@ from tqdm import trange
 from annotation.engine.corpus import Photos, Vocabulary
 from annotation.engine.scorers.learned.combiner import NETWORK_FILE, Network
 from annotation.engine.scorers.learned.signals import signals_of
-from annotation.engine.scorers.learned.verdicts import Verdicts
 from benchmarks.datasets import load
 from benchmarks.episodes import episode
 from benchmarks.libraries import photos_of, vocabulary_of
@@ -39,7 +38,7 @@ def examples(
     parts = []
     for _ in trange(count, disable=None):
         case = episode(source, vocabulary, is_complete, random)
-        for signals in signals_of(case.asked, Verdicts(case.library), case.vocabulary, case.ridge):
+        for signals in signals_of(case.asked, case.library, case.vocabulary, case.ridge):
             truth, given, unused, promise = (
                 np.take_along_axis(values, signals.columns, axis=1)
                 for values in (
@@ -51,7 +50,9 @@ def examples(
             )
             # Most tags are plainly wrong for a photo. A sample of those, weighted up, teaches as much.
             chance = np.where(truth, 1, np.minimum(0.08 + 2 * promise, 1))
-            kept = (random.random(chance.shape) < chance) & (given == 0) & ~unused & (signals.verdicts > 0.05)
+            kept = (
+                (random.random(chance.shape) < chance) & (given == 0) & ~unused & (signals.experience > 0.05)
+            )
             parts.append((signals.matrix()[kept], truth[kept], 1 / chance[kept]))
     return list(signals.inputs), *map(np.concatenate, zip(*parts, strict=True))
 

@@ -13,7 +13,7 @@ from scipy import linalg
 
 from annotation.engine.corpus import Photos
 
-PENALTY = 0.5
+PENALTY = 0.4
 _ROWS_AT_ONCE = 4096
 
 

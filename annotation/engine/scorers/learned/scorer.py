@@ -14,7 +14,7 @@ from annotation.engine.scorers.learned.noise import measure_tags
 from annotation.engine.scorers.learned.reasons import Reason, reasons_for
 from annotation.engine.scorers.learned.ridge import Moments, Ridge
 from annotation.engine.scorers.learned.signals import Signals, signals_of
-from annotation.engine.scorers.learned.verdicts import Verdicts
+from annotation.engine.scorers.learned.verdicts import described_photos
 from annotation.engine.scorers.zero_shot import NO_MATCH, ZeroShot
 from annotation.engine.shoots import folds_of, shoots_of
 
@@ -26,9 +26,8 @@ STARTER_HALF_LIFE = 25
 
 class Learned(Scorer):
     def fit(self, library: Photos, vocabulary: Vocabulary) -> State:
-        verdicts = Verdicts(library)
         shoots = shoots_of(library)
-        described = np.flatnonzero(verdicts.described)
+        described = np.flatnonzero(described_photos(library))
         folds = folds_of(shoots[described], FOLDS)
         whole = Moments.of(library, described)
         ridge = whole.solve()
@@ -49,10 +48,9 @@ class Learned(Scorer):
         ridge = Ridge.unfitted(photos.embeddings.shape[1])
         if state:
             ridge = Ridge(state["photo_ids"], state["mean"], state["inverse"])
-        verdicts = Verdicts(library)
-        in_own_words = verdicts.described @ (library.tags @ ~vocabulary.starter > 0)
+        in_own_words = np.count_nonzero(described_photos(library) & (library.tags @ ~vocabulary.starter > 0))
         scores = np.empty((len(photos), len(vocabulary)), np.float32)
-        for signals in signals_of(photos, verdicts, vocabulary, ridge):
+        for signals in signals_of(photos, library, vocabulary, ridge):
             scores[signals.rows] = _probabilities(signals, state, in_own_words)
         return scores
 
@@ -77,7 +75,7 @@ def _probabilities(signals: Signals, state: State, in_own_words: float) -> np.nd
         signals.inputs["has examples"], units @ state.get("last_layer", network.last), units @ network.last
     )
     text = signals.inputs["text"]
-    listed = expit(learned + np.exp(-signals.verdicts) * (text - learned))
+    listed = expit(learned + np.exp(-signals.experience) * (text - learned))
 
     promise = np.take_along_axis(signals.promise, signals.columns, axis=1)
     scores = (
@@ -96,7 +94,7 @@ def _trials(
     """The network's units and the right answers for held-out photos, scored as new ones would be."""
     random = np.random.default_rng(0)
     for fold in filter(len, folds):
-        rest = Verdicts(silenced(library, np.isin(shoots, shoots[fold])))
+        rest = silenced(library, np.isin(shoots, shoots[fold]))
         ridge = (whole - Moments.of(library, fold)).solve()
         held_out = library.take(random.permutation(fold)[: TRIAL_PHOTOS // FOLDS])
         asked = replace(held_out, tags=start_tags(held_out.tags, random), ids=-1 - np.arange(len(held_out)))

@@ -1,14 +1,12 @@
 """The evidence for each tag on each photo, as the combiner's inputs.
 
-Nearly every signal is a tally: each library photo gets a weight, and a tag gets the weights of the
-photos that carry it. One tag's taggings therefore never enter another tag's signals.
-Here N is the library's size, B the number of photos to score and C the length of a photo's shortlist.
+Nearly every signal is a tally: library photos get weights, and a tag gets the weights of the photos that
+carry it. Only a shortlist of C tags for each of the B photos is looked at so closely.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
@@ -16,197 +14,227 @@ from scipy.special import expit
 
 from annotation.engine.corpus import Photos, Vocabulary
 from annotation.engine.scorers.learned.ridge import Ridge
-from annotation.engine.scorers.learned.verdicts import Verdicts
-from annotation.engine.scorers.zero_shot import NO_MATCH, zero_shot_logits
+from annotation.engine.scorers.learned.verdicts import Verdicts, described_photos
+from annotation.engine.scorers.learned.weights import SHARPNESS, UNRELATED, Weights, totals
+from annotation.engine.scorers.zero_shot import zero_shot_logits
 
 SHORTLIST = 64
-# How fast a neighbour's vote falls with its distance: scenes of a kind, look-alikes, all but the same.
-SHARPNESS = {"broad": 16, "near": 40, "nearest": 100}
-TIME_SCALES = {"minutes": 10 * 60, "hours": 6 * 3600}
-_EXEMPLARS = 24
-_CELLS_AT_ONCE = 1_000_000
-_TINY = np.float32(1e-30)
+EXEMPLARS = 24
+_CELLS_AT_ONCE = 2_000_000
+_TINY = 1e-30
+
+Inputs = Iterator[tuple[str, np.ndarray]]
 
 
-@dataclass(frozen=True)
+def signals_of(photos: Photos, library: Photos, vocabulary: Vocabulary, ridge: Ridge) -> Iterator[Signals]:
+    described = described_photos(library)
+    step = int(np.clip(_CELLS_AT_ONCE // (len(library) + len(vocabulary)), 1, 100))
+    for start in range(0, len(photos), step):
+        yield Signals(photos, slice(start, start + step), library, described, vocabulary, ridge)
+
+
 class Signals:
-    rows: slice  # of the photos that were asked for
-    text: np.ndarray  # (B, T) zero-shot logits
-    promise: np.ndarray  # (B, T) a rough score, which picks the shortlist
-    unused: np.ndarray  # (B, T) bool: starter words of which nothing was ever said
-    familiarity: np.ndarray  # (B,) the cosine to the nearest described photo
-    columns: np.ndarray  # (B, C) the shortlist
-    verdicts: np.ndarray  # (B, C) how much there is to learn from
-    inputs: dict[str, np.ndarray]  # each broadcasts to (B, C)
+    def __init__(
+        self,
+        photos: Photos,
+        rows: slice,
+        library: Photos,
+        described: np.ndarray,
+        vocabulary: Vocabulary,
+        ridge: Ridge,
+    ) -> None:
+        self.rows, self._photos, self._library, self._ridge = rows, photos.take(rows), library, ridge
+        self._vocabulary = vocabulary
+        self._weights = weights = Weights(self._photos, library, described, ridge)
+        self._has_hints = (np.diff(library.evidence.indptr) > 0).astype(np.float32)
+
+        self.text = zero_shot_logits(self._photos.embeddings, vocabulary)  # (B, T)
+        mentions = sum(m.T @ weights.present for m in (library.tags, library.rejected, library.evidence))
+        self.unused = np.broadcast_to(vocabulary.starter & (mentions.T == 0), self.text.shape)
+        self.promise = self._promise()  # (B, T) a rough score, which picks the shortlist
+        length = min(SHORTLIST, len(vocabulary))
+        self.columns = np.argpartition(-self.promise, length - 1, axis=1)[:, :length]  # (B, C)
+        self._wanted, self._places = np.unique(self.columns, return_inverse=True)
+        self._verdicts = Verdicts(library, described, self._wanted)
+
+        self._examples, self._heard = self._tally(weights.present)
+        self.familiarity = weights.closeness.max(axis=1)  # (B,) the cosine to the nearest described photo
+        groups = (
+            self._counts,
+            self._linear,
+            self._votes,
+            self._local,
+            self._company,
+            self._context,
+            self._words,
+        )
+        self.inputs = {name: values for group in groups for name, values in group()}
 
     def matrix(self) -> np.ndarray:
         """(B, C, inputs)"""
         return np.stack(np.broadcast_arrays(*self.inputs.values()), axis=-1, dtype=np.float32)
 
+    def listed(self, values: np.ndarray) -> np.ndarray:
+        """(B, T) values to the shortlist's (B, C)."""
+        return np.take_along_axis(values, self.columns, axis=1)
 
-def signals_of(photos: Photos, verdicts: Verdicts, vocabulary: Vocabulary, ridge: Ridge) -> Iterator[Signals]:
-    step = max(1, _CELLS_AT_ONCE // (len(verdicts.library) + len(vocabulary)))
-    for start in range(0, len(photos), step):
-        rows = slice(start, start + step)
-        yield _signals(rows, photos.take(rows), verdicts, vocabulary, ridge)
+    def _promise(self) -> np.ndarray:
+        weights, library = self._weights, self._library
+        described = weights.described.max(axis=1)
+        votes = weights.linear / 2 + weights.company
+        for kernel in (weights.alike["broad"], weights.alike["near"]):
+            votes += kernel / (described @ kernel + 1e-9)
+        for kernel in (weights.times["minutes"], weights.times["hours"], weights.groups["folder"] / 2):
+            votes += kernel / (described @ kernel + 1)
+        hints = library.evidence.T @ weights.alike["near"] / (self._has_hints @ weights.alike["near"] + 1e-9)
+        promise = np.logaddexp(0, 100 * (library.tags.T @ votes + hints).T.clip(-0.05, 5)) / 100
+        promise += 0.2 * expit(self.text)
+        return np.where(self.unused | ~self._vocabulary.suggestible, 1e-6 * promise, promise)
 
+    def _pick(self, values: np.ndarray) -> np.ndarray:
+        """(K, B) values of the tags on any photo's shortlist to each photo's own (B, C)."""
+        return np.take_along_axis(values.T, self._places, axis=1)
 
-def _signals(
-    rows: slice, photos: Photos, verdicts: Verdicts, vocabulary: Vocabulary, ridge: Ridge
-) -> Signals:
-    library = verdicts.library
-    is_self = library.ids[:, None] == photos.ids
-    present = (~is_self if is_self.any() else np.ones((len(library), 1))).astype(np.float32)
-    described = verdicts.described[:, None] * present
-    fitted = np.isin(library.ids, ridge.photo_ids)[:, None] * described
-    count = len(photos)
-    directions = ridge.directions(photos.embeddings)
-    products = library.embeddings @ np.vstack([photos.embeddings, directions]).T
-    cosines, leverages = products[:, :count], (products[:, count:] - directions @ ridge.mean) * present
+    def _given(self, weights: np.ndarray) -> np.ndarray:
+        return self._pick(self._verdicts.given @ weights)
 
-    inputs: dict[str, np.ndarray] = {}  # (T, B)
-    given, heard = verdicts.given(present), verdicts.heard(present)
-    refused = library.rejected.T @ present
-    sure = verdicts.judged(present, np.flatnonzero(library.judged >= 0))
-    hinted = library.evidence.T @ present
-    given_described = verdicts.given(described)
-    described_count, fitted_count = described.sum(axis=0), fitted.sum(axis=0)
-    base = (given + 0.5) / (heard + 1)
-    inputs["examples"] = np.log1p(given)
-    inputs["has examples"] = given > 0
-    inputs["base rate"] = np.log((given_described + 0.5) / (described_count + 1))
-    inputs["examples outside descriptions"] = (given - given_described) / (given + _TINY)
-    inputs["rejections"] = np.log1p(refused)
-    inputs["sure"] = sure / (heard + 1)
-    inputs["hints"] = np.log1p(hinted)
+    def _tally(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The weight of the photos that say yes, and of those that say either yes or no."""
+        return self._given(weights), self._pick(self._verdicts.heard(weights))
 
-    weights = (leverages + 1 / np.maximum(fitted_count, 1)) * fitted
-    linear = verdicts.given(weights) / np.clip(weights.sum(axis=0), 0.2, 2)
-    inputs["linear"] = linear
-    inputs["linear, low end"] = np.arcsinh(20 * linear)
-    inputs["examples fitted"] = verdicts.given(fitted) / (given + _TINY)
-    own_leverage = np.sum(directions * (photos.embeddings - ridge.mean), axis=1)
-    inputs["likeness"] = np.arcsinh(10 * verdicts.given(leverages) / (given + _TINY) / (own_leverage + 1e-6))
+    def _counts(self) -> Inputs:
+        """How much is known, of the tag and of the library. These tell the combiner what to trust."""
+        weights, verdicts, library = self._weights, self._verdicts, self._library
+        described, in_descriptions = totals(weights.described)[:, None], self._given(weights.described)
+        refusals, hints = (
+            self._pick(verdicts.refused @ weights.present),
+            self._pick(verdicts.hinted @ weights.present),
+        )
+        self._base_rate = (in_descriptions + 0.5) / (described + 1)
+        # (B, C) how much there is to learn from; with nothing, the text match stands alone.
+        self.experience = self._examples + refusals + hints + self._heard / 10
+        yield "examples", np.log1p(self._examples)
+        yield "has examples", self._examples > 0
+        yield "examples described", in_descriptions / (self._examples + _TINY)
+        yield "examples fitted", self._given(weights.fitted) / (self._examples + _TINY)
+        yield "base rate", np.log(self._base_rate)
+        yield "rejections", np.log1p(refusals)
+        yield "hints", np.log1p(hints)
+        yield "judged on it", self._pick(verdicts.judged(weights.present)) / (self._heard + 1)
+        yield "described", np.log1p(described)
+        yield "fitted", np.log1p(totals(weights.fitted))[:, None]
+        yield "judged", ((library.judged >= 0) @ weights.described)[:, None] / (described + 1)
+        taggings = np.diff(library.tags.indptr).astype(np.float32) @ weights.described
+        yield "tags a photo", np.log((taggings[:, None] + 4) / (described + 1))
 
-    distances = np.maximum(cosines, 0.35) - 1
-    kernels = {name: np.exp(sharpness * distances) * present for name, sharpness in SHARPNESS.items()}
-    shares = {}
-    for name, kernel in kernels.items():
-        sharpness = SHARPNESS[name]
-        yes, either = verdicts.given(kernel), verdicts.heard(kernel)
-        shares[name] = share = yes / (either + np.exp(np.float32(-0.45 * sharpness)))
-        inputs[f"{name} examples"] = np.log(yes + np.exp(np.float32(-0.6 * sharpness))) / sharpness
-        inputs[f"{name} verdicts"] = np.log(either + np.exp(np.float32(-0.6 * sharpness))) / sharpness
-        inputs[f"{name} share"] = np.log((share + 1e-3) / (1.01 - share))
-    near = kernels["near"]
-    inputs["near rejections"] = np.sqrt(library.rejected.T @ near / (verdicts.heard(near) + 1e-8))
-    hinted_rows = (np.diff(library.evidence.indptr) > 0).astype(np.float32)
-    for name in ("broad", "near"):
-        inputs[f"{name} hints"] = np.sqrt(
-            library.evidence.T @ kernels[name] / (hinted_rows @ kernels[name] + 1e-8)
+    def _linear(self) -> Inputs:
+        weights = self._weights
+        linear = self._given(weights.linear)
+        yield "linear", linear
+        yield "linear, low end", np.arcsinh(20 * linear)
+        # Unlike the model itself, this also counts examples that it was not fitted on.
+        own = np.sum(weights.directions * (self._photos.embeddings - self._ridge.mean), axis=1, keepdims=True)
+        yield (
+            "likeness",
+            np.arcsinh(10 * self._given(weights.leverages) / (self._examples + _TINY) / (own + 1e-6)),
         )
 
-    starts = photos.tags.toarray().T
-    start_count = starts.sum(axis=0)
-    company = library.tags @ (starts / (given_described + 2)) * described
-    together = verdicts.given(company) / np.maximum(start_count, 1)
-    inputs["together"] = np.log1p(100 * together)
-    inputs["together, lift"] = np.log(
-        (together + 0.01)
-        / (np.exp(inputs["base rate"]) * company.sum(axis=0) / np.maximum(start_count, 1) + 0.01)
-    )
-    company *= kernels["broad"]
-    inputs["together and alike"] = np.log1p(100 * verdicts.given(company) / (company.sum(axis=0) + 1e-6))
+    def _votes(self) -> Inputs:
+        for name, kernel in self._weights.alike.items():
+            rate = SHARPNESS[name]
+            yes, either = self._tally(kernel)
+            far, unrelated = float(np.exp(-0.45 * rate)), float(np.exp(-0.6 * rate))
+            share = yes / (either + far)
+            yield f"{name} share", np.log((share + 1e-3) / (1.01 - share))
+            yield f"{name} examples", np.log(yes + unrelated) / rate
+            yield f"{name} verdicts", np.log(either + unrelated) / rate
+            yield f"{name} rejections", np.sqrt(self._pick(self._verdicts.refused @ kernel) / (either + far))
+            hinted = (self._has_hints @ kernel)[:, None]
+            yield f"{name} hints", np.sqrt(self._pick(self._verdicts.hinted @ kernel) / (hinted + far))
 
-    gaps = np.abs(library.taken_at[:, None] - photos.taken_at).astype(np.float32)
-    for name, scale in TIME_SCALES.items():
-        kernel = np.exp(-np.fmin(gaps / scale, 50)) * present
-        yes, either = verdicts.given(kernel), verdicts.heard(kernel)
-        inputs[f"{name} share"] = yes / (either + 0.5)
-        inputs[f"{name} verdicts"] = either / (either + 1)
-    for name, theirs, ours in [
-        ("folder", library.folders, photos.folders),
-        ("tagger", library.taggers, photos.taggers),
-    ]:
-        kernel = ((theirs[:, None] == ours) & (ours >= 0)) * present
-        yes, either = verdicts.given(kernel), verdicts.heard(kernel)
-        rate = given / (heard + _TINY)
-        inputs[f"{name} lift"] = np.log((yes + 0.5) / (either * rate + 0.5))
-        inputs[f"{name} share"] = (yes - either * rate) / (either + 1)
+    def _local(self) -> Inputs:
+        weights = self._weights
+        count, width = weights.neighbours.shape
+        tags = self._library.tags[weights.neighbours.ravel()]
+        carried = tags[:, self._wanted].toarray().reshape(count, width, -1)
+        carried = np.take_along_axis(carried, self._places[:, None], axis=2)  # (B, neighbours, C)
+        local = (weights.local[:, None] @ carried)[:, 0]
+        yield "local", local
+        yield "local, low end", np.arcsinh(20 * local)
+        yield "local weight", weights.local.sum(axis=1, keepdims=True)
 
-    text = zero_shot_logits(photos.embeddings, vocabulary)
-    said = given + refused + sure + hinted
-    unused = np.broadcast_to((vocabulary.starter[:, None] & (said == 0)).T, text.shape)
-    promise = (
-        0.2 * expit(text)
-        + (
-            np.maximum(linear, 0) / 2
-            + shares["broad"]
-            + shares["near"]
-            + together
-            + inputs["near hints"] ** 2
-            + inputs["minutes share"]
-            + inputs["hours share"]
-            + np.maximum(inputs["folder share"], 0)
-        ).T
-    )
-    promise[unused | ~vocabulary.suggestible] *= 1e-6
-    length = min(SHORTLIST, len(vocabulary))
-    columns = np.argpartition(-promise, length - 1, axis=1)[:, :length]
+        # Tags come in sets, so the neighbours whose whole set fits the first guess get another vote.
+        guess = np.maximum(
+            (local + self._given(weights.linear)) / 2, self.listed(self._photos.tags.toarray())
+        )
+        sizes = np.diff(tags.indptr).reshape(count, width)
+        fit = (
+            2 * (carried @ guess[..., None])[..., 0] / (sizes + (guess**2).sum(axis=1, keepdims=True) + 1e-6)
+        )
+        votes = np.exp(8 * fit + 15 * (weights.closeness - 1)) * (weights.closeness > UNRELATED)
+        agreed = (votes[:, None] @ carried)[:, 0] / (votes.sum(axis=1, keepdims=True) + 1e-9)
+        yield "agreeing neighbours", np.log((agreed + 0.01) / (1.01 - agreed))
+        self._guess = guess
 
-    def listed(values: np.ndarray) -> np.ndarray:
-        return np.take_along_axis(values.T, columns, axis=1)
+    def _company(self) -> Inputs:
+        """Co-occurrence with the photo's own tags, over the library and among photos like it."""
+        company = self._weights.company
+        together, alike = self._given(company), company * self._weights.alike["broad"]
+        yield "start tags", np.log1p(np.diff(self._photos.tags.indptr))[:, None]
+        yield "together", np.log1p(100 * together)
+        yield (
+            "together, lift",
+            np.log((together + 0.01) / (self._base_rate * totals(company)[:, None] + 0.01)),
+        )
+        yield "together and alike", np.log1p(100 * self._given(alike) / (totals(alike)[:, None] + 1e-6))
 
-    inputs = {name: listed(values) for name, values in inputs.items()}
-    inputs["text"] = listed(text.T)
-    inputs |= _exemplar_signals(photos, library, vocabulary, ridge, columns, present)
-    inputs["described"] = np.log1p(described_count)[:, None]
-    inputs["fitted"] = np.log1p(fitted_count)[:, None]
-    inputs["judged"] = (((library.judged >= 0) @ described) / (described_count + 1))[:, None]
-    inputs["tags a photo"] = np.log((np.diff(library.tags.indptr) @ described + 4) / (described_count + 1))[
-        :, None
-    ]
-    inputs["start tags"] = np.log1p(start_count)[:, None]
-    familiarity = (cosines * described).max(axis=0, initial=0)
-    return Signals(
-        rows, text, promise, unused, familiarity, columns, listed(said + described_count / 10), inputs
-    )
+    def _context(self) -> Inputs:
+        for name, kernel in self._weights.times.items():
+            yes, either = self._tally(kernel)
+            yield f"{name} share", yes / (either + 0.5)
+            yield f"{name} verdicts", either / (either + 1)
+        # Against what the whole library would give, so that having one folder or one tagger says nothing.
+        for name, kernel in self._weights.groups.items():
+            yes, either = self._tally(kernel)
+            expected = either * self._examples / (self._heard + _TINY)
+            yield f"{name} lift", np.log((yes + 0.5) / (expected + 0.5))
+            yield f"{name} excess", (yes - expected) / (either + 1)
+
+    def _words(self) -> Inputs:
+        """The text match, and what a tag's latest photos say: do they match its text, and each other?"""
+        photos, texts = self._photos, self._vocabulary.text_vectors[self._wanted]
+        match, usual = self._pick(texts @ photos.embeddings.T), (texts @ self._ridge.mean)[self._places]
+        yield "text", self.listed(self.text)
+        yield "match", match
+        yield "usual match", usual
+        yield "whitened match", self._pick(texts @ self._weights.directions.T)
+        yield "neighbours' match", self._pick(texts @ self._weights.surroundings.T)
+        starts = photos.tags @ self._vocabulary.text_vectors
+        yield (
+            "start tags' match",
+            self._pick(texts @ starts.T) / (np.linalg.norm(starts, axis=1, keepdims=True) + 1e-6),
+        )
+        kinship = np.exp(30 * (texts @ texts.T - 1))
+        np.fill_diagonal(kinship, 0)
+        guess = np.zeros((len(photos), len(texts)), np.float32)
+        np.put_along_axis(guess, self._places, self._guess, axis=1)
+        yield "kin", np.log(self._pick(kinship @ guess.T) + 1e-3)
+
+        exemplars = _latest(self._verdicts.given, EXEMPLARS)
+        sums, count = exemplars @ self._library.embeddings, self._pick(exemplars @ self._weights.present)
+        own = np.diff(exemplars.indptr)[self._places] - count  # 1 where the photo itself is in the sum
+        towards = self._pick(sums @ photos.embeddings.T)
+        their_match = np.sum(sums * texts, axis=1)[self._places] - own * match
+        square = np.sum(sums * sums, axis=1)[self._places] - own * (2 * towards - 1)
+        yield "examples' match", their_match / np.maximum(count, 1)
+        yield "examples' excess match", (their_match - count * usual) / (count + 0.5)
+        yield "examples' cohesion", (square - count + 0.7) / (count * (count - 1) + 1)
+        yield "examples' cosine", (towards - own + 0.06) / (count + 0.1)
 
 
-def _exemplar_signals(
-    photos: Photos,
-    library: Photos,
-    vocabulary: Vocabulary,
-    ridge: Ridge,
-    columns: np.ndarray,
-    present: np.ndarray,
-) -> dict[str, np.ndarray]:
-    """What a few of each tag's photos say of it: whether they match its text, and look like each other."""
-    wanted, places = np.unique(columns, return_inverse=True)
-    carriers = sparse.csr_array(library.tags[:, wanted].T)
-    lengths = np.diff(carriers.indptr)
-    kept = np.arange(carriers.nnz) >= np.repeat(carriers.indptr[1:] - _EXEMPLARS, lengths)
-    carriers.data *= kept
-    carriers.eliminate_zeros()
-    sums, texts = carriers @ library.embeddings, vocabulary.text_vectors[wanted]
-
-    def listed(values: np.ndarray) -> np.ndarray:
-        return np.take_along_axis(values.T, places, axis=1)
-
-    count = listed(carriers @ present)
-    own = np.diff(carriers.indptr)[places] - count
-    match, towards = listed(texts @ photos.embeddings.T), listed(sums @ photos.embeddings.T)
-    usual = (texts @ ridge.mean)[places]
-    their_match = np.sum(sums * texts, axis=1)[places] - own * match
-    spread = np.sum(sums * sums, axis=1)[places] - own * (2 * towards - 1)
-    start_text = photos.tags @ vocabulary.text_vectors
-    start_text /= np.linalg.norm(start_text, axis=1, keepdims=True) + 1e-6
-    return {
-        "match": match,
-        "usual match": usual,
-        "examples' match": their_match / np.maximum(count, 1),
-        "examples' excess match": (their_match - count * usual) / (count + 0.5),
-        "cohesion": (spread - count + 0.7) / (count * (count - 1) + 1),
-        "mean cosine": (towards - own + 0.06) / (count + 0.1),
-        "start tags' text": listed(texts @ start_text.T),
-    }
+def _latest(matrix: sparse.csr_array, count: int) -> sparse.csr_array:
+    """The last `count` entries of each row."""
+    lengths = np.diff(matrix.indptr)
+    kept = np.arange(matrix.nnz) >= np.repeat(matrix.indptr[1:] - count, lengths)
+    starts = np.append(0, np.cumsum(np.minimum(lengths, count)))
+    return sparse.csr_array((matrix.data[kept], matrix.indices[kept], starts), shape=matrix.shape)
