@@ -21,7 +21,11 @@ def read_tag_sets(data: bytes) -> tuple[list[list[str]], list[tuple[int, str]]]:
     for number, line in enumerate(lines, 1):
         try:
             with refusing("The line cannot be read"):
-                names = next(csv.reader([line], delimiter=separator)) if separator else line.split()
+                names = (
+                    next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+                    if separator
+                    else line.split()
+                )
             names = [name for text in names if (name := text.strip().removeprefix("#"))]
             if len(names) > MAX_TAGS_A_SET:
                 raise FormatError(f"The set has more than {MAX_TAGS_A_SET} tags.")

@@ -3,15 +3,17 @@
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from pathlib import Path
 
 from django.db.models import QuerySet
+from django.utils import timezone
 
 from annotation.formats.errors import FormatError
 from annotation.formats.tables import MAX_TABLE_BYTES, Table, read_table
 from annotation.models import Photo
 from annotation.models.files import IndexedFolder, PhotoFile
-from annotation.services import flickr_imports, scanning, table_imports
+from annotation.services import flickr_imports, indexing, scanning, table_imports
 from annotation.services.access import Actor
 from annotation.services.batches import batched
 from annotation.services.errors import NotFound
@@ -28,20 +30,24 @@ class Added:
     folders: list[IndexedFolder] = field(default_factory=list)
     files: list[str] = field(default_factory=list)
     photo_ids: set[int] = field(default_factory=set)
+    started_at: datetime = field(default_factory=timezone.now)
 
     def has_photos(self) -> bool:
         usable = (photos.exclude(status=Photo.Status.FAILED) for photos in self._photos())
         rows = (rows.exclude(photo__status=Photo.Status.FAILED) for rows in self._files())
         return any(found.exists() for found in (*rows, *usable))
 
-    def failures(self) -> list[tuple[str, str]]:
-        """The files that cannot be analysed, each with its reason."""
+    def take_in_failures(self) -> list[tuple[str, str]]:
+        """After the analysis, moves the files that it could not read to the problems, and returns them."""
         found: set[tuple[str, str]] = set()
         for rows in self._files():
             failed = rows.filter(photo__status=Photo.Status.FAILED, photo__trashed_at=None)
             found.update(failed.values_list("path", "photo__error"))
         for photos in self._photos():
             found.update(photos.filter(status=Photo.Status.FAILED, files=None).values_list("name", "error"))
+        new = self.actor.collection.photos.filter(added_at__gte=self.started_at).visible().count()
+        self.summary.counts[indexing.ADDED] = min(self.summary.counts[indexing.ADDED], new)
+        self.summary.problems += sorted(found)
         return sorted(found)
 
     def _files(self) -> Iterator[QuerySet[PhotoFile]]:

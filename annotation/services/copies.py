@@ -69,10 +69,13 @@ def _zip(actor: Actor, photos: QuerySet[Photo] | None, machine_tags: bool) -> It
     pipe, summary, now = _Pipe(), Summary(), time.localtime()[:6]
     with zipfile.ZipFile(pipe, "w") as archive:
         for copy in _copies(actor, photos, machine_tags, lambda *_: None, summary):
-            with archive.open(zipfile.ZipInfo(str(copy.name), now), "w", force_zip64=True) as member:
-                for chunk in copy.chunks:
-                    member.write(chunk)
-                    yield pipe.drain()
+            try:
+                with archive.open(zipfile.ZipInfo(str(copy.name), now), "w", force_zip64=True) as member:
+                    for chunk in copy.chunks:
+                        member.write(chunk)
+                        yield pipe.drain()
+            except (OSError, FormatError) as error:
+                summary.report(str(copy.name), f"This copy is incomplete: {readings.reason(error)}")
             if copy.sidecar:
                 archive.writestr(str(copy.sidecar[0]), copy.sidecar[1])
         if summary.problems:

@@ -10,7 +10,7 @@ from django.core.files.storage import default_storage
 
 from annotation.models import Job
 from annotation.services.access import Actor
-from annotation.services.errors import Refused
+from annotation.services.errors import REFUSALS, Refused
 from annotation.services.jobs import Kind
 from annotation.services.uploads import file_name
 
@@ -40,12 +40,18 @@ def submit(kind: Kind, actor: Actor, files: Sequence[File], max_bytes: int, **ar
 
 @contextmanager
 def opened(files: Stored) -> Iterator[list[BinaryIO]]:
-    """Each has the `name` it was sent by. They are discarded once the block has run to its end."""
-    with ExitStack() as stack:
-        if not all(default_storage.exists(stored) for stored, _ in files):
-            raise Refused("The file that was sent is no longer there. Send it again.")
-        handles = [File(stack.enter_context(default_storage.open(stored)), name) for stored, name in files]
-        yield cast(list[BinaryIO], handles)
+    """Each has the `name` it was sent by. They outlast the block only if the job may be run again."""
+    if not all(default_storage.exists(stored) for stored, _ in files):
+        raise Refused("The file that was sent is no longer there. Send it again.")
+    try:
+        with ExitStack() as stack:
+            handles = [
+                File(stack.enter_context(default_storage.open(stored)), name) for stored, name in files
+            ]
+            yield cast(list[BinaryIO], handles)
+    except REFUSALS:
+        _discard(files)
+        raise
     _discard(files)
 
 

@@ -30,10 +30,7 @@ def are_alike(first: Image.Image, second: Image.Image) -> bool:
     """Compares the edges of two miniatures, which outlast changes of tone and differ between scenes."""
     import numpy as np  # Few scans get this far.
 
-    one, other = (
-        np.asarray(image.resize((_SIDE, _SIDE), Image.Resampling.BICUBIC), np.float32)
-        for image in (first, second)
-    )
+    one, other = (np.asarray(_middle(image), np.float32) for image in (first, second))
     if np.abs(one - other).max() <= _MAX_NOISE:  # Also for a blank picture, which has no edges.
         return True
     edges, *turned = (
@@ -43,3 +40,10 @@ def are_alike(first: Image.Image, second: Image.Image) -> bool:
     return any(
         edges @ seen > MIN_CORRELATION * np.linalg.norm(edges) * np.linalg.norm(seen) for seen in turned
     )
+
+
+def _middle(image: Image.Image) -> Image.Image:
+    """Scans share their frames, which would be their strongest edges."""
+    width, height = image.size
+    box = (0.1 * width, 0.1 * height, 0.9 * width, 0.9 * height)
+    return image.resize((_SIDE, _SIDE), Image.Resampling.BICUBIC, box)

@@ -5,7 +5,14 @@ from typing import Any
 from django.http import HttpRequest, HttpResponse
 from django.views.decorators.http import require_GET
 
-from annotation.services import outside_tag_sets, scanning, sidecars, transfers, vocabulary_lists
+from annotation.services import (
+    flickr_imports,
+    outside_tag_sets,
+    scanning,
+    sidecars,
+    transfers,
+    vocabulary_lists,
+)
 from annotation.services.access import Actor
 from annotation.views.base import in_collection, page
 from annotation.views.exchange.forms import SidecarForm
@@ -23,6 +30,7 @@ def exchange(request: HttpRequest, actor: Actor) -> HttpResponse:
         sidecar_form=SidecarForm(initial=vars(sidecars.settings_of(actor.collection))),
         rescan_minutes=scanning.RESCAN_EVERY.seconds // 60,
         shipped={name: len(words) for name, words in vocabulary_lists.SHIPPED.items()},
+        max_flickr_bytes=flickr_imports.MAX_SENT_BYTES,
         **_changing(actor),
     )
 
