@@ -6,6 +6,7 @@ python -m benchmarks.visual_words DATA_FOLDER SET...    computes them afresh, an
 import argparse
 import time
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -13,31 +14,43 @@ from PIL import Image
 from platformdirs import user_cache_path
 from scipy import sparse
 
+from annotation.engine.corpus import Photos, Vocabulary
 from annotation.engine.fiksvm import visual_words
-from benchmarks.datasets import read_table
+from benchmarks.datasets import DataSet, read_table
+from benchmarks.libraries import photos_of
 
 SPLITS = ("train", "test")
 
 
-def load(data: Path, name: str) -> tuple[sparse.csr_array, sparse.csr_array]:
-    """The histograms of the training and test photos of "corel5k" or "mirflickr"."""
-    if not all(_cache(name, split).exists() for split in SPLITS):
+def split(data: Path, name: str) -> tuple[Photos, Photos, Vocabulary]:
+    """The training and test photos of "corel5k" or "mirflickr", with visual words and no embeddings."""
+    if not all(_cache(name, part).exists() for part in SPLITS):
         compute(data, name)
-    return sparse.load_npz(_cache(name, "train")), sparse.load_npz(_cache(name, "test"))
+    tables = [read_table(data / name / f"{part}.csv") for part in SPLITS]
+    names = sorted({tag for _, tag_sets in tables for tags in tag_sets for tag in tags})
+    vocabulary = Vocabulary.of(names, np.zeros((len(names), 1), np.float32))
+    train, test = (
+        replace(
+            photos_of(DataSet(files, tags, np.zeros((len(files), 1), np.float32)), vocabulary, first_id),
+            visual_words=sparse.load_npz(_cache(name, part)),
+        )
+        for part, (files, tags), first_id in zip(SPLITS, tables, (0, len(tables[0][0])), strict=True)
+    )
+    return train, test, vocabulary
 
 
 def compute(data: Path, name: str) -> None:
-    files = {split: read_table(data / name / f"{split}.csv")[0] for split in SPLITS}
+    files = {part: read_table(data / name / f"{part}.csv")[0] for part in SPLITS}
     start = time.process_time()
     sample = np.random.default_rng(0).permutation(files["train"])[: visual_words.CODEBOOK_PHOTOS]
     codebook = visual_words.make_codebook(_images(sample))
     print(f"{name}: the codebook took {time.process_time() - start:.0f} s", flush=True)
-    for split in SPLITS:
+    for part in SPLITS:
         start = time.process_time()
-        descriptions = [visual_words.describe(image, codebook) for image in _images(files[split])]
+        descriptions = [visual_words.describe(image, codebook) for image in _images(files[part])]
         seconds = time.process_time() - start
-        print(f"{name}: {len(descriptions)} {split} photos took {seconds:.0f} s", flush=True)
-        sparse.save_npz(_cache(name, split), visual_words.histograms(descriptions), compressed=False)
+        print(f"{name}: {len(descriptions)} {part} photos took {seconds:.0f} s", flush=True)
+        sparse.save_npz(_cache(name, part), visual_words.histograms(descriptions), compressed=False)
 
 
 def _images(files: Sequence[Path]) -> Iterator[Image.Image]:
@@ -46,8 +59,8 @@ def _images(files: Sequence[Path]) -> Iterator[Image.Image]:
             yield image
 
 
-def _cache(name: str, split: str) -> Path:
-    return user_cache_path("tagsite", ensure_exists=True) / f"visual-words-{name}-{split}.npz"
+def _cache(name: str, part: str) -> Path:
+    return user_cache_path("tagsite", ensure_exists=True) / f"visual-words-{name}-{part}.npz"
 
 
 def main() -> None:

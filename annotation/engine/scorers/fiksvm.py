@@ -69,9 +69,9 @@ class FikSvm(Scorer):
     ) -> State:
         """Fuses each tag's sources into one calibrated table. `trained` loads a result of `train_tag`."""
         ids = np.array([i for i in np.intersect1d(plan["tags"], vocabulary.ids) if trained(i)], np.int64)
-        if not len(ids):
-            return {}
         held = holdout.Holdout.from_state(plan, library)
+        if not len(ids):
+            return held.to_state(library)
         rows = held.rows[held.parts != holdout.REPORTING_PART]
         rows = rows[np.diff(self.features(library.take(rows)).indptr) > 0]
         features = self.features(library.take(rows))
@@ -98,7 +98,7 @@ class FikSvm(Scorer):
 
     def score(self, photos: Photos, library: Photos, vocabulary: Vocabulary, state: State) -> np.ndarray:
         scores = np.zeros((len(photos), len(vocabulary)), np.float32)
-        if state:
+        if "tables" in state:
             features = self.features(photos)
             decisions = tables.decide_packed(features, state["tables"], state["steps"])
             _, stored, columns = np.intersect1d(state["tags"], vocabulary.ids, return_indices=True)
