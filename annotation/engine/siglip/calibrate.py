@@ -7,6 +7,7 @@ import argparse
 import csv
 import random
 from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -84,7 +85,9 @@ def main() -> None:
             model, towers.text_tower, tqdm(text_samples(arguments.checkpoint, arguments.data))
         )
     else:
-        ranges = measure_ranges(model, towers.image_tower, tqdm(photo_samples(arguments.data)))
+        ranges = measure_ranges(
+            model, partial(towers.image_tower, thresholds={}), tqdm(photo_samples(arguments.data))
+        )
     np.savez_compressed(convert.DATA / f"{arguments.tower}-ranges.npz", **ranges)
 
 

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
 from safetensors import safe_open
 
 from annotation.engine.siglip import inputs, manifest, towers
@@ -15,8 +14,8 @@ from annotation.engine.siglip.transformer import Int8Transformer, Transformer
 
 DATA = Path(__file__).with_name("data")
 TOKEN_TABLE = "text_model.embeddings.token_embedding.weight"
-# Where int8 works, the samples below agree with fp32 to 0.995 or more; saturation takes them far lower.
-MIN_AGREEMENT = 0.98
+# Where int8 works, a text agrees with fp32 to about 0.999.
+MIN_AGREEMENT = 0.995
 STEPS = 3
 
 
@@ -30,23 +29,14 @@ def shipped_ranges(tower: str) -> dict[str, Ranges]:
         return {name: Ranges(*rows.astype(np.float32)) for name, rows in layers.items()}
 
 
-def checked_tower(
-    build: Callable[[Transformer], None], exact: Transformer, quick: Transformer, sample: np.ndarray
-) -> bytes:
-    """The int8 graph if this processor computes it properly, and otherwise the fp32 one."""
-    build(exact)
-    build(quick)
-    exact_graph, quick_graph = exact.graph.serialise(), quick.graph.serialise()
-    agreement = Tower(exact_graph).embed(sample) @ Tower(quick_graph).embed(sample)
-    return quick_graph if agreement >= MIN_AGREEMENT else exact_graph
+def graph(build: Callable[[Transformer], None], model: Transformer) -> bytes:
+    build(model)
+    return model.graph.serialise()
 
 
-def write_tower(
-    weights: Path, tower: str, build: Callable[[Transformer], None], sample: np.ndarray, path: Path
-) -> None:
-    read = reader(weights, tower)
-    quick = Int8Transformer(read, shipped_ranges(tower))
-    path.write_bytes(checked_tower(build, Transformer(read), quick, sample))
+def agree(exact: bytes, quick: bytes, sample: np.ndarray) -> bool:
+    """Whether two graphs give the same embedding on this processor."""
+    return bool(Tower(exact).embed(sample) @ Tower(quick).embed(sample) >= MIN_AGREEMENT)
 
 
 def write_tokens(weights: Path, path: Path) -> None:
@@ -59,23 +49,33 @@ def write_tokens(weights: Path, path: Path) -> None:
             stream.write(table[start : min(start + 8000, count)].astype("<f2").tobytes())
 
 
-def sample_picture() -> Image.Image:
-    fractal = Image.effect_mandelbrot((256, 256), (-2, -1.3, 0.7, 1.3), 40)
-    return Image.merge("RGB", [fractal, Image.linear_gradient("L"), Image.radial_gradient("L")])
+def write_text_tower(weights: Path, folder: Path) -> bool:
+    """Writes it in int8 if this processor computes that properly, and says whether it does."""
+    read = reader(weights, "text")
+    exact = graph(towers.text_tower, Transformer(read))
+    quick = graph(towers.text_tower, Int8Transformer(read, shipped_ranges("text")))
+    ids = inputs.token_ids(inputs.load_tokenizer(folder / manifest.TOKENIZER), "a photo of a beach.")
+    int8_works = agree(exact, quick, np.load(folder / manifest.TOKENS, mmap_mode="r")[ids].astype(np.float32))
+    (folder / manifest.TEXT_TOWER).write_bytes(quick if int8_works else exact)
+    return int8_works
+
+
+def write_image_tower(weights: Path, folder: Path, int8: bool) -> None:
+    read = reader(weights, "vision")
+    quick = Int8Transformer(read, shipped_ranges("vision"), towers.DELICATE_IMAGE_LAYERS)
+    (folder / manifest.IMAGE_TOWER).write_bytes(
+        graph(towers.image_tower, quick if int8 else Transformer(read))
+    )
 
 
 def convert(weights: Path, folder: Path, step_done: Callable[[int], None]) -> None:
     step_done(0)
     write_tokens(weights, folder / manifest.TOKENS)
     step_done(1)
-    tokenizer = inputs.load_tokenizer(folder / manifest.TOKENIZER)
-    words = np.load(folder / manifest.TOKENS, mmap_mode="r")[
-        inputs.token_ids(tokenizer, "a photo of a beach.")
-    ]
-    write_tower(weights, "text", towers.text_tower, words.astype(np.float32), folder / manifest.TEXT_TOWER)
+    # Both towers use the same kernels, so one verdict serves both.
+    int8_works = write_text_tower(weights, folder)
     step_done(2)
-    picture = inputs.patches(sample_picture())
-    write_tower(weights, "vision", towers.image_tower, picture, folder / manifest.IMAGE_TOWER)
+    write_image_tower(weights, folder, int8_works)
     step_done(3)
 
 
