@@ -79,9 +79,9 @@ def _from_pixels(
         lacks = library.tags[background][:, columns].toarray().T == 0
         rivals = models @ library.embeddings[background].T
         for tag, rows in enumerate(np.split(positives.indices, positives.indptr[1:-1])):
-            scores = models[:, tag] @ library.embeddings[rows].T
-            signs = np.sign(scores[:, :, None] - rivals[:, tag, None, lacks[tag]])
-            wins[:, tag] += signs.sum(axis=(1, 2)) / max(signs.shape[2], 1)
+            scores = models[:, tag] @ library.embeddings[rows[:: len(rows) // _BACKGROUND + 1]].T
+            signs = np.sign(scores[:, :, None] - rivals[:, tag].compress(lacks[tag], axis=1)[:, None])
+            wins[:, tag] += len(rows) * signs.sum(axis=(1, 2)) / max(signs[0].size, 1)
     return wins.max(axis=0) / np.diff(examples.indptr)
 
 
