@@ -19,6 +19,9 @@ from annotation.services.fitted_models import Fit
 
 MAX_TOP = 1000
 _PHOTOS_A_PASS = 200
+# Strategies always select something, which is wrong for a photo that people have begun and may have
+# finished. A tag raises its F-score only if its chance is over half of that score, which is then about 2/3.
+WORTH_ADDING = 1 / 3
 
 
 @dataclass(frozen=True)
@@ -102,7 +105,10 @@ class Suggester:
         allowed[given] = allowed[rejected] = False
         if self.scorer.calibrated:
             allowed &= redundancy.distinct(scores * allowed, given, self.vocabulary)
-        selected = selection.select(self.strategy, scores, self.tuning, allowed & ~self.noise)
+        selectable = allowed & ~self.noise
+        if self.scorer.calibrated and not self.strategy and len(given) + len(rejected):
+            selectable &= (scores >= WORTH_ADDING) | (scores > self.tuning.pinned)
+        selected = selection.select(self.strategy, scores, self.tuning, selectable)
         candidates = np.flatnonzero(allowed)
         best = candidates[np.argsort(-scores[candidates], kind="stable")[:top]] if top else candidates[:0]
         columns = np.union1d(best, selected) if all_selected else np.sort(best)
@@ -119,7 +125,7 @@ class Suggester:
         if self.scorer.needs_start_tag and photos.tags.indptr[row] == photos.tags.indptr[row + 1]:
             return f"The {self.method} method needs a start tag that is on other photos. Give the photo one."
         if isinstance(self.scorer, FikSvm) and not self.fit.scorer:
-            return f"The {self.method} method is not trained yet. It trains once it is chosen and photos have tags."
+            return f"The {self.method} method is not trained yet. Choose it in Settings, and tag photos."
         return ""
 
     def _noise(self) -> np.ndarray:
