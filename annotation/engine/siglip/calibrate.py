@@ -88,7 +88,7 @@ def main() -> None:
         ranges = measure_ranges(
             model, partial(towers.image_tower, thresholds={}), tqdm(photo_samples(arguments.data))
         )
-    np.savez_compressed(convert.DATA / f"{arguments.tower}-ranges.npz", **ranges)
+    np.savez_compressed(convert.DATA / f"{arguments.tower}-ranges.npz", allow_pickle=False, **ranges)
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ from annotation.engine.siglip.transformer import HEAD_WIDTH, Transformer
 LAYERS = [f"encoder.layers.{number}" for number in range(12)]
 # Rounding in the image tower's first eight layers moves the embedding most.
 DELICATE_IMAGE_LAYERS = LAYERS[:8]
-# By layer. Before layer 4 even alike tokens hold different detail; higher thresholds are faster and less true.
+# By layer. Before layer 4 even alike tokens hold different detail; higher is faster and less true.
 MERGE_THRESHOLDS = {4: 0.004, 5: 0.004, 6: 0.004, 8: 0.004, 10: 0.006}
 
 
@@ -38,7 +38,7 @@ def image_tower(model: Transformer, thresholds: Mapping[int, float] = MERGE_THRE
 
 
 def _pool(model: Transformer, x: str, log_sizes: str) -> str:
-    """Attention by one fixed probe: the keys' projection folds into it, and the values' follows the average."""
+    """Attention by a fixed probe: the keys' projection folds into it; the values' follows the average."""
     g = model.graph
     width = model.read("head.probe").size
     to_query, to_key, to_value = model.read("head.attention.in_proj_weight").reshape(3, -1, HEAD_WIDTH, width)

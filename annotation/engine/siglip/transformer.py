@@ -70,7 +70,7 @@ class Transformer:
 
 
 class Int8Transformer(Transformer):
-    """Builds the same layers with int8 products. An input's range is taken as it runs, from that one sequence."""
+    """Builds the same layers with int8 products. Each run takes its inputs' ranges from its own sequence."""
 
     def __init__(
         self, read: Callable[[str], np.ndarray], ranges: Mapping[str, Ranges], delicate: Container[str] = ()

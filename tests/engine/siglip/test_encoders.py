@@ -1,0 +1,67 @@
+"""reference.npz holds what transformers 5 gives for the photos and TEXTS below, in fp32."""
+
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from annotation.engine.siglip import inputs, manifest
+from annotation.engine.siglip.encoders import ImageEncoder, TextEncoder
+from tests.engine.siglip.real_model import converted_model
+from tests.resources import data_set
+
+REFERENCE = dict(np.load(Path(__file__).with_name("reference.npz")))
+TEXTS = ["a photo of a Beach.", "Straße  im Schnee", "夕焼けの海", "قطة 🐈", "", "dog " * 100]
+
+
+@pytest.fixture(scope="module")
+def images():
+    return ImageEncoder(converted_model())
+
+
+@pytest.fixture(scope="module")
+def texts():
+    return TextEncoder(converted_model())
+
+
+def test_photos_get_the_vectors_of_the_published_model(images):
+    photos = (Image.open(data_set("mirflickr-500px") / f"photos/im{number}.jpg") for number in (1, 2, 3))
+    vectors = np.array([images.embed(photo.convert("RGB")) for photo in photos])
+    assert (vectors * REFERENCE["photos"]).sum(axis=1).mean() > 0.99
+
+
+def test_texts_get_the_vectors_of_the_published_model(texts):
+    assert (texts.embed(TEXTS) * REFERENCE["texts"]).sum(axis=1).min() > 0.995
+
+
+def test_texts_get_the_token_ids_of_the_published_tokenizer():
+    tokenizer = inputs.load_tokenizer(converted_model() / manifest.TOKENIZER)
+    assert [inputs.token_ids(tokenizer, text) for text in TEXTS] == REFERENCE["ids"].tolist()
+
+
+@pytest.mark.parametrize(("size", "colour"), [((1, 1), "black"), ((3000, 2), "white")])
+def test_a_blank_photo_of_any_size_gets_a_unit_vector(images, size, colour):
+    vector = images.embed(Image.new("RGB", size, colour))
+    assert (vector.shape, vector.dtype) == ((768,), np.float32)
+    assert np.linalg.norm(vector) == pytest.approx(1, abs=1e-5)
+
+
+def test_a_photo_gets_the_same_vector_beside_others_as_alone(images):
+    photos = [Image.linear_gradient("L").convert("RGB"), Image.radial_gradient("L").convert("RGB")]
+    with ThreadPoolExecutor(2) as pool:
+        together = list(pool.map(images.embed, photos))
+    np.testing.assert_array_equal(together, [images.embed(photo) for photo in photos])
+
+
+def test_a_text_gets_the_same_vector_beside_others_as_alone(texts):
+    np.testing.assert_array_equal(texts.embed(["sky", "cat"])[1], texts.embed(["cat"])[0])
+
+
+def test_huge_or_broken_text_still_gets_a_vector(texts):
+    assert np.isfinite(texts.embed(["x" * 10_000_000, "half a pair \ud83d\x00"])).all()
+
+
+def test_no_texts_give_no_rows(texts):
+    assert texts.embed([]).shape == (0, 768)
