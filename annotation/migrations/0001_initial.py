@@ -308,6 +308,34 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Report",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[
+                            ("selection", "Selection"),
+                            ("recommendation", "Recommendation"),
+                            ("annotation", "Annotation"),
+                            ("usage", "Real use"),
+                        ],
+                        max_length=20,
+                    ),
+                ),
+                ("options", models.JSONField(default=dict)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("summary", models.TextField(blank=True)),
+                ("findings", models.JSONField(null=True)),
+                ("seconds", models.FloatField(null=True)),
+            ],
+        ),
+        migrations.CreateModel(
             name="Scope",
             fields=[
                 (
@@ -445,6 +473,14 @@ class Migration(migrations.Migration):
                 ),
                 ("tag_id", models.BigIntegerField()),
                 ("tables", models.BinaryField()),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Worker",
+            fields=[
+                ("name", models.CharField(max_length=300, primary_key=True, serialize=False)),
+                ("queues", models.JSONField()),
+                ("seen_at", models.DateTimeField()),
             ],
         ),
         migrations.CreateModel(
@@ -823,6 +859,32 @@ class Migration(migrations.Migration):
             field=models.ForeignKey(
                 null=True,
                 on_delete=django.db.models.deletion.PROTECT,
+                related_name="+",
+                to=settings.AUTH_USER_MODEL,
+            ),
+        ),
+        migrations.AddField(
+            model_name="report",
+            name="collection",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="reports",
+                to="annotation.collection",
+            ),
+        ),
+        migrations.AddField(
+            model_name="report",
+            name="job",
+            field=models.ForeignKey(
+                null=True, on_delete=django.db.models.deletion.SET_NULL, related_name="+", to="annotation.job"
+            ),
+        ),
+        migrations.AddField(
+            model_name="report",
+            name="user",
+            field=models.ForeignKey(
+                null=True,
+                on_delete=django.db.models.deletion.SET_NULL,
                 related_name="+",
                 to=settings.AUTH_USER_MODEL,
             ),
