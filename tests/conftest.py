@@ -1,6 +1,6 @@
 import pytest
 
-from annotation.services import snapshots
+from annotation.services import access, collections, snapshots
 from tests.factories import make_actor
 from tests.running_site import Site
 
@@ -27,3 +27,15 @@ def site(tmp_path):
     """An empty home for real processes. Nothing runs until `site.run` or `site.start`."""
     with Site(tmp_path / "site") as site:
         yield site
+
+
+@pytest.fixture
+def no_model(monkeypatch, tmp_path):
+    """As on a machine where the image model is not set up yet."""
+    monkeypatch.setenv("TAGSITE_MODEL_CACHE", str(tmp_path / "no-model"))
+
+
+@pytest.fixture
+def with_starter_words(owner):
+    """The owner within a collection as the site makes them."""
+    return access.actor(owner.user, collections.create("Fresh", owner.user).pk)

@@ -1,6 +1,6 @@
 """Rows and their constraints. What people gave is kept apart from what can be rebuilt (`derived`)."""
 
-from annotation.models import evidence, fiksvm, files
+from annotation.models import evidence, fiksvm, files, reports, workers
 from annotation.models.collections import Collection, Member, Role
 from annotation.models.derived import (
     Features,
@@ -43,4 +43,6 @@ __all__ = [
     "evidence",
     "fiksvm",
     "files",
+    "reports",
+    "workers",
 ]

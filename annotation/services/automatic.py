@@ -1,4 +1,4 @@
-"""Tags that the machine applies by itself, at a precision that the owner chose. They are never learned from."""
+"""Tags that the machine applies by itself, at a precision that the owner chose. Nothing learns from them."""
 
 from dataclasses import dataclass
 

@@ -80,7 +80,6 @@ def configure(actor: access.Actor, *, keep_used_tags: bool = False, **settings: 
         if changed:
             edit.update(Collection.objects.filter(pk=edit.collection.pk), **changed)
             edit.summary = f"Changed the settings: {', '.join(name.replace('_', ' ') for name in changed)}"
-    actor.collection.refresh_from_db()
     return edit.action
 
 

@@ -74,10 +74,10 @@ class Edit:
         for batch in batched(row["id"] for row in old):
             model._default_manager.filter(pk__in=batch).update(**values)
         self._record("update", model, [{name: row[name] for name in ("id", *values)} for row in old])
-        if model is Tag and values.keys() & {"name", "parent_id"}:
-            moved = [row["id"] for row in old]
-            tag_tree.refresh_paths(moved)
-            self._touch_photos_of(tag_tree.with_descendants(moved))
+        if model is Collection:
+            self.collection.refresh_from_db()
+        elif model is Tag and values.keys() & {"name", "parent_id"}:
+            self.refresh_paths(row["id"] for row in old)
         elif model is Tag and "never_export" in values:
             self._touch_photos_of(tag_tree.with_descendants(row["id"] for row in old))
         return len(old)
@@ -91,6 +91,12 @@ class Edit:
         for batch in batched(tag_ids):
             Tag.objects.filter(pk__in=batch).update(revision=self.revision)
             self.vocabulary_changed = True
+
+    def refresh_paths(self, tag_ids: Iterable[int]) -> None:
+        """Call this when tags are renamed or moved by other means."""
+        rewritten = tag_tree.refresh_paths(tag_ids)
+        self.touch_tags(rewritten)
+        self._touch_photos_of(rewritten)
 
     def _touch_photos_of(self, tag_ids: Iterable[int]) -> None:
         # Their tags are now written differently, which their sidecars must follow.

@@ -9,7 +9,7 @@ from django.db.models import Model, QuerySet
 from django.utils import timezone
 
 from annotation.models import Action, Rejection, Role, Tag, Tagging
-from annotation.services import members, tag_tree
+from annotation.services import members
 from annotation.services.access import Actor
 from annotation.services.batches import batched
 from annotation.services.edits import Edit, editing
@@ -54,7 +54,10 @@ def _to_undo(actor: Actor, action_id: int | None) -> Action:
 
 def _remove(edit: Edit, model: type[Model], rows: list[dict[str, Any]]) -> None:
     for batch in batched(row["id"] for row in rows):
-        edit.delete(model._default_manager.filter(pk__in=batch))
+        made = model._default_manager.filter(pk__in=batch)
+        if model is Tag:  # One that has found other uses since is kept.
+            made = made.filter(listed=False, taggings=None, rejections=None, children=None, evidence=None)
+        edit.delete(made)
 
 
 def _restore(edit: Edit, model: type[Model], rows: list[dict[str, Any]]) -> None:
@@ -70,7 +73,7 @@ def _restore(edit: Edit, model: type[Model], rows: list[dict[str, Any]]) -> None
             [model(**row) for row in batch if tuple(row[name] for name in identity or ()) not in given_again]
         )
     if model is Tag:  # Its parent may have been renamed since.
-        tag_tree.refresh_paths(row["id"] for row in rows)
+        edit.refresh_paths(row["id"] for row in rows)
 
 
 def _revert(edit: Edit, model: type[Model], rows: list[dict[str, Any]]) -> None:

@@ -70,7 +70,7 @@ def check_in_vocabulary(collection: Collection, tag: Tag | None, name: str) -> N
 class Namer:
     """Resolves names within one edit.
 
-    Making a tag is left out of the journal: once it is on no photo it is neither shown nor suggested.
+    A starter word that gave way stays so after an undo, since others may have used it by then.
     """
 
     def __init__(self, edit: Edit) -> None:
@@ -140,7 +140,7 @@ class Namer:
 
     def _respell(self, tag: Tag, name: str, parent: Tag | None, **changes: object) -> None:
         Tag.objects.filter(pk=tag.pk).update(name=name, parent=parent, **changes)
-        tag_tree.refresh_paths([tag.pk])
+        self._edit.refresh_paths([tag.pk])
         self._edit.touch_tags([tag.pk])
         tag.refresh_from_db()
 
@@ -148,11 +148,7 @@ class Namer:
         self._room = (MAX_TAGS - self._collection.tags.count() if self._room is None else self._room) - 1
         if self._room < 0:
             raise Refused(f"A collection can have at most {MAX_TAGS:,} tags.")
-        self._edit.vocabulary_changed = True
-        return self._collection.tags.create(
-            name=name,
-            key=name_key(name),
-            parent=parent,
-            path=[*(parent.path if parent else []), name],
-            revision=self._edit.revision,
-        )
+        path = [*(parent.path if parent else []), name]
+        tag = Tag(collection=self._collection, name=name, key=name_key(name), parent=parent, path=path)
+        self._edit.create([tag])
+        return tag

@@ -79,7 +79,8 @@ def _add_pairs(changes: Counter[tuple[int, int]]) -> None:
             cursor.execute(
                 f"INSERT INTO {table} (first_id, second_id, photo_count)"
                 f" VALUES {', '.join(['(%s, %s, %s)'] * len(batch))} ON CONFLICT (first_id, second_id)"
-                f" DO UPDATE SET photo_count = {table}.photo_count + excluded.photo_count RETURNING id, photo_count",
+                f" DO UPDATE SET photo_count = {table}.photo_count + excluded.photo_count"
+                " RETURNING id, photo_count",
                 [value for row in batch for value in row],
             )
             emptied = [pair_id for pair_id, count in cursor.fetchall() if not count]

@@ -18,7 +18,7 @@ MAX_SYNONYMS = 100
 
 
 def teach(actor: Actor, keyword: Keyword, example_ids: Sequence[int] = ()) -> Tag:
-    """Makes a word one that is suggested, with photos that show it if there are any. Owners may add to a closed vocabulary."""
+    """Has a word suggested, with any photos that show it. An owner may add to a closed vocabulary."""
     with editing(actor) as edit:
         namer = Namer(edit)
         tag = (

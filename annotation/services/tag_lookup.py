@@ -67,7 +67,9 @@ def branch(actor: Actor, parent: Tag | None) -> list[Tag]:
 def proposed_merges(actor: Actor, count: int = 20) -> list[tuple[Tag, Tag]]:
     """(the rarer, the commoner) for plurals, other spellings and slips of one letter."""
     tags = list(
-        own(actor).only("name", "key", "path", "parent", "photo_count").order_by("-photo_count", "id")
+        own(actor)
+        .only("collection", "name", "key", "path", "parent", "photo_count")
+        .order_by("-photo_count", "id")
     )
     commonest: dict[tuple[bool, str], Tag] = {}
     proposals = []

@@ -19,8 +19,8 @@ def with_descendants(tag_ids: Iterable[int]) -> set[int]:
     return found
 
 
-def refresh_paths(tag_ids: Iterable[int]) -> None:
-    """Rewrites the stored path of tags that were renamed or moved, and of all below them."""
+def refresh_paths(tag_ids: Iterable[int]) -> list[int]:
+    """Rewrites the stored path of tags that were renamed or moved, and of all below them. Returns those."""
     tags = Tag.objects.select_related("parent").in_bulk(with_descendants(tag_ids))
 
     def path_of(tag: Tag, depth: int = 1) -> list[str]:
@@ -33,6 +33,7 @@ def refresh_paths(tag_ids: Iterable[int]) -> None:
             raise Refused(f"A tag cannot be more than {MAX_DEPTH} levels deep.")
         return [*above, tag.name]
 
-    for tag in tags.values():
-        if (path := path_of(tag)) != tag.path:
-            Tag.objects.filter(pk=tag.pk).update(path=path)
+    paths = {tag.pk: path for tag in tags.values() if (path := path_of(tag)) != tag.path}
+    for tag_id, path in paths.items():
+        Tag.objects.filter(pk=tag_id).update(path=path)
+    return list(paths)

@@ -34,7 +34,7 @@ def lacking(collection: Collection) -> list[Tag]:
     tags = collection.tags.filter(OWN | Q(is_starter=True)).annotate(made_from=F("vector__made_from"))
     return [
         tag
-        for tag in tags.only("name", "key", "description").order_by("-photo_count", "id")
+        for tag in tags.only("collection", "name", "key", "description").order_by("-photo_count", "id")
         if shipped(tag.key, tag.description) is None and tag.made_from != recipe(tag.name, tag.description)
     ]
 

@@ -1,0 +1,30 @@
+"""Collections of made-up photos that can be learned from, with no image model."""
+
+from annotation.services import training
+from annotation.services.suggestions import Suggester
+from tests.engine.scorers import world
+from tests.factories import give, make_photo
+
+
+def scene(actor, look, count, *tags, seed=0, **fields):
+    embeddings = world.photos(look, count, seed=seed).embeddings
+    photos = [make_photo(actor, look, embedding=embedding, **fields) for embedding in embeddings]
+    if tags:
+        give(actor, photos, *tags)
+    return photos
+
+
+def tagged_library(actor, each=12):
+    return {look: scene(actor, look, each, *tags) for look, tags in world.SCENES.items()}
+
+
+def refit(actor, method="learned"):
+    actor.collection.refresh_from_db()
+    training.fit(actor.collection, method, lambda *_: None)
+
+
+def suggested(actor, photo, method=None, top=None):
+    """{name: suggestion}, best first."""
+    actor.collection.refresh_from_db()
+    suggester = Suggester(actor, method)
+    return {s.tag.name: s for s in suggester.for_one(suggester.stored([photo.pk]), top)}
