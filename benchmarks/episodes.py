@@ -11,14 +11,24 @@ from scipy import sparse
 
 from annotation.engine.corpus import Photos, Vocabulary
 from annotation.engine.scorers.learned.ridge import Moments, Ridge
-from annotation.engine.scorers.learned.scorer import start_tags
+from annotation.engine.scorers.learned.trials import start_tags
 from annotation.engine.scorers.learned.verdicts import described_photos
 from benchmarks.libraries import complete, vocabulary_of
 
-ASKED = 150
-NAMES = "Rex,Luna,Oma,Tom,Priya,Holiday 2019,Anna and Ben,Client work,Zermatt,Album 7,Mila,Project K".split(
-    ","
-)
+ASKED = 100
+# Names that say nothing of a photo's looks.
+NAMES = [
+    "Rex",
+    "Luna",
+    "Oma",
+    "Tom",
+    "Priya",
+    "Mila",
+    "Anna and Ben",
+    "Holiday 2019",
+    "Client work",
+    "Zermatt",
+]
 
 
 @dataclass(frozen=True)
@@ -36,12 +46,19 @@ def episode(
     def chance(probability: float) -> bool:
         return random.random() < probability
 
+    # How many photos are described: none, a first few, or a keyworded archive.
+    size = int(np.exp(random.uniform(*random.choice([(-1, 0), (0, 4), (4, 9)], p=[0.12, 0.23, 0.65]))))
+    is_reviewed = size == 0 or chance(0.5 if size < 50 else 0.25)
+    if size < 500 and chance(0.25):
+        source = _one_subject(source, random)
+    if chance(0.2):
+        source = _blurred(source, random)
     truth = source.tags.toarray() > 0
-    if chance(0.4):
-        vocabulary = _with_names(vocabulary, np.flatnonzero(truth.any(axis=0)), random)
+    if chance(0.8 if is_reviewed else 0.3):
+        vocabulary = _renamed(vocabulary, np.flatnonzero(random.random(len(vocabulary)) < 0.3), random)
     if chance(0.25):
         source, vocabulary = _with_context(source, vocabulary, truth, random)
-    if is_complete and chance(0.15):
+    if is_complete and not is_reviewed and chance(0.15):
         is_complete = False
         truth &= random.random(truth.shape, np.float32) < random.uniform(0.4, 0.9)
     is_complete = is_complete and chance(0.7)
@@ -51,45 +68,52 @@ def episode(
     order = np.argsort(random.random(len(source))[np.arange(len(source)) // run], kind="stable")
     order = order[is_complete | truth[order].any(axis=1)]
     asked, pool = order[:ASKED], random.permutation(order[ASKED:])
-    size = int(np.exp(random.uniform(0, 4) if chance(0.2) else random.uniform(4, 9)))
-    described, spare = pool[: size - 1], pool[size - 1 :]
+    described, spare = pool[:size], pool[size:]
 
-    tags = np.zeros_like(truth)
+    tags, rejected = np.zeros_like(truth), np.zeros_like(truth)
     tags[described] = truth[described]
-    if is_complete and chance(0.3):
+    if is_complete and chance(0.35):
         tags[:, random.random(len(vocabulary)) < random.uniform(0.2, 0.7)] = False
     keyworded = tags.any(axis=1)
-    rejected = np.zeros_like(truth)
-    if len(spare) > 50 and (size < 3 or chance(0.3)):
-        _review_by_tag(source, truth, tags, rejected, spare, random)
-    hints = _hints(truth, spare, random) if chance(0.12) else sparse.csr_array(truth.shape, dtype=np.float32)
-
-    library = replace(
-        source, tags=_sparse(tags), rejected=_sparse(rejected), keyworded=keyworded, search_relevance=hints
-    )
-    if is_complete:
-        scope = complete(library.take(described)).scopes
+    if is_reviewed:
+        _review_by_tag(source, vocabulary, truth, tags, rejected, spare, random)
+    library = replace(source, tags=_sparse(tags), rejected=_sparse(rejected), keyworded=keyworded)
+    if chance(0.15):
         library = replace(
-            library, scopes=scope, judged=np.where(np.isin(np.arange(len(source)), described), 0, -1)
+            library, search_relevance=_hints(truth, spare[: random.choice([200, 3000])], random)
         )
-    spoken_of = tags.any(axis=1) | rejected.any(axis=1) | (library.judged >= 0) | (np.diff(hints.indptr) > 0)
-    library = library.take(np.flatnonzero(spoken_of))
+    if is_complete:
+        judged = np.where(np.isin(np.arange(len(source)), described), 0, -1)
+        library = replace(library, scopes=complete(library.take(described)).scopes, judged=judged)
+    mentions = (library.tags + library.rejected + library.search_relevance).sum(axis=1)
+    library = library.take(
+        np.flatnonzero((mentions > 0) | (library.judged >= 0) | (library.ids == library.ids[pool[0]]))
+    )
 
     fitted = np.flatnonzero(described_photos(library))
     if chance(0.12):
         fitted = fitted[random.random(len(fitted)) < random.choice([0, 0.5, 0.9])]
-    ridge = Moments.of(library, fitted).solve() if len(fitted) else Ridge.unfitted(source.embeddings.shape[1])
     questions = replace(source.take(asked), tags=start_tags(_sparse(truth[asked]), random))
-    return Episode(library, vocabulary, ridge, questions, truth[asked])
+    return Episode(library, vocabulary, Moments.of(library, fitted).solve(), questions, truth[asked])
 
 
-def _with_names(vocabulary: Vocabulary, columns: np.ndarray, random: np.random.Generator) -> Vocabulary:
-    """Some tags get a name that says nothing of their looks, as a pet's does, or no text vector yet."""
-    names = vocabulary_of(NAMES, with_starter=False).text_vectors
-    names[0] = 0
-    renamed = columns[random.random(len(columns)) < 0.2]
+def _one_subject(source: Photos, random: np.random.Generator) -> Photos:
+    """A specialist's photos, which all look rather alike."""
+    likeness = source.embeddings @ random.choice(source.embeddings)
+    return source.take(np.sort(np.argsort(-likeness)[: max(len(source) // 5, 3 * ASKED)]))
+
+
+def _blurred(source: Photos, random: np.random.Generator) -> Photos:
+    """Draws all photos together or apart, as a set from another camera, size or age would be."""
+    vectors = source.embeddings + float(random.uniform(-0.25, 0.5)) * source.embeddings.mean(axis=0)
+    return replace(source, embeddings=vectors / np.linalg.norm(vectors, axis=1, keepdims=True))
+
+
+def _renamed(vocabulary: Vocabulary, columns: np.ndarray, random: np.random.Generator) -> Vocabulary:
+    """Gives tags a pet's or an occasion's name, or no text vector at all."""
+    names = np.pad(vocabulary_of(NAMES, with_starter=False).text_vectors, [(0, 1), (0, 0)])
     vectors = vocabulary.text_vectors.copy()
-    vectors[renamed] = random.choice(names, len(renamed))
+    vectors[columns] = random.choice(names, len(columns))
     return replace(vocabulary, text_vectors=vectors)
 
 
@@ -112,32 +136,37 @@ def _with_context(
         random.random((count, 1)) < 0.93
     )
     truth &= (random.random((3, truth.shape[1])) < 0.8)[taggers]
-    vectors = vocabulary.text_vectors.copy()
-    vectors[occasions] = random.choice(vocabulary_of(NAMES, with_starter=False).text_vectors, len(occasions))
 
     context = {"taken_at": np.cumsum(pauses), "folders": folders, "taggers": taggers}
     known = {name: values for name, values in context.items() if random.random() < 0.8}
-    return replace(source, **known), replace(vocabulary, text_vectors=vectors)
+    return replace(source, **known), _renamed(vocabulary, occasions, random)
 
 
 def _review_by_tag(
     source: Photos,
+    vocabulary: Vocabulary,
     truth: np.ndarray,
     tags: np.ndarray,
     rejected: np.ndarray,
     spare: np.ndarray,
     random: np.random.Generator,
 ) -> None:
-    """Some tags are accepted on photos with no other tag, and perhaps rejected on look-alikes."""
-    counts = truth[spare].sum(axis=0)
-    for column in random.permutation(np.flatnonzero(counts >= 5))[: random.choice([8, 60])]:
+    """Writes into `tags` and `rejected` what people leave who look for one tag at a time among `spare`."""
+    vectors = source.embeddings[spare]
+    for column in random.permutation(np.flatnonzero(truth[spare].sum(axis=0) >= 3))[
+        : random.choice([8, 60, 150])
+    ]:
         if random.random() < 0.6:
             tags[:, column] = False
-        accepted = random.permutation(spare[truth[spare, column]])[: int(np.exp(random.uniform(0, 5)))]
+        carriers = random.permutation(np.flatnonzero(truth[spare, column]))
+        count = int(np.exp(random.uniform(0, 5.5) * random.random()))
+        # They pick examples by hand, or go down a list of look-alikes or of text matches.
+        way = random.choice(3, p=[0.6, 0.25, 0.15])
+        lead = vocabulary.text_vectors[column] if way == 2 else vectors[carriers[:count]].mean(axis=0)
+        shown = spare[np.argsort(vectors @ -lead)[: 2 * count + 2]]
+        accepted = shown[truth[shown, column]] if way else spare[carriers[:count]]
         tags[accepted, column] = True
-        if random.random() < 0.5:
-            likeness = source.embeddings @ source.embeddings[accepted].mean(axis=0)
-            shown = spare[np.argsort(-likeness[spare])[: 2 * len(accepted) + 3]]
+        if way or random.random() < 0.2:
             rejected[shown, column] = ~truth[shown, column]
 
 

@@ -39,19 +39,19 @@ def shipped_network() -> Network:
         return Network(**arrays)
 
 
-def adjusted(prior: np.ndarray, units: np.ndarray, truth: np.ndarray) -> np.ndarray:
-    """Logistic regression on (n, H) `units` by Newton's method, shrunk toward the `prior` weights."""
+def adjusted(prior: np.ndarray, units: np.ndarray, truth: np.ndarray, worth: np.ndarray) -> np.ndarray:
+    """Logistic regression on (n, H) `units`, each `worth` so much, by Newton's method, shrunk toward the `prior` weights."""
 
     def loss(weights: np.ndarray) -> float:
         logits = units @ weights
-        misfit = np.sum(np.logaddexp(0, logits) - truth * logits, dtype=float)
+        misfit = np.sum(worth * (np.logaddexp(0, logits) - truth * logits), dtype=float)
         return float(misfit + STIFFNESS / 2 * np.sum((weights - prior) ** 2))
 
     weights, current = prior, loss(prior)
     for _ in range(20):
         chances = expit(units @ weights)
-        gradient = (chances - truth) @ units + STIFFNESS * (weights - prior)
-        curvature = (units.T * (chances * (1 - chances))) @ units + STIFFNESS * np.eye(len(prior))
+        gradient = (worth * (chances - truth)) @ units + STIFFNESS * (weights - prior)
+        curvature = (units.T * (worth * chances * (1 - chances))) @ units + STIFFNESS * np.eye(len(prior))
         step = np.linalg.solve(curvature, gradient).astype(np.float32)
         if step @ gradient < 1:
             break

@@ -40,7 +40,9 @@ class Moments:
         return Moments(ids, self.total - part.total, self.products - part.products)
 
     def solve(self) -> Ridge:
-        mean = self.total / max(len(self.photo_ids), 1)
+        if not len(self.photo_ids):
+            return Ridge.unfitted(len(self.total))
+        mean = self.total / len(self.photo_ids)
         scatter = (self.products - np.outer(self.total, mean)).astype(np.float32)
         scatter[np.diag_indices_from(scatter)] += PENALTY
         half = linalg.lapack.spotri(linalg.cholesky(scatter, lower=True), lower=True)[0]

@@ -30,7 +30,7 @@ class Weights:
         cosines, self.leverages = _products(library.embeddings, photos.embeddings, self.directions)
         self.leverages -= self.directions @ ridge.mean
         self.leverages *= self.present
-        self.linear = (self.leverages + 1 / np.maximum(totals(self.fitted), 1)) * self.fitted
+        self.linear = (self.leverages + 1 / max(len(ridge.photo_ids), 1)) * self.fitted
         # The weights of all the fitted photos add up to 1. Scaling the rest back up to that is exactly
         # the model that would have been fitted without the photo itself.
         self.linear /= totals(self.linear).clip(0.2, 2)

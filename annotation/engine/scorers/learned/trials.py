@@ -1,0 +1,73 @@
+"""Tries the method on a library's own photos, a few shoots at a time, to learn how far to trust it there."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+from scipy import sparse
+
+from annotation.engine.corpus import Photos, Vocabulary
+from annotation.engine.scorers.learned.combiner import Network, adjusted
+from annotation.engine.scorers.learned.ridge import Moments
+from annotation.engine.scorers.learned.signals import signals_of
+from annotation.engine.shoots import folds_of
+
+FOLDS = 4
+TRIAL_PHOTOS = 1000
+# However long a shoot is, it teaches no more than this many unrelated photos would.
+SHOOT_WORTH = 4
+
+
+def last_layer(
+    network: Network, library: Photos, vocabulary: Vocabulary, moments: Moments, shoots: np.ndarray
+) -> np.ndarray:
+    """The network's last layer, adjusted to the described photos, of which `moments` are the sums."""
+    trials = list(_trials(network, library, vocabulary, moments, shoots))
+    if not trials:
+        return network.last
+    return adjusted(network.last, *map(np.concatenate, zip(*trials, strict=True)))
+
+
+def _trials(
+    network: Network, library: Photos, vocabulary: Vocabulary, moments: Moments, shoots: np.ndarray
+) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+    """The network's units, the right answers and their weights, for photos scored as new ones would be."""
+    random = np.random.default_rng(0)
+    described = np.flatnonzero(np.isin(library.ids, moments.photo_ids))
+    folds = folds_of(shoots[described], FOLDS)
+    for fold in np.unique(folds):
+        rows = described[folds == fold]
+        rest = _silenced(library, np.isin(shoots, shoots[rows]))
+        ridge = (moments - Moments.of(library, rows)).solve()
+        tried = random.permutation(rows)[: TRIAL_PHOTOS // FOLDS]
+        worth = np.minimum(SHOOT_WORTH / np.bincount(shoots[tried])[shoots[tried]], 1, dtype=np.float32)
+        held_out = library.take(tried)
+        asked = replace(held_out, tags=start_tags(held_out.tags, random), ids=-1 - np.arange(len(tried)))
+        for signals in signals_of(asked, rest, vocabulary, ridge):
+            truth, given = (
+                signals.listed(photos.tags[signals.rows].toarray()) for photos in (held_out, asked)
+            )
+            # Described photos are no fair test of a tag that people mostly gave in other ways.
+            fair = (given == 0) & (signals.inputs["examples described"] > 0.5)
+            yield network.hidden(signals.matrix()[fair]), truth[fair], worth[signals.rows][fair.nonzero()[0]]
+
+
+def _silenced(library: Photos, rows: np.ndarray) -> Photos:
+    """The library with nothing said of the photos in the `rows` mask. Its vectors are not copied."""
+    keep = sparse.diags_array(~rows, dtype=np.float32, format="csr")
+    matrices = {
+        name: keep @ getattr(library, name)
+        for name in ("tags", "rejected", "search_relevance", "click_relevance")
+    }
+    return replace(
+        library, keyworded=library.keyworded & ~rows, judged=np.where(rows, -1, library.judged), **matrices
+    )
+
+
+def start_tags(tags: sparse.csr_array, random: np.random.Generator) -> sparse.csr_array:
+    """A random part of the tags of every third photo, as if someone had begun to tag it."""
+    begun = np.repeat(np.arange(tags.shape[0]) % 3 == 2, np.diff(tags.indptr))
+    starts = tags.copy()
+    starts.data *= begun & (random.random(tags.nnz) < 0.35)
+    starts.eliminate_zeros()
+    return starts

@@ -1,0 +1,76 @@
+"""The exact claims that the learned method rests on, each against a plain calculation."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.special import expit
+from sklearn.linear_model import Ridge
+
+from annotation.engine.corpus import Photos, tag_matrix
+from annotation.engine.scorers.learned.combiner import adjusted
+from annotation.engine.scorers.learned.ridge import PENALTY, Moments
+from annotation.engine.scorers.learned.verdicts import Verdicts, described_photos
+from annotation.engine.scorers.learned.weights import Weights
+from tests.engine.scorers import world
+
+LIBRARY = world.library(each=10)
+ROWS = np.arange(len(LIBRARY))
+some_tags = st.sets(st.integers(0, 3))
+
+
+def linear_scores(photos, ridge):
+    return Weights(photos, LIBRARY, np.ones(len(LIBRARY), bool), ridge).linear.T @ LIBRARY.tags
+
+
+def reference_scores(photos, rows):
+    model = Ridge(alpha=PENALTY).fit(LIBRARY.embeddings[rows], LIBRARY.tags[rows].toarray())
+    return pytest.approx(model.predict(photos.embeddings), abs=1e-3)
+
+
+def test_the_dual_weights_give_ridge_regressions_predictions():
+    photos = world.photos("coast", 3, seed=1)
+    assert linear_scores(photos, Moments.of(LIBRARY, ROWS).solve()) == reference_scores(photos, ROWS)
+
+
+def test_a_fitted_photo_is_scored_by_the_model_fitted_without_it():
+    photo = LIBRARY.take([0])
+    assert linear_scores(photo, Moments.of(LIBRARY, ROWS).solve()) == reference_scores(photo, ROWS[1:])
+
+
+def test_taking_a_fold_away_equals_fitting_on_the_rest():
+    ridge = (Moments.of(LIBRARY, ROWS) - Moments.of(LIBRARY, ROWS[:5])).solve()
+    assert linear_scores(LIBRARY.take(ROWS[:5]), ridge) == reference_scores(LIBRARY.take(ROWS[:5]), ROWS[5:])
+
+
+@pytest.mark.parametrize(("count", "expected"), [(0, 8), (50_000, -1)])
+def test_the_last_layer_moves_from_its_prior_as_far_as_the_evidence_goes(count, expected):
+    random = np.random.default_rng(0)
+    units = random.standard_normal((count, 1), np.float32)
+    truth = (random.random(count) < expit(-units[:, 0])).astype(np.float32)
+    assert adjusted(np.float32([8]), units, truth, np.ones_like(truth)) == pytest.approx([expected], abs=0.1)
+
+
+@settings(derandomize=True, deadline=None, max_examples=60)
+@given(
+    st.lists(st.tuples(some_tags, some_tags, st.booleans(), st.integers(-1, 1)), min_size=1),
+    some_tags,
+    some_tags,
+)
+def test_a_photo_is_heard_once_on_each_tag_that_it_speaks_of(rows, first_scope, second_scope):
+    tags, rejected, keyworded, judged = zip(*rows, strict=True)
+    library = replace(
+        Photos.of(np.zeros((len(rows), 2)), tag_matrix(tags, 4)),
+        rejected=tag_matrix(rejected, 4),
+        keyworded=np.array(keyworded),
+        judged=np.array(judged),
+        scopes=tag_matrix([first_scope, second_scope], 4),
+    )
+    described, scopes = described_photos(library), [first_scope, second_scope, set()]
+    expected = [
+        [described[row] or tag in tags[row] | rejected[row] | scopes[judged[row]] for row in range(len(rows))]
+        for tag in range(4)
+    ]
+    assert (Verdicts(library, described, np.arange(4)).heard(np.eye(len(rows))) == expected).all()
