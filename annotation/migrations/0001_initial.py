@@ -16,67 +16,6 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
-            name="Codebook",
-            fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                ("words", models.BinaryField()),
-                ("photo_count", models.PositiveIntegerField()),
-            ],
-        ),
-        migrations.CreateModel(
-            name="Collection",
-            fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                ("name", models.CharField(max_length=100)),
-                ("is_default", models.BooleanField(default=False)),
-                ("shares_originals", models.BooleanField(default=False)),
-                ("uses_starter_words", models.BooleanField(default=True)),
-                ("closed_vocabulary", models.BooleanField(default=False)),
-                ("method", models.CharField(default="learned", max_length=30)),
-                ("strategy", models.CharField(blank=True, max_length=30)),
-                ("group_size", models.PositiveIntegerField(default=400)),
-                ("neighbours", models.PositiveIntegerField(default=50)),
-                ("weighting", models.CharField(default="linear", max_length=20)),
-                ("top_count", models.PositiveSmallIntegerField(default=5)),
-                ("automatic_precision", models.FloatField(blank=True, null=True)),
-                ("revision", models.BigIntegerField(default=0)),
-                ("vocabulary_revision", models.BigIntegerField(default=0)),
-                ("labels_revision", models.BigIntegerField(default=0)),
-                ("scored_revision", models.BigIntegerField(default=0)),
-                ("scored_with", models.CharField(blank=True, max_length=64)),
-                ("purge_revision", models.BigIntegerField(default=0)),
-            ],
-            options={
-                "ordering": ["id"],
-            },
-        ),
-        migrations.CreateModel(
-            name="Evidence",
-            fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                (
-                    "source",
-                    models.CharField(choices=[("search", "Search"), ("clicks", "Clicks")], max_length=10),
-                ),
-                ("relevance", models.FloatField()),
-            ],
-        ),
-        migrations.CreateModel(
             name="Photo",
             fields=[
                 (
@@ -114,6 +53,70 @@ class Migration(migrations.Migration):
                 ("attempts", models.PositiveSmallIntegerField(default=0)),
                 ("claimed_until", models.DateTimeField(null=True)),
                 ("urgency", models.BigIntegerField(default=0)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Codebook",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("words", models.BinaryField()),
+                ("photo_count", models.PositiveIntegerField()),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Collection",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.CharField(max_length=100)),
+                ("is_default", models.BooleanField(default=False)),
+                ("shares_originals", models.BooleanField(default=False)),
+                ("uses_starter_words", models.BooleanField(default=True)),
+                ("closed_vocabulary", models.BooleanField(default=False)),
+                ("method", models.CharField(default="learned", max_length=30)),
+                ("strategy", models.CharField(blank=True, max_length=30)),
+                ("group_size", models.PositiveIntegerField(default=400)),
+                ("neighbours", models.PositiveIntegerField(default=50)),
+                ("weighting", models.CharField(default="linear", max_length=20)),
+                ("top_count", models.PositiveSmallIntegerField(default=5)),
+                ("adaptive_weight", models.FloatField(blank=True, null=True)),
+                ("eagerness", models.SmallIntegerField(default=0)),
+                ("held_model_id", models.BigIntegerField(blank=True, null=True)),
+                ("automatic_precision", models.FloatField(blank=True, null=True)),
+                ("revision", models.BigIntegerField(default=0)),
+                ("vocabulary_revision", models.BigIntegerField(default=0)),
+                ("labels_revision", models.BigIntegerField(default=0)),
+                ("scored_revision", models.BigIntegerField(default=0)),
+                ("scored_with", models.CharField(blank=True, max_length=64)),
+                ("purge_revision", models.BigIntegerField(default=0)),
+            ],
+            options={
+                "ordering": ["id"],
+            },
+        ),
+        migrations.CreateModel(
+            name="Evidence",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "source",
+                    models.CharField(choices=[("search", "Search"), ("clicks", "Clicks")], max_length=10),
+                ),
+                ("relevance", models.FloatField()),
             ],
         ),
         migrations.CreateModel(
@@ -213,10 +216,12 @@ class Migration(migrations.Migration):
                 ("total", models.BigIntegerField(default=0)),
                 ("result", models.JSONField(null=True)),
                 ("error", models.TextField(blank=True)),
+                ("error_status", models.PositiveSmallIntegerField(default=400)),
                 ("attempts", models.PositiveSmallIntegerField(default=0)),
                 ("due_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("woken_at", models.DateTimeField(null=True)),
                 ("started_at", models.DateTimeField(null=True)),
+                ("holder", models.CharField(blank=True, max_length=64)),
                 ("alive_at", models.DateTimeField(null=True)),
             ],
         ),
@@ -346,6 +351,31 @@ class Migration(migrations.Migration):
                 ),
                 ("digest", models.CharField(max_length=64)),
                 ("tag_ids", models.JSONField()),
+            ],
+        ),
+        migrations.CreateModel(
+            name="SharedKey",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("key", models.TextField()),
+            ],
+        ),
+        migrations.CreateModel(
+            name="SignInAttempt",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("counter", models.CharField(db_index=True, max_length=64)),
+                ("made_at", models.DateTimeField(db_index=True, default=django.utils.timezone.now)),
             ],
         ),
         migrations.CreateModel(
@@ -626,6 +656,69 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Claim",
+            fields=[
+                (
+                    "photo",
+                    models.OneToOneField(
+                        db_constraint=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        primary_key=True,
+                        related_name="+",
+                        serialize=False,
+                        to="annotation.photo",
+                    ),
+                ),
+                ("holder", models.CharField(max_length=64)),
+                ("alive_at", models.DateTimeField(default=django.utils.timezone.now)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Features",
+            fields=[
+                (
+                    "photo",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        related_name="features",
+                        serialize=False,
+                        to="annotation.photo",
+                    ),
+                ),
+                ("model", models.CharField(db_index=True, max_length=60)),
+                ("embedding", models.BinaryField()),
+                ("cedd", models.BinaryField()),
+            ],
+        ),
+        migrations.CreateModel(
+            name="VisualWords",
+            fields=[
+                (
+                    "photo",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        related_name="visual_words",
+                        serialize=False,
+                        to="annotation.photo",
+                    ),
+                ),
+                ("digest", models.CharField(max_length=64)),
+                ("counts", models.BinaryField()),
+            ],
+        ),
+        migrations.AddField(
+            model_name="photo",
+            name="added_by",
+            field=models.ForeignKey(
+                null=True,
+                on_delete=django.db.models.deletion.SET_NULL,
+                related_name="+",
+                to=settings.AUTH_USER_MODEL,
+            ),
+        ),
+        migrations.CreateModel(
             name="SidecarSettings",
             fields=[
                 (
@@ -656,6 +749,13 @@ class Migration(migrations.Migration):
                 ("retry_at", models.DateTimeField(null=True)),
             ],
         ),
+        migrations.AddField(
+            model_name="photo",
+            name="collection",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE, related_name="photos", to="annotation.collection"
+            ),
+        ),
         migrations.AddConstraint(
             model_name="collection",
             constraint=models.UniqueConstraint(
@@ -678,41 +778,6 @@ class Migration(migrations.Migration):
                 on_delete=django.db.models.deletion.CASCADE,
                 related_name="actions",
                 to="annotation.collection",
-            ),
-        ),
-        migrations.CreateModel(
-            name="Features",
-            fields=[
-                (
-                    "photo",
-                    models.OneToOneField(
-                        on_delete=django.db.models.deletion.CASCADE,
-                        primary_key=True,
-                        related_name="features",
-                        serialize=False,
-                        to="annotation.photo",
-                    ),
-                ),
-                ("model", models.CharField(db_index=True, max_length=60)),
-                ("embedding", models.BinaryField()),
-                ("cedd", models.BinaryField()),
-            ],
-        ),
-        migrations.AddField(
-            model_name="photo",
-            name="added_by",
-            field=models.ForeignKey(
-                null=True,
-                on_delete=django.db.models.deletion.SET_NULL,
-                related_name="+",
-                to=settings.AUTH_USER_MODEL,
-            ),
-        ),
-        migrations.AddField(
-            model_name="photo",
-            name="collection",
-            field=models.ForeignKey(
-                on_delete=django.db.models.deletion.CASCADE, related_name="photos", to="annotation.collection"
             ),
         ),
         migrations.AddField(
@@ -1065,30 +1130,14 @@ class Migration(migrations.Migration):
                 to="annotation.svmtraining",
             ),
         ),
-        migrations.CreateModel(
-            name="VisualWords",
-            fields=[
-                (
-                    "photo",
-                    models.OneToOneField(
-                        on_delete=django.db.models.deletion.CASCADE,
-                        primary_key=True,
-                        related_name="visual_words",
-                        serialize=False,
-                        to="annotation.photo",
-                    ),
-                ),
-                ("digest", models.CharField(max_length=64)),
-                ("counts", models.BinaryField()),
-                (
-                    "codebook",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="descriptions",
-                        to="annotation.codebook",
-                    ),
-                ),
-            ],
+        migrations.AddField(
+            model_name="visualwords",
+            name="codebook",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="descriptions",
+                to="annotation.codebook",
+            ),
         ),
         migrations.AddConstraint(
             model_name="folder",
