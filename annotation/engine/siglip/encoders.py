@@ -15,6 +15,8 @@ class Tower:
     def __init__(self, graph: Path | bytes) -> None:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
+        # Memory that is kept between runs makes them no faster.
+        options.enable_cpu_mem_arena = options.enable_mem_pattern = False
         # The graphs are fused as they are built, so optimising them would only slow the loading.
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
         self.session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
