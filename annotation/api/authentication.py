@@ -2,10 +2,10 @@ from typing import Any
 
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
 from rest_framework.authentication import TokenAuthentication
-from rest_framework.exceptions import AuthenticationFailed, PermissionDenied
-from rest_framework.permissions import SAFE_METHODS
+from rest_framework.exceptions import AuthenticationFailed, NotAuthenticated
 from rest_framework.request import Request
 
+from annotation.api import rates
 from annotation.models import ApiToken, User
 from annotation.services import accounts
 
@@ -13,12 +13,15 @@ from annotation.services import accounts
 class BearerAuthentication(TokenAuthentication):
     keyword = "Bearer"
 
-    def authenticate(self, request: Request) -> tuple[User, ApiToken] | None:
-        found = super().authenticate(request)
-        view = (request.parser_context or {}).get("view")
-        writes = request.method not in SAFE_METHODS and not getattr(view, "stores_nothing", False)
-        if found and found[1].read_only and writes:
-            raise PermissionDenied("This token is read-only.")
+    def authenticate(self, request: Request) -> tuple[User, ApiToken]:
+        try:
+            found = super().authenticate(request)
+        except AuthenticationFailed:
+            # Good tokens are never held up: behind a proxy, everyone has the same address.
+            rates.count("unknown-token", rates.address_of(request))
+            raise
+        if found is None:
+            raise NotAuthenticated("Send “Authorization: Bearer TOKEN”. Make a token on your account page.")
         return found
 
     def authenticate_credentials(self, key: str) -> tuple[User, ApiToken]:
@@ -27,7 +30,7 @@ class BearerAuthentication(TokenAuthentication):
         raise AuthenticationFailed("This token is unknown or has been revoked.")
 
 
-class BearerScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-call]
+class BearerScheme(OpenApiAuthenticationExtension):
     target_class = BearerAuthentication
     name = "token"
 

@@ -1,42 +1,100 @@
+"""What the endpoints share."""
+
+from functools import cached_property
 from typing import Any, cast
 
-from rest_framework.generics import GenericAPIView
-from rest_framework.pagination import CursorPagination
+from django.db.models import QuerySet
+from rest_framework.exceptions import APIException, UnsupportedMediaType
+from rest_framework.negotiation import DefaultContentNegotiation
+from rest_framework.permissions import SAFE_METHODS
+from rest_framework.request import Request
+from rest_framework.response import Response
 from rest_framework.serializers import Serializer
+from rest_framework.views import APIView
 
-from annotation.api.serializers import InCollectionSerializer
-from annotation.models import User
-from annotation.services import access
+from annotation.api.inputs import MAX_ID, CollectionQuery
+from annotation.api.paging import Page, PageQuery, PageSchema
+from annotation.models import ApiToken, User
+from annotation.services import access, finding
+from annotation.services.errors import Forbidden, NotFound
+
+MEGABYTE = 1 << 20
+
+Shape = type[Serializer[Any]]
 
 
-class Pages(CursorPagination):
-    ordering = "id"
-    page_size = 100
-    page_size_query_param = "page_size"
-    max_page_size = 1000
+class TooLarge(APIException):
+    status_code = 413
 
 
-class Endpoint(GenericAPIView[Any]):
-    pagination_class = Pages
+class _OneAnswer(DefaultContentNegotiation):
+    """Each call has one kind of answer, so `Accept` has no say, and `format` is free for exports."""
+
+    def select_renderer(self, request: Request, renderers: Any, format_suffix: str | None = None) -> Any:
+        return renderers[0], renderers[0].media_type
+
+    def select_parser(self, request: Request, parsers: Any) -> Any:
+        if parser := super().select_parser(request, parsers):
+            return parser
+        raise UnsupportedMediaType(
+            "", f"Send the body as {parsers[0].media_type}, and say so in Content-Type."
+        )
+
+
+class Endpoint(APIView):
+    """A call on a row that the URL names, or on nothing."""
+
+    content_negotiation_class = _OneAnswer  # type: ignore[assignment]
+    pagination_class = PageSchema
+    max_body_bytes = 2 * MEGABYTE
+    rate = "user"  # one of `settings.API_RATES`
+    stores_nothing = False  # True lets a read-only token POST
+
+    def initial(self, request: Request, *args: Any, **ids: Any) -> None:
+        super().initial(request, *args, **ids)
+        if self.token.read_only and request.method not in SAFE_METHODS and not self.stores_nothing:
+            raise Forbidden("This token is read-only.")
+        if int(request.META.get("CONTENT_LENGTH") or 0) > self.max_body_bytes:
+            raise TooLarge(f"This call takes at most {self.max_body_bytes // MEGABYTE:,} MB.")
+        if any(isinstance(value, int) and value > MAX_ID for value in ids.values()):
+            raise NotFound("There is nothing with that id.")
 
     @property
     def user(self) -> User:
         return cast(User, self.request.user)
 
-    def query(self, serializer: type[Serializer[Any]]) -> dict[str, Any]:
-        return _validated(serializer, self.request.query_params)
+    @property
+    def token(self) -> ApiToken:
+        return cast(ApiToken, self.request.auth)
 
-    def body(self, serializer: type[Serializer[Any]]) -> dict[str, Any]:
-        return _validated(serializer, self.request.data)
+    def query(self, shape: Shape) -> dict[str, Any]:
+        return _validated(shape, self.request.query_params)
 
-    def actor(self, values: dict[str, Any]) -> access.Actor:
-        """The collection may be named in the body or in the query."""
-        return access.actor(
-            self.user, values.get("collection") or self.query(InCollectionSerializer).get("collection")
-        )
+    def body(self, shape: Shape) -> dict[str, Any]:
+        """Without `collection`, which `CollectionEndpoint.actor` reads."""
+        values = _validated(shape, self.request.data, partial=self.request.method == "PATCH")
+        values.pop("collection", None)
+        return values
+
+    def page(self) -> Page:
+        return Page(self.request, **self.query(PageQuery))
+
+    def paged(self, shape: Shape, rows: QuerySet[Any], *, newest_first: bool = False) -> Response:
+        page = self.page()
+        return page.response(shape(page.of(rows, newest_first=newest_first), many=True).data, rows.count())
 
 
-def _validated(serializer: type[Serializer[Any]], data: Any) -> dict[str, Any]:
-    checked = serializer(data=data)
+class CollectionEndpoint(Endpoint):
+    """A call on the collection that the body or the query names, or else on the caller's first."""
+
+    @cached_property
+    def actor(self) -> access.Actor:
+        body: Any = {} if self.request.method in (*SAFE_METHODS, "DELETE") else self.request.data
+        source = {"collection": body["collection"]} if "collection" in body else self.request.query_params
+        return finding.actor(self.user, _validated(CollectionQuery, source).get("collection"))
+
+
+def _validated(shape: Shape, data: Any, partial: bool = False) -> dict[str, Any]:
+    checked = shape(data=data, partial=partial)
     checked.is_valid(raise_exception=True)
-    return checked.validated_data
+    return dict(checked.validated_data)

@@ -1,33 +1,95 @@
-"""Every error is `{"detail": "one sentence"}`, with `fields` or `candidates` where they help."""
+"""Every failure under /api/ is `{"detail": "…"}`, with `fields` or `candidates` where they help."""
 
+import errno
+import logging
+from collections.abc import Callable
 from typing import Any
 
+from django.conf import settings
+from django.core import exceptions
+from django.db import InterfaceError, OperationalError
+from django.http import HttpRequest, HttpResponse, JsonResponse
 from rest_framework.exceptions import ValidationError
 from rest_framework.response import Response
 from rest_framework.views import exception_handler
 
-from annotation.api.serializers import TagSerializer
+from annotation.api.shapes import TagSerializer
 from annotation.services.errors import REFUSALS, status_of
 from annotation.services.naming import Ambiguous
+
+logger = logging.getLogger(__name__)
+
+MOST_FIELDS_NAMED = 20
+_TRY_AGAIN = {"Retry-After": "5"}
+_OUTSIDE_THE_VIEWS = {
+    400: "The request is malformed, or is for a host name that this site does not have (TAGSITE_URL).",
+    404: "There is no such call. /api/v1/docs/ lists them.",
+    500: "The server failed. Its log has the cause.",
+}
 
 
 def error_response(error: Exception, context: dict[str, Any]) -> Response | None:
     if isinstance(error, Ambiguous):
-        return Response(
-            {"detail": str(error), "candidates": TagSerializer(error.candidates, many=True).data}, 400
-        )
+        candidates = TagSerializer(error.candidates, many=True).data
+        return Response({"detail": str(error), "candidates": candidates}, error.status)
     if isinstance(error, REFUSALS):
-        return Response({"detail": str(error)}, status_of(error))
-    if isinstance(error, ValidationError) and isinstance(error.detail, dict):
-        fields = {name: _first_message(messages) for name, messages in error.detail.items()}
-        detail = " ".join(
-            text if name == "non_field_errors" else f"{name}: {text}" for name, text in fields.items()
+        status = status_of(error)
+        return Response({"detail": str(error)}, status, headers=_TRY_AGAIN if status == 503 else None)
+    if isinstance(error, ValidationError):
+        return Response(_invalid(error.detail), 400)
+    if isinstance(error, exceptions.TooManyFilesSent):
+        return Response(
+            {"detail": f"Send at most {settings.DATA_UPLOAD_MAX_NUMBER_FILES} files at once."}, 413
         )
-        return Response({"detail": detail, "fields": fields}, 400)
+    if isinstance(error, exceptions.TooManyFieldsSent | exceptions.RequestDataTooBig):
+        return Response({"detail": "The request has too many fields, or fields that are too long."}, 413)
+    if cause := _outage(error):
+        logger.error("%s %s", cause, error)
+        return Response({"detail": f"{cause} Try again later."}, 503, headers=_TRY_AGAIN)
     return exception_handler(error, context)
 
 
+def json_failures(
+    get_response: Callable[[HttpRequest], HttpResponse],
+) -> Callable[[HttpRequest], HttpResponse]:
+    """Middleware, for the failures that reach no API view, or escape from one."""
+
+    def respond(request: HttpRequest) -> HttpResponse:
+        if not request.path_info.startswith("/api/"):
+            return get_response(request)
+        if not request.path_info.endswith("/"):  # A redirect would lose the body of a POST.
+            request.path_info += "/"
+        response = get_response(request)
+        status = response.status_code
+        if status >= 400 and response.get("Content-Type") != "application/json":
+            shaped = JsonResponse({"detail": _OUTSIDE_THE_VIEWS.get(status, f"{response.reason_phrase}.")})
+            response.content = shaped.content
+            response["Content-Type"], response["Content-Length"] = "application/json", len(shaped.content)
+        return response
+
+    return respond
+
+
+def _invalid(detail: Any) -> dict[str, Any]:
+    if not isinstance(detail, dict) or "non_field_errors" in detail:
+        return {"detail": _first_message(detail)}
+    fields = {name: _first_message(messages) for name, messages in list(detail.items())[:MOST_FIELDS_NAMED]}
+    return {"detail": " ".join(f"{name}: {text}" for name, text in fields.items()), "fields": fields}
+
+
 def _first_message(detail: Any) -> str:
-    while isinstance(detail, dict | list):
-        detail = next(iter(detail.values() if isinstance(detail, dict) else detail))
-    return str(detail)
+    if isinstance(detail, list):
+        return _first_message(next(filter(None, detail)))
+    if isinstance(detail, dict):
+        name, inner = next(iter(detail.items()))
+        place = "" if name == "non_field_errors" else f"[{name}] "
+        return place + _first_message(inner)
+    return str(detail)[:300]  # It may quote a value of any length.
+
+
+def _outage(error: Exception) -> str | None:
+    if isinstance(error, OperationalError | InterfaceError):
+        return "The database cannot be used just now."
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return "The server's disk is full."
+    return None

@@ -1,72 +1,203 @@
-from django.db.models import prefetch_related_objects
+"""Finding photos, one photo, and its pixels."""
+
+from django.http import FileResponse
+from django.urls import path
 from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
 from rest_framework.parsers import MultiPartParser
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from annotation.api import serializers
-from annotation.api.base import Endpoint
+from annotation.api.base import MEGABYTE, CollectionEndpoint, Endpoint
+from annotation.api.inputs import InCollection, Input, ManyField, OneFileField, Query
+from annotation.api.photo_shapes import CriteriaFields, PhotoSerializer, described, search
+from annotation.api.shapes import Output
 from annotation.models import Photo
-from annotation.services import access, decisions, naming, uploads
-from annotation.services.photo_review import WITH_TAGS
-from annotation.services.search import Criteria, Search
+from annotation.services import access, decisions, originals, photo_review, previews, upload_batches, uploads
+from annotation.services.errors import NotFound
+from annotation.services.summaries import Summary
+
+MAX_UPLOAD_BODY = uploads.MAX_UPLOAD_BYTES + MEGABYTE  # with room for the form around the file
+MAX_FILES_A_BATCH = 100
 
 
-def photo_response(photo: Photo, status: int = 200) -> Response:
-    prefetch_related_objects([photo], WITH_TAGS)
-    return Response(serializers.PhotoSerializer(photo).data, status)
+class PhotoQuery(Query, CriteriaFields):
+    order = serializers.ChoiceField(
+        [("added", "The first added first"), ("newest", "The last taken first")],
+        default="added",
+        help_text="With `text` or `like`, the closest always come first.",
+    )
 
 
-class PhotoList(Endpoint):
-    serializer_class = serializers.PhotoSerializer
+class UploadSerializer(InCollection):
+    file = OneFileField()
+
+
+class UploadedSerializer(PhotoSerializer):
+    warnings = serializers.ListField(
+        child=serializers.CharField(), help_text="Metadata that was passed over."
+    )
+
+    example = PhotoSerializer.example | {"status": "pending", "warnings": []}
+
+
+class BatchSerializer(InCollection):
+    file = ManyField(
+        child=serializers.FileField(allow_empty_file=True), min_length=1, max_length=MAX_FILES_A_BATCH
+    )
+
+
+class BatchFileSerializer(Output):
+    name = serializers.CharField()
+    id = serializers.IntegerField(source="photo.pk", allow_null=True, help_text="Null if it was refused.")
+    created = serializers.BooleanField(help_text="False also if the collection had it already.")
+    error = serializers.CharField(help_text="Why it was refused.")
+    warnings = serializers.ListField(
+        child=serializers.CharField(), help_text="Metadata that was passed over."
+    )
+
+    example = {"name": "seine.jpg", "id": 12, "created": True, "error": "", "warnings": []}
+
+
+class BatchOutcomeSerializer(Output):
+    files = BatchFileSerializer(many=True, help_text="In the order in which they were sent.")
+
+
+class PhotoStateSerializer(Input):
+    complete = serializers.BooleanField(help_text="It has every tag that applies.")
+    trashed = serializers.BooleanField()
+
+    example = {"complete": True}
+
+
+class BurstSerializer(Output):
+    photos = PhotoSerializer(many=True)
+
+
+class PreviewQuery(Query):
+    size = serializers.ChoiceField(
+        [(name, f"{side} pixels at most") for name, side in previews.SIZES.items()], default="screen"
+    )
+
+
+def photo_response(actor: access.Actor, photo: Photo) -> Response:
+    """The photo as it is now."""
+    photo.refresh_from_db()
+    return Response(described(actor, [photo])[0])
+
+
+class Photos(CollectionEndpoint):
     parser_classes = [MultiPartParser]
+    max_body_bytes = MAX_UPLOAD_BODY
 
-    @extend_schema(
-        parameters=[serializers.PhotoFilterSerializer], responses=serializers.PhotoSerializer(many=True)
-    )
+    @extend_schema(parameters=[PhotoQuery], responses=PhotoSerializer(many=True))
     def get(self, request: Request) -> Response:
-        """The collection's photos, in the order in which they were added."""
-        query = self.query(serializers.PhotoFilterSerializer)
-        actor = self.actor(query)
-        keywords = [naming.parse(actor.collection, name) for name in query.get("tag", ())]
-        tags = [naming.find_keyword(actor.collection, keyword) for keyword in keywords]
-        photos = Search(actor, Criteria(tag_ids=[tag.pk if tag else 0 for tag in tags])).photos
-        page = self.paginate_queryset(photos.prefetch_related(WITH_TAGS))
-        return self.get_paginated_response(serializers.PhotoSerializer(page, many=True).data)
+        """Find photos. All of the criteria must hold."""
+        criteria, page = self.query(PhotoQuery), self.page()
+        order = criteria.pop("order")
+        found = search(self.actor, criteria)
+        if order == "added" and not found.by_look:
+            photos = page.of(found.photos)
+        else:
+            last = self.actor.collection.photos.filter(pk=page.cursor).first() if page.cursor else None
+            if page.cursor and not last:
+                raise NotFound("The photo at this cursor is gone. Start from the first page.")
+            photos = page.cut(found.after(last, page.size + 1))
+        return page.response(described(self.actor, photos), found.count())
 
-    @extend_schema(
-        request=serializers.UploadSerializer,
-        responses={201: serializers.PhotoSerializer, 200: serializers.PhotoSerializer},
-    )
+    @extend_schema(request=UploadSerializer, responses={201: UploadedSerializer, 200: UploadedSerializer})
     def post(self, request: Request) -> Response:
-        """Stores a photo. Sending the same file again gives the same photo, with 200."""
-        body = self.body(serializers.UploadSerializer)
-        photo, created = uploads.store(self.actor(body), body["file"], body["file"].name)
-        return photo_response(photo, 201 if created else 200)
+        """Upload a photo.
+
+        Its own keywords become tags. The same file again gives the same photo, with 200, and brings it back
+        from the trash.
+        """
+        file, summary = self.body(UploadSerializer)["file"], Summary()
+        photo, created = uploads.store(self.actor, file, file.name, summary)
+        warnings = [problem for _, problem in summary.problems]
+        return Response(described(self.actor, [photo])[0] | {"warnings": warnings}, 201 if created else 200)
 
 
-class PhotoDetail(Endpoint):
-    serializer_class = serializers.PhotoSerializer
+class Batch(CollectionEndpoint):
+    parser_classes = [MultiPartParser]
+    max_body_bytes = 2048 * MEGABYTE
 
+    @extend_schema(request=BatchSerializer, responses=BatchOutcomeSerializer)
+    def post(self, request: Request) -> Response:
+        """Upload several photos, each as a `file`.
+
+        A file that is refused has its `error`, and the others are stored all the same.
+        """
+        outcomes = upload_batches.store_all(self.actor, self.body(BatchSerializer)["file"])
+        return Response(BatchOutcomeSerializer({"files": outcomes}).data)
+
+
+class OnePhoto(Endpoint):
+    @extend_schema(responses=PhotoSerializer)
     def get(self, request: Request, id: int) -> Response:
-        return photo_response(access.photo(self.user, id)[1])
-
-
-class PhotoTags(Endpoint):
-    @extend_schema(request=serializers.TagNamesSerializer, responses=serializers.PhotoSerializer)
-    def post(self, request: Request, id: int) -> Response:
-        """Adds tags, making those that are new."""
+        """Read a photo."""
         actor, photo = access.photo(self.user, id)
-        names = self.body(serializers.TagNamesSerializer)["tags"]
-        decisions.add(actor, [photo.pk], [naming.parse(actor.collection, name) for name in names])
-        return photo_response(photo)
+        return Response(described(actor, [photo])[0])
 
-
-class PhotoRejections(Endpoint):
-    @extend_schema(request=serializers.TagNamesSerializer, responses=serializers.PhotoSerializer)
-    def post(self, request: Request, id: int) -> Response:
-        """Takes tags off the photo if it has them, and keeps them from being suggested for it."""
+    @extend_schema(request=PhotoStateSerializer, responses=PhotoSerializer)
+    def patch(self, request: Request, id: int) -> Response:
+        """Mark a photo as completely tagged or not, or move it into or out of the trash."""
         actor, photo = access.photo(self.user, id)
-        names = self.body(serializers.TagNamesSerializer)["tags"]
-        decisions.reject(actor, [photo.pk], [naming.existing(actor.collection, name).pk for name in names])
-        return photo_response(photo)
+        state = self.body(PhotoStateSerializer)
+        if "complete" in state:
+            decisions.mark_complete(actor, [photo.pk], state["complete"])
+        if "trashed" in state:
+            decisions.trash(actor, [photo.pk], state["trashed"])
+        return photo_response(actor, photo)
+
+    @extend_schema(responses={204: None})
+    def delete(self, request: Request, id: int) -> Response:
+        """Move a photo to the trash. It keeps its tags, and its file is untouched."""
+        actor, photo = access.photo(self.user, id)
+        decisions.trash(actor, [photo.pk])
+        return Response(status=204)
+
+
+class Burst(Endpoint):
+    @extend_schema(responses=BurstSerializer)
+    def get(self, request: Request, id: int) -> Response:
+        """List the look-alike frames taken around a photo, itself included."""
+        actor, photo = access.photo(self.user, id)
+        return Response({"photos": described(actor, photo_review.burst(photo))})
+
+
+class Thumbnail(Endpoint):
+    @extend_schema(responses={(200, "image/jpeg"): bytes})
+    def get(self, request: Request, id: int) -> FileResponse:
+        """Get a small JPEG without metadata. It is there once the photo is `ready`."""
+        file = previews.open_thumbnail(access.photo(self.user, id)[1])
+        return FileResponse(file, content_type="image/jpeg", filename=f"{id}.jpg")
+
+
+class Preview(Endpoint):
+    @extend_schema(parameters=[PreviewQuery], responses={(200, "image/jpeg"): bytes})
+    def get(self, request: Request, id: int) -> FileResponse:
+        """Get a large JPEG without metadata. The first request waits for a worker to make it."""
+        file = previews.open_preview(access.photo(self.user, id)[1], self.query(PreviewQuery)["size"])
+        return FileResponse(file, content_type="image/jpeg", filename=f"{id}.jpg")
+
+
+class Original(Endpoint):
+    @extend_schema(responses={(200, "application/octet-stream"): bytes})
+    def get(self, request: Request, id: int) -> FileResponse:
+        """Get the original file. For owners, and for others where the collection shares originals."""
+        actor, photo = access.photo(self.user, id)
+        actor.require_originals()
+        file, name = originals.open_original(photo), uploads.file_name(photo.name)
+        return FileResponse(file, as_attachment=True, filename=name, content_type="application/octet-stream")
+
+
+urlpatterns = [
+    path("photos/", Photos.as_view()),
+    path("photos/batch/", Batch.as_view()),
+    path("photos/<int:id>/", OnePhoto.as_view()),
+    path("photos/<int:id>/burst/", Burst.as_view()),
+    path("photos/<int:id>/thumbnail/", Thumbnail.as_view()),
+    path("photos/<int:id>/preview/", Preview.as_view()),
+    path("photos/<int:id>/original/", Original.as_view()),
+]

@@ -1,52 +1,201 @@
+"""Suggestions for stored photos and for others, and selection for another system's scores."""
+
 from typing import Any
 
+from django.urls import path
 from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
 from rest_framework.parsers import MultiPartParser
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from annotation.api import serializers
-from annotation.api.base import Endpoint
-from annotation.services import access, naming, photo_review, probes
-from annotation.services.suggestions import Suggester
+from annotation.api.base import MEGABYTE, CollectionEndpoint, Endpoint
+from annotation.api.inputs import InCollection, NamesField, Query, one_of
+from annotation.api.photos import MAX_UPLOAD_BODY, UploadSerializer
+from annotation.api.shapes import AboutTag, Output, TagSerializer
+from annotation.engine.corpus import Photos
+from annotation.engine.scorers import SCORERS
+from annotation.engine.selection import STRATEGIES, Tuning
+from annotation.services import access, naming, outside_scores, photo_review, probes
+from annotation.services.suggestions import MAX_TOP, Suggester, Suggestion
+
+MAX_SCORES = 100_000
+MOST_EXPLAINED = 50
+
+
+class OptionFields(serializers.Serializer[Any]):
+    method = one_of(SCORERS, required=False, help_text="Default: the collection's.")
+    strategy = one_of(STRATEGIES, required=False, help_text="Default: the collection's.")
+    top = serializers.IntegerField(
+        required=False, min_value=1, max_value=MAX_TOP, help_text="The best so many, selected or not."
+    )
+    reasons = serializers.BooleanField(required=False, help_text=f"Explain the first {MOST_EXPLAINED} tags.")
+
+    def get_fields(self) -> dict[str, Any]:
+        # "with" cannot be the name of an attribute.
+        return super().get_fields() | {"with": NamesField(help_text="More start tags, by name or path.")}
+
+
+class OptionQuery(Query, OptionFields):
+    pass
+
+
+class SuggestSerializer(UploadSerializer, OptionFields):
+    pass
+
+
+class ReasonSerializer(Output):
+    similar_photos = serializers.ListField(child=serializers.IntegerField(), help_text="They have the tag.")
+    goes_with = TagSerializer(allow_null=True, help_text="The start tag that it often goes with.")
+
+    example = {"similar_photos": [7, 31], "goes_with": TagSerializer.example}
+
+
+class SuggestionSerializer(AboutTag):
+    confidence = serializers.FloatField(help_text="From 0 to 1; a probability if `calibrated`.")
+    selected = serializers.BooleanField()
+    reason = ReasonSerializer(required=False, help_text="Only with `reasons`.")
+
+    example = {"id": 204, "name": "river", "path": ["river"], "confidence": 0.93, "selected": True}
+
+
+class SuggestionsSerializer(Output):
+    tags = SuggestionSerializer(many=True, help_text="Best first. Start tags are never among them.")
+    method = serializers.CharField()
+    calibrated = serializers.BooleanField()
+
+    example = {"tags": [SuggestionSerializer.example], "method": "learned", "calibrated": True}
+
+
+class NumbersField(serializers.DictField):
+    """{tag: number}. Checking each number with a field of its own would be the slowest part of the call."""
+
+    child = serializers.FloatField()
+
+    def run_child_validation(self, data: Any) -> Any:
+        if len(data) > MAX_SCORES:
+            raise serializers.ValidationError(f"Give at most {MAX_SCORES:,} tags.")
+        for name, value in data.items():
+            if type(value) not in (int, float):
+                raise serializers.ValidationError(f"The value of “{name[:60]}” is not a number.")
+        return data
+
+
+class RowsField(serializers.DictField):
+    child = NumbersField()
+
+    def run_child_validation(self, data: Any) -> Any:
+        if len(data) > MAX_SCORES:
+            raise serializers.ValidationError(f"Give at most {MAX_SCORES:,} tags.")
+        return {name: self.child.run_validation(row) for name, row in data.items()}
+
+
+class SelectSerializer(InCollection):
+    scores = NumbersField(help_text="{tag: score}, on any scale.")
+    thresholds = NumbersField(required=False, help_text="{seen tag: threshold}. The other tags are novel.")
+    similarities = RowsField(
+        required=False,
+        allow_null=True,
+        help_text="{novel tag: {seen tag: similarity}}. Default: the collection's, by the tags' names.",
+    )
+    weight = serializers.FloatField(
+        min_value=0, max_value=1, default=Tuning.weight, help_text="Of a novel tag's own score."
+    )
+    strategy = one_of(STRATEGIES, default="adaptive")
+    k = serializers.IntegerField(
+        min_value=1, max_value=MAX_SCORES, default=Tuning.k, help_text="For `top-k`."
+    )
+
+    example = {
+        "scores": {"beach": 0.9, "snow": 0.2, "surf": 0.6, "ski": 0.3},
+        "thresholds": {"beach": 0.5, "snow": 0.5},
+        "similarities": {"surf": {"beach": 0.8}, "ski": {"snow": 0.9}},
+        "weight": 0.5,
+        "strategy": "adaptive",
+    }
+
+
+class SelectedSerializer(Output):
+    selected = serializers.ListField(child=serializers.CharField(), help_text="Best first.")
+
+    example = {"selected": ["beach", "surf"]}
 
 
 class PhotoSuggestions(Endpoint):
-    @extend_schema(
-        parameters=[serializers.SuggestionOptionsSerializer], responses=serializers.SuggestionsSerializer
-    )
+    @extend_schema(parameters=[OptionQuery], responses=SuggestionsSerializer)
     def get(self, request: Request, id: int) -> Response:
-        """The selected tags, or with `top` the best so many. The photo's own tags are start tags."""
+        """Suggest tags for a photo.
+
+        The selected tags or, with `top`, the best so many. The photo's own tags are start tags. A photo that
+        is pending is analysed first, and waited for.
+        """
         actor, photo = access.photo(self.user, id)
-        options = self.query(serializers.SuggestionOptionsSerializer)
+        options = self.query(OptionQuery)
         suggester = Suggester(actor, options.get("method"), options.get("strategy"))
-        photos = suggester.with_start_tags(
-            photo_review.analysed(suggester, photo), [_start_tags(actor, options)]
-        )
+        start_tags = _start_tags(actor, options)
+        photos = suggester.with_start_tags(photo_review.analysed(suggester, photo), [start_tags])
         suggestions = suggester.for_one(photos, options.get("top"))
-        if actor.may_tag and not getattr(request.auth, "read_only", False):
+        if actor.may_tag and not self.token.read_only:
             photo_review.record_shown(photo, suggester.method, suggestions)
-        return Response(serializers.SuggestionsSerializer({"tags": suggestions}).data)
+        return _response(suggester, photos, suggestions, options)
 
 
-class Suggest(Endpoint):
+class Suggest(CollectionEndpoint):
     parser_classes = [MultiPartParser]
+    max_body_bytes = MAX_UPLOAD_BODY
     stores_nothing = True
 
-    @extend_schema(request=serializers.SuggestUploadSerializer, responses=serializers.SuggestionsSerializer)
+    @extend_schema(parameters=[OptionQuery], request=SuggestSerializer, responses=SuggestionsSerializer)
     def post(self, request: Request) -> Response:
-        """Suggestions for a photo that is not stored. Options may also be given in the query."""
-        body = self.body(serializers.SuggestUploadSerializer)
-        options = self.query(serializers.SuggestionOptionsSerializer) | {
-            k: v for k, v in body.items() if v != []
-        }
-        actor = self.actor(body)
+        """Suggest tags for a photo that is not stored.
+
+        The file's own keywords are start tags. Options may be in the form or in the query.
+        """
+        body = self.body(SuggestSerializer)
+        options = self.query(OptionQuery) | {name: body[name] for name in body if name in request.data}
+        actor = self.actor
         suggester = Suggester(actor, options.get("method"), options.get("strategy"))
-        probe = probes.of_upload(actor.collection, body["file"], _start_tags(actor, options))
-        suggestions = suggester.for_one(probes.as_photos(suggester, [probe]), options.get("top"))
-        return Response(serializers.SuggestionsSerializer({"tags": suggestions}).data)
+        probe = probes.of_upload(
+            actor.collection, body["file"], _start_tags(actor, options), suggester.method
+        )
+        photos = probes.as_photos(suggester, [probe])
+        return _response(suggester, photos, suggester.for_one(photos, options.get("top")), options)
+
+
+class Select(CollectionEndpoint):
+    max_body_bytes = 8 * MEGABYTE
+    stores_nothing = True
+
+    @extend_schema(request=SelectSerializer, responses=SelectedSerializer)
+    def post(self, request: Request) -> Response:
+        """Select tags from another system's scores for one photo."""
+        values = self.body(SelectSerializer)
+        if values.get("similarities") is None and (seen := values.get("thresholds")):
+            novel = values["scores"].keys() - seen.keys()
+            values["similarities"] = outside_scores.similarities(self.actor, novel, seen)
+        return Response({"selected": outside_scores.select(**values)})
 
 
 def _start_tags(actor: access.Actor, options: dict[str, Any]) -> list[int]:
     keywords = [naming.parse(actor.collection, name) for name in options.get("with", ())]
     return probes.start_tag_ids(actor.collection, keywords)
+
+
+def _response(
+    suggester: Suggester, photo: Photos, suggestions: list[Suggestion], options: dict[str, Any]
+) -> Response:
+    rows = [vars(suggestion).copy() for suggestion in suggestions]
+    if options.get("reasons"):
+        explained = photo_review.explained(suggester, photo, suggestions[:MOST_EXPLAINED])
+        for row, offered in zip(rows, explained, strict=False):
+            similar = [similar.pk for similar in offered.similar_photos]
+            row["reason"] = {"similar_photos": similar, "goes_with": offered.goes_with}
+    answer = {"tags": rows, "method": suggester.method, "calibrated": suggester.scorer.calibrated}
+    return Response(SuggestionsSerializer(answer).data)
+
+
+urlpatterns = [
+    path("photos/<int:id>/suggestions/", PhotoSuggestions.as_view()),
+    path("suggest/", Suggest.as_view()),
+    path("select/", Select.as_view()),
+]

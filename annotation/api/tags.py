@@ -1,21 +1,239 @@
+"""The vocabulary."""
+
+from typing import Any
+
+from django.urls import path
 from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from annotation.api import serializers
-from annotation.api.base import Endpoint
-from annotation.services import tag_lookup
+from annotation.api.base import CollectionEndpoint, Endpoint
+from annotation.api.inputs import (
+    MAX_REFERENCE_LENGTH,
+    InCollection,
+    Input,
+    ManyField,
+    PhotoIdsField,
+    Query,
+    TagField,
+)
+from annotation.api.shapes import AboutTag, Output, TagSerializer
+from annotation.formats.keywords import MAX_NAME_LENGTH
+from annotation.services import (
+    access,
+    naming,
+    overview,
+    similarities,
+    tag_editing,
+    tag_lookup,
+    tag_references,
+)
+from annotation.services.errors import NotFound
+
+_NOISE = "True: it does not show in photos, so it is never selected. Null: as measured."
 
 
-class TagList(Endpoint):
-    serializer_class = serializers.CountedTagSerializer
+class CountedTagSerializer(TagSerializer):
+    parent = serializers.IntegerField(source="parent_id", allow_null=True)
+    photo_count = serializers.IntegerField(help_text="Photos outside the trash that people gave it.")
 
-    @extend_schema(
-        parameters=[serializers.TagFilterSerializer], responses=serializers.CountedTagSerializer(many=True)
+    example = TagSerializer.example | {"parent": 1602, "photo_count": 140}
+
+
+class WholeTagSerializer(CountedTagSerializer):
+    collection = serializers.IntegerField(source="collection_id")
+    synonyms = serializers.ListField(child=serializers.CharField())
+    description = serializers.CharField()
+    listed = serializers.BooleanField(help_text="It is in the vocabulary even if it is on no photo.")
+    never_suggest = serializers.BooleanField()
+    never_export = serializers.BooleanField()
+    is_noise = serializers.BooleanField(allow_null=True, help_text=_NOISE)
+    measured_as_noise = serializers.BooleanField()
+    predictability = serializers.FloatField(allow_null=True, help_text="0 is chance, and 1 is perfect.")
+
+    example = CountedTagSerializer.example | {
+        **{"collection": 1, "synonyms": ["Paname"], "description": "", "listed": False},
+        **{"never_suggest": False, "never_export": False},
+        **{"is_noise": None, "measured_as_noise": False, "predictability": 0.71},
+    }
+
+
+class RankedTagsSerializer(Output):
+    tags = CountedTagSerializer(many=True)
+
+
+class RelatedTagSerializer(AboutTag):
+    similarity = serializers.FloatField(help_text="Flickr Context Similarity, from 0 to 1.")
+    together = serializers.IntegerField(help_text="On how many photos the two are.")
+
+    example = TagSerializer.example | {"similarity": 0.64, "together": 37}
+
+
+class RelatedTagsSerializer(Output):
+    tags = RelatedTagSerializer(many=True, help_text="Closest first.")
+
+
+class DuplicateSerializer(Output):
+    tag = CountedTagSerializer(help_text="The rarer.")
+    into = CountedTagSerializer()
+
+
+class DuplicatesSerializer(Output):
+    merges = DuplicateSerializer(many=True)
+
+
+class TagQuery(Query):
+    q = serializers.CharField(
+        required=False,
+        max_length=MAX_NAME_LENGTH,
+        help_text="The start of a word in a name, or of a synonym. Starter words are found too.",
     )
+
+
+class RankedQuery(TagQuery):
+    top = serializers.IntegerField(min_value=1, max_value=1000, default=20)
+
+
+class NameQuery(Query):
+    name = serializers.CharField(max_length=MAX_REFERENCE_LENGTH, help_text="A name, a synonym or a path.")
+
+
+class NewTagSerializer(InCollection):
+    name = TagField()
+    examples = PhotoIdsField(default=list, help_text="Photos that show it. They are given the tag.")
+
+    example = {"name": "Pets|Rex", "examples": [12, 13]}
+
+
+class TagChangeSerializer(Input):
+    name = serializers.CharField(max_length=MAX_NAME_LENGTH)
+    parent = TagField(allow_null=True, help_text="It is made if it is new. Null: the root.")
+    synonyms = ManyField(
+        child=serializers.CharField(max_length=MAX_NAME_LENGTH), max_length=tag_editing.MAX_SYNONYMS
+    )
+    description = serializers.CharField(max_length=300, allow_blank=True, help_text="What it looks like.")
+    never_suggest = serializers.BooleanField()
+    never_export = serializers.BooleanField()
+    is_noise = serializers.BooleanField(allow_null=True, help_text=_NOISE)
+
+    example = {"parent": "Pets", "description": "a small brown terrier"}
+
+
+class MergeSerializer(Input):
+    into = TagField()
+
+    example = {"into": "dog"}
+
+
+def _whole(actor: access.Actor, tag_id: int) -> Any:
+    tag = actor.tag(tag_id)
+    synonyms = tag.synonyms.order_by("key").values_list("name", flat=True)
+    return WholeTagSerializer(
+        vars(tag) | vars(overview.concreteness(actor, tag)) | {"synonyms": synonyms}
+    ).data
+
+
+class Tags(CollectionEndpoint):
+    @extend_schema(parameters=[TagQuery], responses=CountedTagSerializer(many=True))
     def get(self, request: Request) -> Response:
-        """The collection's own tags; with `q`, also the starter words that match."""
-        query = self.query(serializers.TagFilterSerializer)
-        actor = self.actor(query)
-        tags = tag_lookup.matching(actor, query["q"]) if "q" in query else tag_lookup.own(actor)
-        return self.get_paginated_response(self.get_serializer(self.paginate_queryset(tags), many=True).data)
+        """List the collection's own tags."""
+        text = self.query(TagQuery).get("q")
+        tags = tag_lookup.matching(self.actor, text) if text else tag_lookup.own(self.actor)
+        return self.paged(CountedTagSerializer, tags)
+
+    @extend_schema(request=NewTagSerializer, responses={201: WholeTagSerializer, 200: WholeTagSerializer})
+    def post(self, request: Request) -> Response:
+        """Make a tag, so that it is suggested though it is on no photo.
+
+        One that the collection has already is given with 200.
+        """
+        actor, values = self.actor, self.body(NewTagSerializer)
+        keyword = tag_references.keyword(actor, values["name"])
+        earlier = naming.find_keyword(actor.collection, keyword)
+        tag = tag_editing.teach(actor, keyword, values["examples"])
+        return Response(_whole(actor, tag.pk), 200 if earlier and earlier.is_own else 201)
+
+
+class Ranked(CollectionEndpoint):
+    @extend_schema(parameters=[RankedQuery], responses=RankedTagsSerializer)
+    def get(self, request: Request) -> Response:
+        """List the most used tags or, with `q`, the best completions."""
+        query = self.query(RankedQuery)
+        if "q" in query:
+            tags = tag_lookup.complete(self.actor, query["q"], query["top"])
+        else:
+            tags = tag_lookup.most_used(self.actor, query["top"])
+        return Response(RankedTagsSerializer({"tags": tags}).data)
+
+
+class Named(CollectionEndpoint):
+    @extend_schema(parameters=[NameQuery], responses=WholeTagSerializer)
+    def get(self, request: Request) -> Response:
+        """Read the tag that a name or a path means."""
+        keyword = tag_references.keyword(self.actor, self.query(NameQuery)["name"])
+        if tag := naming.find_keyword(self.actor.collection, keyword):
+            return Response(_whole(self.actor, tag.pk))
+        raise NotFound("There is no such tag.")
+
+
+class Duplicates(CollectionEndpoint):
+    @extend_schema(responses=DuplicatesSerializer)
+    def get(self, request: Request) -> Response:
+        """List pairs of tags that are probably one: plurals, other spellings, slips of a letter."""
+        pairs = tag_lookup.proposed_merges(self.actor, 1000)
+        return Response(DuplicatesSerializer({"merges": [{"tag": a, "into": b} for a, b in pairs]}).data)
+
+
+class OneTag(Endpoint):
+    @extend_schema(responses=WholeTagSerializer)
+    def get(self, request: Request, id: int) -> Response:
+        """Read a tag."""
+        return Response(_whole(access.tag(self.user, id)[0], id))
+
+    @extend_schema(request=TagChangeSerializer, responses=WholeTagSerializer)
+    def patch(self, request: Request, id: int) -> Response:
+        """Rename or move a tag, or change what guides its suggestion. For owners."""
+        actor, _ = access.tag(self.user, id)
+        values = self.body(TagChangeSerializer)
+        if values.get("parent") is not None:
+            values["parent"] = tag_references.keyword(actor, values["parent"])
+        tag_editing.change(actor, id, **values)
+        return Response(_whole(actor, id))
+
+    @extend_schema(responses={204: None})
+    def delete(self, request: Request, id: int) -> Response:
+        """Delete a tag from every photo. Its children move up. For owners."""
+        tag_editing.delete(access.tag(self.user, id)[0], id)
+        return Response(status=204)
+
+
+class Merge(Endpoint):
+    @extend_schema(request=MergeSerializer, responses=WholeTagSerializer)
+    def post(self, request: Request, id: int) -> Response:
+        """Merge a tag into another, which takes its photos, children and names. For owners."""
+        actor, _ = access.tag(self.user, id)
+        target = tag_references.existing(actor, self.body(MergeSerializer)["into"])
+        tag_editing.merge(actor, id, target.pk)
+        return Response(_whole(actor, target.pk))
+
+
+class Related(Endpoint):
+    @extend_schema(responses=RelatedTagsSerializer)
+    def get(self, request: Request, id: int) -> Response:
+        """List the tags that go with a tag, as of the last learning."""
+        rows = similarities.related(access.tag(self.user, id)[1])
+        return Response(
+            RelatedTagsSerializer({"tags": [vars(row) | {"tag": row.other} for row in rows]}).data
+        )
+
+
+urlpatterns = [
+    path("tags/", Tags.as_view()),
+    path("tags/ranked/", Ranked.as_view()),
+    path("tags/named/", Named.as_view()),
+    path("tags/duplicates/", Duplicates.as_view()),
+    path("tags/<int:id>/", OneTag.as_view()),
+    path("tags/<int:id>/merge/", Merge.as_view()),
+    path("tags/<int:id>/related/", Related.as_view()),
+]

@@ -1,0 +1,130 @@
+"""The caller, their collections, and a collection's settings."""
+
+from typing import Any
+
+from django.db.models import F
+from django.urls import path
+from drf_spectacular.utils import extend_schema, extend_schema_field
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from annotation.api.base import Endpoint
+from annotation.api.inputs import Input, one_of
+from annotation.api.shapes import Output
+from annotation.engine.scorers import SCORERS
+from annotation.engine.scorers.ncp import WEIGHTINGS
+from annotation.engine.selection import STRATEGIES
+from annotation.formats.keywords import clean_name
+from annotation.models import Role
+from annotation.services import access, collections
+
+_ROLES = {str(role.label): role for role in Role}
+
+
+@extend_schema_field({"type": "string", "enum": list(_ROLES)})
+class RoleField(serializers.Field[Any, Any, Any, Any]):
+    def to_internal_value(self, data: Any) -> Role:
+        return _ROLES[one_of(_ROLES).run_validation(data)]
+
+    def to_representation(self, value: int) -> str:
+        return str(Role(value).label)
+
+
+class CallerSerializer(Output):
+    username = serializers.CharField(source="user.username")
+    is_administrator = serializers.BooleanField(source="user.is_superuser")
+    token = serializers.CharField(source="name", help_text="Its name.")
+    read_only = serializers.BooleanField()
+
+    example = {"username": "admin", "is_administrator": True, "token": "import script", "read_only": False}
+
+
+class NameFields(serializers.Serializer[Any]):
+    name = serializers.CharField(max_length=100)
+
+    def validate_name(self, name: str) -> str:
+        return clean_name(name)
+
+
+class SettingFields(NameFields):
+    shares_originals = serializers.BooleanField(help_text="Every member may get originals and see paths.")
+    uses_starter_words = serializers.BooleanField()
+    closed_vocabulary = serializers.BooleanField(help_text="Closing it takes in the tags that are on photos.")
+    method = one_of(SCORERS)
+    strategy = one_of(["", *STRATEGIES], help_text="Empty: the one that measures best.")
+    top_count = serializers.IntegerField(min_value=1, max_value=100, help_text="Tags under `top-k`.")
+    group_size = serializers.IntegerField(min_value=1, max_value=100_000, help_text="|G| of `sco` and `ncp`.")
+    neighbours = serializers.IntegerField(min_value=1, max_value=100_000, help_text="|N| of `ncp`.")
+    weighting = one_of(WEIGHTINGS, help_text="Of a neighbour's rank.")
+
+
+class CollectionSerializer(Output, SettingFields):
+    id = serializers.IntegerField()
+    role = RoleField(help_text="The caller's.")
+
+    example = {
+        **{"id": 1, "name": "Photos", "role": "owner"},
+        **{"shares_originals": False, "uses_starter_words": True, "closed_vocabulary": False},
+        **{"method": "learned", "strategy": "", "top_count": 5},
+        **{"group_size": 400, "neighbours": 50, "weighting": "linear"},
+    }
+
+
+class NewCollectionSerializer(Input, NameFields):
+    example = {"name": "Archive"}
+
+
+class CollectionChangeSerializer(Input, SettingFields):
+    example = {"shares_originals": True}
+
+
+def _described(actor: access.Actor) -> Any:
+    return CollectionSerializer(vars(actor.collection) | {"role": actor.role}).data
+
+
+class Caller(Endpoint):
+    @extend_schema(responses=CallerSerializer)
+    def get(self, request: Request) -> Response:
+        """See whose token this is."""
+        return Response(CallerSerializer(self.token).data)
+
+
+class Collections(Endpoint):
+    @extend_schema(responses=CollectionSerializer(many=True))
+    def get(self, request: Request) -> Response:
+        """List your collections. The first is the default of the other calls."""
+        return self.paged(
+            CollectionSerializer, access.collections_of(self.user).annotate(role=F("members__role"))
+        )
+
+    @extend_schema(
+        request=NewCollectionSerializer, responses={201: CollectionSerializer, 200: CollectionSerializer}
+    )
+    def post(self, request: Request) -> Response:
+        """Make a collection. If you own one of that name, it is given with 200."""
+        name = self.body(NewCollectionSerializer)["name"]
+        if owned := self.user.memberships.filter(role=Role.OWNER, collection__name=name).first():
+            return Response(_described(access.actor(self.user, owned.collection_id)))
+        return Response(_described(access.actor(self.user, collections.create(name, self.user).pk)), 201)
+
+
+class OneCollection(Endpoint):
+    @extend_schema(responses=CollectionSerializer)
+    def get(self, request: Request, id: int) -> Response:
+        """Read a collection's settings."""
+        return Response(_described(access.actor(self.user, id)))
+
+    @extend_schema(request=CollectionChangeSerializer, responses=CollectionSerializer)
+    def patch(self, request: Request, id: int) -> Response:
+        """Change a collection's settings. For owners."""
+        actor = access.actor(self.user, id)
+        collections.configure(actor, keep_used_tags=True, **self.body(CollectionChangeSerializer))
+        return Response(_described(actor))
+
+
+urlpatterns = [
+    path("me/", Caller.as_view()),
+    path("collections/", Collections.as_view()),
+    path("collections/<int:id>/", OneCollection.as_view()),
+]

@@ -1,0 +1,174 @@
+"""Imports, which become jobs, and exports."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from django.http import StreamingHttpResponse
+from django.urls import path
+from django.utils.http import content_disposition_header
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.parsers import MultiPartParser
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from annotation.api.base import MEGABYTE, CollectionEndpoint, Endpoint
+from annotation.api.inputs import InCollection, ManyField, OneFileField, Query, one_of
+from annotation.api.jobs import JobSerializer, accepted
+from annotation.api.shapes import Output
+from annotation.formats.keyword_lists import MAX_LIST_BYTES
+from annotation.formats.tables import MAX_TABLE_BYTES
+from annotation.formats.tag_sets import MAX_SETS_BYTES
+from annotation.models import OutsideTagSets
+from annotation.services import (
+    copies,
+    exports,
+    finding,
+    flickr_imports,
+    outside_tag_sets,
+    table_imports,
+    vocabulary_lists,
+)
+
+_EXPORTS = {
+    "jsonl": ("tags.jsonl", "application/jsonl"),
+    "csv": ("tags.csv", "text/csv"),
+    "keywords": ("keywords.txt", "text/plain"),
+    "copies": ("copies.zip", "application/zip"),
+}
+
+
+class FileSerializer(InCollection):
+    file = OneFileField()
+
+
+class TableSerializer(FileSerializer):
+    complete = serializers.BooleanField(
+        default=False, help_text="Each photo was judged on every tag that the table uses."
+    )
+
+
+class ZipsSerializer(InCollection):
+    file = ManyField(child=serializers.FileField(), min_length=1, max_length=100)
+
+
+class VocabularySerializer(InCollection):
+    """Give either `file` or `shipped`."""
+
+    file = OneFileField(required=False, help_text="A name on each line, or Lightroom's keyword list.")
+    shipped = one_of(vocabulary_lists.SHIPPED, required=False)
+    only = serializers.BooleanField(default=False, help_text="Close the vocabulary to these tags.")
+
+    def validate(self, values: dict[str, Any]) -> dict[str, Any]:
+        if ("file" in values) == ("shipped" in values):
+            raise serializers.ValidationError("Give either “file” or “shipped”.")
+        return values
+
+
+class TagSetsSerializer(Output):
+    id = serializers.IntegerField()
+    name = serializers.CharField()
+    count = serializers.IntegerField()
+
+    example = {"id": 1, "name": "flickr-tags.txt", "count": 25_000}
+
+
+class ExportQuery(Query):
+    format = one_of(
+        _EXPORTS,
+        default="jsonl",
+        help_text="`keywords`: Lightroom's keyword list. `copies`: a zip of the photos, with tags in them.",
+    )
+    machine_tags = serializers.BooleanField(default=False, help_text="Also those that nobody confirmed.")
+
+
+class Import(CollectionEndpoint):
+    parser_classes = [MultiPartParser]
+
+
+class TableImport(Import):
+    max_body_bytes = MAX_TABLE_BYTES + MEGABYTE
+
+    @extend_schema(request=TableSerializer, responses={202: JobSerializer})
+    def post(self, request: Request) -> Response:
+        """Import a table of files and their tags. Its rows name photos that the collection has."""
+        return accepted(table_imports.request_import(self.actor, **self.body(TableSerializer)))
+
+
+class FlickrImport(Import):
+    max_body_bytes = flickr_imports.MAX_SENT_BYTES
+
+    @extend_schema(request=ZipsSerializer, responses={202: JobSerializer})
+    def post(self, request: Request) -> Response:
+        """Import the zips of a Flickr export, each as a `file`."""
+        return accepted(flickr_imports.request_import(self.actor, self.body(ZipsSerializer)["file"]))
+
+
+class VocabularyImport(Import):
+    max_body_bytes = MAX_LIST_BYTES + MEGABYTE
+
+    @extend_schema(request=VocabularySerializer, responses={202: JobSerializer})
+    def post(self, request: Request) -> Response:
+        """Import tags that may be suggested. For owners."""
+        values = self.body(VocabularySerializer)
+        source = values.get("shipped") or values["file"]
+        return accepted(vocabulary_lists.request_import(self.actor, source, only=values["only"]))
+
+
+class TagSetsImport(Import):
+    max_body_bytes = MAX_SETS_BYTES + MEGABYTE
+
+    @extend_schema(request=FileSerializer, responses={202: JobSerializer})
+    def post(self, request: Request) -> Response:
+        """Import the tag sets of other people's photos, which tell what goes with what. For owners."""
+        return accepted(outside_tag_sets.request_import(self.actor, self.body(FileSerializer)["file"]))
+
+
+class TagSets(CollectionEndpoint):
+    @extend_schema(responses=TagSetsSerializer(many=True))
+    def get(self, request: Request) -> Response:
+        """List the imported tag sets."""
+        return self.paged(TagSetsSerializer, outside_tag_sets.imported(self.actor))
+
+
+class OneTagSets(Endpoint):
+    @extend_schema(responses={204: None})
+    def delete(self, request: Request, id: int) -> Response:
+        """Remove imported tag sets. For owners."""
+        actor, _ = finding.row(self.user, OutsideTagSets.objects.defer("sets"), id, "import")
+        outside_tag_sets.remove(actor, id)
+        return Response(status=204)
+
+
+class Export(CollectionEndpoint):
+    rate = "export"
+
+    @extend_schema(parameters=[ExportQuery], responses={(200, kind): bytes for _, kind in _EXPORTS.values()})
+    def get(self, request: Request) -> StreamingHttpResponse:
+        """Export the tags."""
+        query = self.query(ExportQuery)
+        kind, machine_tags = query["format"], query["machine_tags"]
+        content: Iterable[str] | Iterable[bytes]
+        if kind == "keywords":
+            content = [vocabulary_lists.keyword_list(self.actor)]
+        elif kind == "copies":
+            content = copies.zipped(self.actor, machine_tags=machine_tags)
+        else:
+            content = exports.table(self.actor, kind, machine_tags=machine_tags)
+        name, media_type = _EXPORTS[kind]
+        return StreamingHttpResponse(
+            content,
+            content_type=media_type if kind == "copies" else f"{media_type}; charset=utf-8",
+            headers={"Content-Disposition": content_disposition_header(as_attachment=True, filename=name)},
+        )
+
+
+urlpatterns = [
+    path("imports/table/", TableImport.as_view()),
+    path("imports/flickr/", FlickrImport.as_view()),
+    path("imports/vocabulary/", VocabularyImport.as_view()),
+    path("imports/tag-sets/", TagSetsImport.as_view()),
+    path("tag-sets/", TagSets.as_view()),
+    path("tag-sets/<int:id>/", OneTagSets.as_view()),
+    path("export/", Export.as_view()),
+]

@@ -1,0 +1,143 @@
+"""Background work, and how a collection stands."""
+
+from typing import Any
+
+from django.urls import path, reverse
+from drf_spectacular.utils import extend_schema, extend_schema_field
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from annotation.api.base import CollectionEndpoint, Endpoint
+from annotation.api.inputs import Query
+from annotation.api.shapes import Output, username
+from annotation.models import Job
+from annotation.services import finding, jobs, listings, overview
+from annotation.services.access import Actor
+from annotation.services.errors import NotFound
+from annotation.services.summaries import MAX_PROBLEMS_KEPT
+
+
+class ProblemSerializer(Output):
+    where = serializers.CharField()
+    what = serializers.CharField()
+
+
+class SummarySerializer(Output):
+    counts = serializers.DictField(child=serializers.IntegerField())
+    problems = ProblemSerializer(many=True, help_text=f"The first {MAX_PROBLEMS_KEPT}.")
+    problem_count = serializers.IntegerField()
+
+    example = {
+        "counts": {"rows matched": 240, "tags added": 911},
+        "problems": [{"where": "tags.csv, line 7", "what": "'a.jpg': The photo is in the trash."}],
+        "problem_count": 1,
+    }
+
+
+def summary_of(result: Any) -> Any:
+    """None for work that is not done, or is no import, scan or export."""
+    if not isinstance(result, dict) or "problem_count" not in result:
+        return None
+    problems = [{"where": where, "what": what} for where, what in result["problems"]]
+    return {"counts": dict(result["counts"]), "problems": problems, "problem_count": result["problem_count"]}
+
+
+class ProgressSerializer(Output):
+    title = serializers.CharField()
+    stage = serializers.CharField()
+    done = serializers.IntegerField()
+    total = serializers.IntegerField(help_text="0 if it is not known.")
+
+    example = {"title": "Importing a table", "stage": "Adding the tags", "done": 20_000, "total": 52_000}
+
+
+class JobSerializer(ProgressSerializer):
+    id = serializers.IntegerField()
+    state = serializers.ChoiceField(Job.State.values)
+    user = username()
+    started_at = serializers.DateTimeField(allow_null=True)
+    error = serializers.CharField(help_text="Why it failed.")
+    summary = serializers.SerializerMethodField()
+
+    example = ProgressSerializer.example | {
+        **{"id": 31, "state": "running", "user": "admin"},
+        **{"started_at": "2025-01-10T09:00:00Z", "error": "", "summary": None},
+    }
+
+    @extend_schema_field(SummarySerializer(allow_null=True))
+    def get_summary(self, job: Job) -> Any:
+        return summary_of(job.result)
+
+
+class JobQuery(Query):
+    state = serializers.ChoiceField(Job.State.values, required=False)
+
+
+class ActivitySerializer(Output):
+    ready = serializers.IntegerField(help_text="Photos outside the trash, by their status.")
+    pending = serializers.IntegerField()
+    failed = serializers.IntegerField()
+    running = ProgressSerializer(source="jobs", many=True)
+    model_ready = serializers.BooleanField(source="model.is_ready", help_text="The image model is set up.")
+    model_problem = serializers.CharField(source="model.problem")
+
+    example = {
+        "ready": 812,
+        "pending": 40,
+        "failed": 1,
+        "running": [],
+        "model_ready": True,
+        "model_problem": "",
+    }
+
+
+def accepted(job: Job) -> Response:
+    """The answer of a call that starts work."""
+    return Response(JobSerializer(job).data, 202, headers={"Location": reverse("api:job", args=[job.pk])})
+
+
+class Activity(CollectionEndpoint):
+    @extend_schema(responses=ActivitySerializer)
+    def get(self, request: Request) -> Response:
+        """See how many photos are analysed, and what is running."""
+        return Response(ActivitySerializer(overview.activity(self.actor)).data)
+
+
+class Jobs(CollectionEndpoint):
+    @extend_schema(parameters=[JobQuery], responses=JobSerializer(many=True))
+    def get(self, request: Request) -> Response:
+        """List the jobs of the last 30 days, newest first. Who may not see originals sees only their own."""
+        rows = listings.jobs(self.actor).filter(**self.query(JobQuery))
+        return self.paged(JobSerializer, rows, newest_first=True)
+
+
+class JobEndpoint(Endpoint):
+    def job(self, job_id: int) -> tuple[Actor, Job]:
+        actor, _ = finding.row(self.user, Job.objects.only("collection"), job_id, "job")
+        if job := listings.jobs(actor).filter(pk=job_id).first():
+            return actor, job
+        raise NotFound("There is no such job.")
+
+
+class OneJob(JobEndpoint):
+    @extend_schema(responses=JobSerializer)
+    def get(self, request: Request, id: int) -> Response:
+        """See how a job stands."""
+        return Response(JobSerializer(self.job(id)[1]).data)
+
+
+class Cancel(JobEndpoint):
+    @extend_schema(request=None, responses=JobSerializer)
+    def post(self, request: Request, id: int) -> Response:
+        """Cancel a job if it is still open. What it has done stays. For owners."""
+        jobs.cancel(self.job(id)[0], id)
+        return Response(JobSerializer(self.job(id)[1]).data)
+
+
+urlpatterns = [
+    path("activity/", Activity.as_view()),
+    path("jobs/", Jobs.as_view()),
+    path("jobs/<int:id>/", OneJob.as_view(), name="job"),
+    path("jobs/<int:id>/cancel/", Cancel.as_view()),
+]

@@ -1,0 +1,75 @@
+"""Paging by cursor: rows that are added or removed meanwhile never make a walk skip or repeat another."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from django.db.models import Model, QuerySet
+from rest_framework import serializers
+from rest_framework.pagination import BasePagination
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.utils.urls import replace_query_param
+
+from annotation.api.inputs import MAX_ID, IdField, Query
+
+DEFAULT_SIZE = 100
+MAX_SIZE = 1000
+
+
+class PageQuery(Query):
+    cursor = IdField(required=False)
+    page_size = serializers.IntegerField(min_value=1, max_value=MAX_SIZE, default=DEFAULT_SIZE)
+
+
+class Page:
+    """The cursor is the id of the last row of the page before."""
+
+    def __init__(self, request: Request, cursor: int | None = None, page_size: int = DEFAULT_SIZE) -> None:
+        self._url = request.build_absolute_uri()
+        self.cursor, self.size = cursor, page_size
+        self._next: str | None = None
+
+    def of(self, rows: QuerySet[Any], *, newest_first: bool = False) -> Sequence[Any]:
+        if self.cursor:
+            rows = rows.filter(pk__lt=self.cursor) if newest_first else rows.filter(pk__gt=self.cursor)
+        return self.cut(list(rows.order_by("-pk" if newest_first else "pk")[: self.size + 1]))
+
+    def cut(self, rows: Sequence[Model]) -> Sequence[Any]:
+        """`rows` has one more than fits if there is a next page."""
+        if len(rows) > self.size:
+            self._next = replace_query_param(self._url, "cursor", rows[self.size - 1].pk)
+        return rows[: self.size]
+
+    def response(self, results: Any, count: int) -> Response:
+        return Response({"count": count, "next": self._next, "results": results})
+
+
+class PageSchema(BasePagination):
+    """Tells drf-spectacular what a `Page` takes and gives."""
+
+    def get_schema_operation_parameters(self, view: Any) -> list[dict[str, Any]]:
+        whole = {"type": "integer", "minimum": 1}
+        return [
+            {
+                "name": "cursor",
+                "in": "query",
+                "description": "As `next` gives it.",
+                "schema": whole | {"maximum": MAX_ID},
+            },
+            {
+                "name": "page_size",
+                "in": "query",
+                "schema": whole | {"maximum": MAX_SIZE, "default": DEFAULT_SIZE},
+            },
+        ]
+
+    def get_paginated_response_schema(self, schema: dict[str, Any]) -> dict[str, Any]:
+        return {
+            "type": "object",
+            "required": ["count", "next", "results"],
+            "properties": {
+                "count": {"type": "integer", "description": "On all pages together.", "example": 1},
+                "next": {"type": "string", "nullable": True, "description": "A URL.", "example": None},
+                "results": schema,
+            },
+        }

@@ -1,0 +1,115 @@
+"""A photo as the API gives it, and the criteria that find photos."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from django.db.models import Prefetch, prefetch_related_objects
+from rest_framework import serializers
+
+from annotation.api.inputs import IdField, Input, ManyField, NamesField
+from annotation.api.shapes import AboutTag, Output
+from annotation.models import Photo, Tagging
+from annotation.services import naming, originals, photo_review, tag_query, tag_references
+from annotation.services.access import Actor
+from annotation.services.search import MOST_BY_LOOK, SHOWN, Criteria, Search
+
+_TAGGINGS = Prefetch("taggings", Tagging.objects.select_related("tag", "user").order_by("id"))
+_NO_TAG = 0  # an id that finds no photo
+
+
+class GivenTagSerializer(AboutTag):
+    automatic = serializers.BooleanField(source="by_machine", help_text="The machine's, and not confirmed.")
+    givers = serializers.ListField(child=serializers.CharField(), help_text="The people who gave it.")
+
+    example = {
+        "id": 1603,
+        "name": "Paris",
+        "path": ["Places", "Paris"],
+        "automatic": False,
+        "givers": ["admin"],
+    }
+
+
+class PhotoSerializer(Output):
+    """A photo and its tags."""
+
+    id = serializers.IntegerField()
+    collection = serializers.IntegerField(source="collection_id")
+    name = serializers.CharField()
+    status = serializers.ChoiceField(Photo.Status.values, help_text="Of its analysis. Tagging need not wait.")
+    error = serializers.CharField(help_text="Why it failed.")
+    tags = GivenTagSerializer(many=True)
+    complete = serializers.BooleanField(help_text="Someone said that it has every tag that applies.")
+    trashed = serializers.BooleanField()
+    sha256 = serializers.CharField(source="digest")
+    location = serializers.CharField(help_text="Its path on the server, for those who may see originals.")
+    folder = serializers.IntegerField(source="folder_id", allow_null=True)
+    width = serializers.IntegerField(help_text="0 until it is analysed.")
+    height = serializers.IntegerField()
+    title = serializers.CharField()
+    caption = serializers.CharField()
+    rating = serializers.IntegerField(allow_null=True)
+    camera = serializers.CharField()
+    lens = serializers.CharField()
+    taken_at = serializers.DateTimeField(allow_null=True, help_text="The camera's clock, written as if UTC.")
+    added_at = serializers.DateTimeField()
+
+    example = {
+        **{"id": 12, "collection": 1, "name": "seine.jpg", "status": "ready", "error": ""},
+        **{"tags": [GivenTagSerializer.example], "complete": False, "trashed": False, "sha256": "9f" * 32},
+        **{"location": "/photos/2024/seine.jpg", "folder": 3, "width": 6000, "height": 4000},
+        **{"title": "", "caption": "", "rating": 4, "camera": "Canon EOS R6", "lens": "RF50mm F1.8 STM"},
+        **{"taken_at": "2024-05-04T18:30:00Z", "added_at": "2025-01-10T09:00:00Z"},
+    }
+
+
+def described(actor: Actor, photos: Sequence[Photo]) -> Any:
+    """The photos as JSON, in a number of queries that does not depend on how many they are."""
+    prefetch_related_objects(photos, _TAGGINGS, "files", "folder")
+    rows = [
+        vars(photo)
+        | {
+            "tags": photo_review.given_tags(photo.taggings.all()),
+            "complete": photo.scope_id is not None,
+            "trashed": photo.trashed_at is not None,
+            "location": originals.location_for(actor, photo),
+        }
+        for photo in photos
+    ]
+    return PhotoSerializer(rows, many=True).data
+
+
+class CriteriaFields(serializers.Serializer[Any]):
+    tag = NamesField(tag_query.MAX_NAMES, help_text="Names or paths. It has each, or a tag below it.")
+    tag_id = ManyField(child=IdField(), max_length=tag_query.MAX_NAMES, required=False, help_text="As `tag`.")
+    q = serializers.CharField(
+        required=False, max_length=1000, help_text="beach and (dog or cat) and not night"
+    )
+    text = serializers.CharField(
+        required=False, max_length=300, help_text=f"What it shows, in any words. The closest {MOST_BY_LOOK}."
+    )
+    like = IdField(required=False, help_text=f"A photo that it looks like. The closest {MOST_BY_LOOK}.")
+    show = serializers.ChoiceField(
+        [(name, label) for name, (label, _) in SHOWN.items() if name],
+        required=False,
+        help_text="Default: all but the failed and the trash.",
+    )
+    folder = IdField(required=False, help_text="An id from folders/. Its subfolders count too.")
+    since = serializers.DateField(required=False)
+    until = serializers.DateField(required=False, help_text="That day included.")
+    rating = serializers.IntegerField(required=False, min_value=1, max_value=5, help_text="At least.")
+    camera = serializers.CharField(required=False, max_length=255, help_text="A part of its name.")
+
+
+class SearchSerializer(Input, CriteriaFields):
+    """The criteria of `GET photos/`."""
+
+    example = {"q": "beach and not night", "since": "2024-01-01"}
+
+
+def search(actor: Actor, values: dict[str, Any]) -> Search:
+    values = dict(values)
+    keywords = [tag_references.keyword(actor, name) for name in values.pop("tag", ())]
+    tags = [naming.find_keyword(actor.collection, keyword) for keyword in keywords]
+    tag_ids = (*values.pop("tag_id", ()), *(tag.pk if tag else _NO_TAG for tag in tags))
+    return Search(actor, Criteria(tag_ids=tag_ids, **values))

@@ -1,0 +1,137 @@
+"""Reviewing by tag, and the tags that the machine applies by itself."""
+
+from typing import Any
+
+from django.urls import path
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from annotation.api.base import CollectionEndpoint, Endpoint
+from annotation.api.inputs import InCollection, Input, PhotoIdsField, Query
+from annotation.api.shapes import AboutTag, ChangeSerializer, Output, TagSerializer
+from annotation.models import Role
+from annotation.services import access, automatic, decisions, tag_review
+
+MAX_JUDGED = 1000
+
+
+class QueueSerializer(AboutTag):
+    waiting = serializers.IntegerField(help_text="Photos for which it is selected and not judged.")
+    cover = serializers.IntegerField(source="cover.pk", help_text="The likeliest of them.")
+
+    example = TagSerializer.example | {"waiting": 58, "cover": 12}
+
+
+class QueuesSerializer(Output):
+    tags = QueueSerializer(many=True)
+
+
+class CandidateSerializer(Output):
+    id = serializers.IntegerField(source="photo.pk")
+    name = serializers.CharField(source="photo.name")
+    confidence = serializers.FloatField()
+
+    example = {"id": 12, "name": "seine.jpg", "confidence": 0.88}
+
+
+class CandidatesSerializer(Output):
+    photos = CandidateSerializer(many=True, help_text="Likeliest first.")
+
+
+class ReviewQuery(Query):
+    top = serializers.IntegerField(min_value=1, max_value=tag_review.NOMINEES, default=tag_review.GRID)
+
+
+class VerdictsSerializer(Input):
+    right = PhotoIdsField(default=list, max_length=MAX_JUDGED)
+    wrong = PhotoIdsField(default=list, max_length=MAX_JUDGED)
+
+    example = {"right": [12], "wrong": [13]}
+
+    def validate(self, values: dict[str, Any]) -> dict[str, Any]:
+        if both := set(values["right"]) & set(values["wrong"]):
+            raise serializers.ValidationError(f"Photo {min(both)} is both right and wrong.")
+        return values
+
+
+class AutomaticPreviewSerializer(Output):
+    precision = serializers.FloatField()
+    threshold = serializers.FloatField(
+        allow_null=True, help_text="Null: held-out photos cannot vouch for it."
+    )
+    tag_count = serializers.IntegerField()
+    photo_count = serializers.IntegerField()
+
+    example = {"precision": 0.95, "threshold": 0.91, "tag_count": 4200, "photo_count": 2600}
+
+
+class AutomaticSerializer(Output):
+    precision = serializers.FloatField(allow_null=True, help_text="Null: the machine tags nothing.")
+    applied = serializers.IntegerField(help_text="Automatic tags that nobody has confirmed.")
+    previews = AutomaticPreviewSerializer(many=True, help_text="What each precision would add now.")
+
+
+class PrecisionSerializer(InCollection):
+    precision = serializers.FloatField(min_value=0.5, max_value=0.999, allow_null=True)
+
+    example = {"precision": 0.95}
+
+
+class Queues(CollectionEndpoint):
+    @extend_schema(parameters=[ReviewQuery], responses=QueuesSerializer)
+    def get(self, request: Request) -> Response:
+        """List the tags with the most suggestions waiting."""
+        self.actor.require(Role.TAGGER)
+        queues = tag_review.queues(self.actor, self.query(ReviewQuery)["top"])
+        return Response(QueuesSerializer({"tags": queues}).data)
+
+
+class TagReview(Endpoint):
+    @extend_schema(parameters=[ReviewQuery], responses=CandidatesSerializer)
+    def get(self, request: Request, id: int) -> Response:
+        """List the photos most likely to have a tag, of those on which nobody has judged it."""
+        actor, tag = access.tag(self.user, id)
+        actor.require(Role.TAGGER)
+        candidates = tag_review.candidates(actor, tag, self.query(ReviewQuery)["top"])
+        return Response(CandidatesSerializer({"photos": candidates}).data)
+
+    @extend_schema(request=VerdictsSerializer, responses=ChangeSerializer)
+    def post(self, request: Request, id: int) -> Response:
+        """Judge one tag on several photos. A photo that someone gave the tag keeps it."""
+        actor, _ = access.tag(self.user, id)
+        verdicts = self.body(VerdictsSerializer)
+        action = decisions.review_tag(actor, id, verdicts["right"], verdicts["wrong"])
+        return Response(ChangeSerializer.of(action))
+
+
+class Automatic(CollectionEndpoint):
+    @extend_schema(responses=AutomaticSerializer)
+    def get(self, request: Request) -> Response:
+        """See how automatic tagging is set, and what it would add. For owners."""
+        self.actor.require(Role.OWNER)
+        state = {
+            "precision": self.actor.collection.automatic_precision,
+            "applied": automatic.machine_taggings(self.actor.collection).count(),
+            "previews": automatic.previews(self.actor),
+        }
+        return Response(AutomaticSerializer(state).data)
+
+    @extend_schema(request=PrecisionSerializer, responses=AutomaticSerializer)
+    def put(self, request: Request) -> Response:
+        """Let the machine apply the tags that reach a precision; null stops it. For owners."""
+        automatic.choose(self.actor, self.body(PrecisionSerializer)["precision"])
+        return self.get(request)
+
+    @extend_schema(responses=ChangeSerializer)
+    def delete(self, request: Request) -> Response:
+        """Withdraw every automatic tag that nobody confirmed, and stop. For owners."""
+        return Response(ChangeSerializer.of(automatic.withdraw_all(self.actor)))
+
+
+urlpatterns = [
+    path("review/", Queues.as_view()),
+    path("tags/<int:id>/review/", TagReview.as_view()),
+    path("automatic/", Automatic.as_view()),
+]

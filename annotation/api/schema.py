@@ -1,0 +1,79 @@
+"""Making the OpenAPI schema exact: every call's failures, its `collection`, and the shapes' examples."""
+
+from functools import cache
+from typing import Any
+
+from drf_spectacular.extensions import OpenApiSerializerExtension
+from drf_spectacular.generators import SchemaGenerator
+from drf_spectacular.openapi import AutoSchema
+from drf_spectacular.utils import OpenApiParameter
+
+from annotation.api.inputs import Input
+from annotation.api.shapes import ErrorSerializer, Output
+
+_FAILURES = {
+    "400": "The request cannot be carried out as it stands.",
+    "401": "The token is missing, unknown or revoked.",
+    "403": "Your role, or a read-only token, does not allow it.",
+    "404": "There is no such thing in your collections.",
+    "413": "The request is too large.",
+    "415": "The body is of another media type.",
+    "429": "Too many requests. Retry-After says when to go on.",
+    "503": "A worker, the image model or the database is not there for now.",
+}
+_COLLECTION = OpenApiParameter("collection", str, description="Id or name. Default: the caller's first.")
+
+
+class Operation(AutoSchema):
+    def get_summary(self) -> str:
+        """The first line of the handler's docstring."""
+        return super().get_description().partition("\n")[0].removesuffix(".")
+
+    def get_description(self) -> str:
+        return super().get_description().partition("\n")[2].strip()
+
+    def get_tags(self) -> list[str]:
+        return [type(self.view).__module__.rpartition(".")[2].replace("_", " ")]
+
+    def get_override_parameters(self) -> list[Any]:
+        return [_COLLECTION] if hasattr(type(self.view), "actor") else []
+
+    def get_operation(self, *arguments: Any, **options: Any) -> Any:
+        if operation := super().get_operation(*arguments, **options):
+            content = {
+                "application/json": {"schema": self.resolve_serializer(ErrorSerializer, "response").ref}
+            }
+            for status, description in _FAILURES.items():
+                if status != "415" or "requestBody" in operation:
+                    operation["responses"].setdefault(
+                        status, {"description": description, "content": content}
+                    )
+        return operation
+
+
+class Generator(SchemaGenerator):
+    def get_schema(self, request: Any = None, public: bool = False) -> Any:
+        """Anyone may ask for it, and it is slow to make, so a process makes it once."""
+        return _schema() if request else super().get_schema(request, public)
+
+
+@cache
+def _schema() -> Any:
+    return Generator().get_schema(public=True)
+
+
+class _WithExample(OpenApiSerializerExtension):
+    target_class: Any = Output
+    match_subclasses = True
+
+    def map_serializer(self, auto_schema: Any, direction: Any) -> dict[str, Any]:
+        schema = auto_schema._map_serializer(self.target, direction, bypass_extensions=True)
+        if example := vars(type(self.target)).get("example"):
+            schema["example"] = example
+        if isinstance(self.target, Input):
+            schema["additionalProperties"] = False
+        return schema
+
+
+class _InputWithExample(_WithExample):
+    target_class = Input

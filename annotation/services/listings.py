@@ -1,0 +1,26 @@
+"""A collection's rows, as far as the actor may see them."""
+
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from annotation.models import Invitation, Job, Rejection, Role, Tagging
+from annotation.services.access import Actor
+
+
+def invitations(actor: Actor) -> QuerySet[Invitation]:
+    actor.require(Role.OWNER)
+    return actor.collection.invitations.filter(expires_at__gt=timezone.now())
+
+
+def jobs(actor: Actor) -> QuerySet[Job]:
+    """A summary may quote the server's paths, so without that right one sees only one's own."""
+    titled = actor.collection.jobs.exclude(title="").select_related("user").defer("arguments")
+    return titled if actor.sees_originals else titled.filter(user=actor.user)
+
+
+def taggings(actor: Actor) -> QuerySet[Tagging]:
+    return Tagging.objects.filter(tag__collection=actor.collection).select_related("tag", "user")
+
+
+def rejections(actor: Actor) -> QuerySet[Rejection]:
+    return Rejection.objects.filter(tag__collection=actor.collection).select_related("tag", "user")

@@ -1,0 +1,39 @@
+"""Settings of the REST API. docs/api.md gives the limits."""
+
+import os
+
+# A minute, in each web process. The first is more than a process can serve to 20 busy clients.
+API_RATES = {
+    "user": int(os.environ.get("TAGSITE_API_RATE") or 60_000),
+    "export": 120,
+    "description": 600,
+    "unknown-token": 100,
+}
+
+REST_FRAMEWORK = {
+    "DEFAULT_AUTHENTICATION_CLASSES": ["annotation.api.authentication.BearerAuthentication"],
+    "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
+    "DEFAULT_THROTTLE_CLASSES": ["annotation.api.rates.Rate"],
+    "DEFAULT_PARSER_CLASSES": ["annotation.api.bodies.JsonParser"],
+    "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
+    "DEFAULT_SCHEMA_CLASS": "annotation.api.schema.Operation",
+    "EXCEPTION_HANDLER": "annotation.api.errors.error_response",
+}
+SPECTACULAR_SETTINGS = {
+    "TITLE": "Tagsite",
+    "DESCRIPTION": (
+        "Photos, their tags, and suggestions in your own words. Make a token on your account page, and send "
+        "it as `Authorization: Bearer TOKEN`. A list is `results`, `count` and `next`, the URL of the next "
+        "page. A failure is `detail`, with `fields` or `candidates` where they help."
+    ),
+    "VERSION": "1",
+    "SCHEMA_PATH_PREFIX": "/api/v1",
+    "COMPONENT_SPLIT_REQUEST": True,
+    "POSTPROCESSING_HOOKS": [],  # Choices stay with their fields, so two that share a name never collide.
+    "DEFAULT_GENERATOR_CLASS": "annotation.api.schema.Generator",
+    "SERVE_AUTHENTICATION": [],
+    "SERVE_INCLUDE_SCHEMA": False,
+    "SWAGGER_UI_DIST": "SIDECAR",
+    "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
+    "SWAGGER_UI_SETTINGS": {"deepLinking": True, "validatorUrl": None, "defaultModelsExpandDepth": 0},
+}
