@@ -2,50 +2,65 @@
 
 import logging
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from celery import shared_task, signals
-from django.db import close_old_connections
 from django.db.models import Q
 
-from annotation.services import analysis, job_runner, sweep
+from annotation.services import analysis, job_runner, outages, sweep
+from annotation.services.errors import Unavailable
 
 logger = logging.getLogger(__name__)
+
+# The worker's other threads stay free for scans and tables, however many photos are waiting.
+_analysing = threading.Semaphore(analysis.BATCHES_A_PROCESS)
+
+
+@contextmanager
+def _left_to_the_sweep() -> Iterator[None]:
+    try:
+        yield
+    except Unavailable as error:
+        logger.warning("%s", error)
+    except Exception as error:
+        outages.log(logger, error, "A task failed")
 
 
 @shared_task
 def run_job(job_id: int) -> None:
-    job_runner.run(job_id)
+    with _left_to_the_sweep():
+        job_runner.run(job_id)
 
 
 @shared_task
 def analyse() -> None:
-    """One batch, and a message for the next, so that other work gets its turn in between."""
-    if not job_runner.stopping.is_set() and analysis.analyse_batch():
-        analysis.request()
+    if _analysing.acquire(blocking=False):
+        try:
+            _analyse_all()
+        finally:
+            _analysing.release()
 
 
 @shared_task
 def analyse_these(photo_ids: list[int]) -> None:
-    analysis.analyse_batch(Q(pk__in=photo_ids), in_this_thread=True)
+    _analyse_all(Q(pk__in=photo_ids), in_this_thread=True)
+
+
+def _analyse_all(among: Q | None = None, *, in_this_thread: bool = False) -> None:
+    with _left_to_the_sweep():
+        while not job_runner.stopping.is_set():
+            if not analysis.analyse_batch(among, in_this_thread=in_this_thread):
+                return
 
 
 @signals.worker_ready.connect
-def start_sweeping(**_: Any) -> None:
-    """Every worker sweeps, so there is no scheduler process to keep alive."""
-    threading.Thread(target=_sweep_until_stopped, daemon=True).start()
+def start_sweeping(sender: Any, **_: Any) -> None:
+    queues = sorted(sender.app.amqp.queues.consume_from)
+    threading.Thread(target=sweep.run_until_stopped, args=[queues], daemon=True).start()
 
 
 @signals.worker_shutting_down.connect
 def stop_jobs(**_: Any) -> None:
     job_runner.stopping.set()
-
-
-def _sweep_until_stopped() -> None:
-    while not job_runner.stopping.is_set():
-        try:
-            sweep.pick_up_work()
-        except Exception:  # The database may be away; the next sweep will find it back.
-            logger.exception("The sweep failed")
-        close_old_connections()
-        job_runner.stopping.wait(sweep.EVERY_SECONDS)

@@ -1,27 +1,48 @@
-"""Kombu's filesystem transport, with messages that appear whole.
+"""Kombu's filesystem transport, made to outlast a full disk and a kill at any moment.
 
-The stock one creates a message's file and then fills it. A worker that polls in between reads an empty
-file and dies of it.
+The stock one fills its messages and its routing table in place, and a worker that reads either half
+written dies of it.
 """
 
 import time
 import uuid
 from pathlib import Path
+from queue import Empty
 from typing import Any
 
-from kombu.transport import filesystem
-from kombu.utils.json import dumps
+from kombu.transport import filesystem, virtual
+from kombu.utils.json import dumps, loads
+
+from tagsite.home import private_draft
 
 
 class Channel(filesystem.Channel):
+    # Each message names its queue, so routes need no file.
+    supports_fanout = False
+    get_table = virtual.Channel.get_table
+
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        Path(self.data_folder_in).mkdir(exist_ok=True)
+        self._folder = Path(self.data_folder_in)
+        self._folder.mkdir(exist_ok=True)
 
     def _put(self, queue: str, payload: dict[str, Any], **kwargs: Any) -> None:
-        draft = Path(self.data_folder_in, f"{time.time_ns()}_{uuid.uuid4()}")
-        draft.write_text(dumps(payload))
-        draft.rename(draft.with_name(f"{draft.name}.{queue}.msg"))
+        message = self._folder / f"{time.time_ns()}_{uuid.uuid4()}.{queue}.msg"
+        with private_draft(message, durable=False) as draft:
+            draft.write(dumps(payload).encode())
+
+    def _get(self, queue: str) -> dict[str, Any]:
+        for message in sorted(self._folder.glob(f"*.{queue}.msg")):
+            try:
+                content = message.read_bytes()
+                message.unlink()  # Of two readers, only one gets past this.
+                return loads(content)
+            except (FileNotFoundError, ValueError):
+                continue
+        raise Empty
+
+    def _restore(self, message: Any) -> None:
+        """A stopping worker's messages are dropped: the sweep sends what is still needed."""
 
 
 class Transport(filesystem.Transport):

@@ -14,9 +14,16 @@ usage: tagsite COMMAND [OPTIONS]
   tagsets          import other people's tag sets, as further statistics
   vocabulary       add tags that may be suggested, or close the vocabulary
   suggest          print suggestions for photos, storing nothing
+  select           choose tags from another system's scores
+  evaluate         measure the methods on the collection's own photos
+  evidence         import search ranks and clicks, for the fiksvm method
   export           print the tags, or write them to sidecars
   token            print a new API token for a user
   createsuperuser  make an administrator's account
+  backup           write everything but the indexed folders to one file
+  restore          read a backup into an empty home or database
+  verify           check the files, and rebuild what can be rebuilt
+  worker           run workers alone, for a site on another machine
 
 `tagsite COMMAND --help` describes one. `tagsite help` lists Django's own commands too."""
 

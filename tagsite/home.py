@@ -2,7 +2,11 @@
 
 import os
 import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from tempfile import NamedTemporaryFile
+from typing import IO
 
 from filelock import FileLock
 from platformdirs import user_data_path
@@ -11,7 +15,11 @@ from platformdirs import user_data_path
 def prepared_home() -> Path:
     home = Path(os.environ.get("TAGSITE_HOME") or user_data_path("tagsite", appauthor=False))
     home = home.expanduser().resolve()
-    home.mkdir(mode=0o700, parents=True, exist_ok=True)
+    try:
+        home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        secret_key(home)
+    except OSError as error:
+        raise SystemExit(f"Cannot use {home} as the home: {error.strerror}. Set TAGSITE_HOME.") from error
     return home
 
 
@@ -20,6 +28,26 @@ def secret_key(home: Path) -> str:
     file = home / "secret-key"
     with FileLock(home / "secret-key.lock"):
         if not file.exists() or not file.stat().st_size:
-            file.touch(mode=0o600)
-            file.write_text(secrets.token_urlsafe(50))
+            with private_draft(file) as draft:
+                draft.write(secrets.token_urlsafe(50).encode())
         return file.read_text().strip()
+
+
+@contextmanager
+def private_draft(target: Path, *, durable: bool = True) -> Iterator[IO[bytes]]:
+    """A file for its owner alone, which takes the place of `target` once it is whole."""
+    draft = NamedTemporaryFile(dir=target.parent, prefix=".draft-", delete=False)  # noqa: SIM115
+    try:
+        with draft:
+            yield draft
+            draft.flush()
+            if durable:
+                os.fsync(draft.fileno())
+        Path(draft.name).replace(target)
+    finally:
+        Path(draft.name).unlink(missing_ok=True)
+    if durable and os.name == "posix":  # The new name must outlast a power cut too.
+        folder = os.open(target.parent, os.O_RDONLY)
+        with suppress(OSError):  # Some network file systems cannot.
+            os.fsync(folder)
+        os.close(folder)

@@ -1,12 +1,11 @@
 """Every setting has a safe default for one machine; docs/configuration.md lists the variables."""
 
-import os
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-import dj_database_url
-
+from tagsite import environment
+from tagsite.api_settings import *  # noqa: F403
 from tagsite.home import prepared_home, secret_key
 
 PACKAGE = Path(__file__).resolve().parent
@@ -14,16 +13,33 @@ PACKAGE = Path(__file__).resolve().parent
 ASSETS = PACKAGE if (PACKAGE / "templates").is_dir() else PACKAGE.parent
 
 HOME = prepared_home()
-SITE_URL = os.environ.get("TAGSITE_URL", "").rstrip("/")
-MODEL_SOURCE = Path(folder).expanduser() if (folder := os.environ.get("TAGSITE_MODEL")) else None
+SITE_URL = environment.site_url()
+MODEL_SOURCE = Path(folder).expanduser() if (folder := environment.text("TAGSITE_MODEL")) else None
+METRICS_TOKEN = environment.text("TAGSITE_METRICS_TOKEN")
 
 DEBUG = False
-SECRET_KEY = os.environ.get("TAGSITE_SECRET_KEY") or secret_key(HOME)
-ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
+# Where none is given, processes that share a PostgreSQL database agree on one: see `services.database`.
+SECRET_KEY_IS_GIVEN = bool(environment.text("TAGSITE_SECRET_KEY"))
+SECRET_KEY = environment.text("TAGSITE_SECRET_KEY") or secret_key(HOME)
+ALLOWED_HOSTS = [
+    "localhost",
+    "127.0.0.1",
+    "[::1]",
+    *environment.text("TAGSITE_HOSTS").replace(",", " ").split(),
+]
 if SITE_URL:
-    ALLOWED_HOSTS.append(urlsplit(SITE_URL).hostname or "")
+    _host = urlsplit(SITE_URL).hostname or ""
+    ALLOWED_HOSTS.append(f"[{_host}]" if ":" in _host else _host)
     CSRF_TRUSTED_ORIGINS = [SITE_URL]
-SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SITE_URL.startswith("https:")
+
+_https = SITE_URL.startswith("https:")
+# The site speaks no TLS itself, so an https address means that there is a proxy.
+PROXIES = int(environment.choice("TAGSITE_PROXIES", ("0", "1", "2", "3", "4"), "1" if _https else "0"))
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = _https
+SECURE_SSL_HOST = urlsplit(SITE_URL).netloc or None
+SECURE_HSTS_SECONDS = 180 * 24 * 3600 if _https else 0
+# These two would force https on every other site under the same domain, which is not ours to decide.
+SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
 # Browsers share cookies between the ports of a host, so Django's own names would meet other local sites'.
 SESSION_COOKIE_NAME = "tagsite_session"
 CSRF_COOKIE_NAME = "tagsite_csrf"
@@ -43,12 +59,17 @@ INSTALLED_APPS = [
     "rest_framework",
 ]
 MIDDLEWARE = [
+    "annotation.api.errors.json_failures",
+    "annotation.views.front.behind_proxies",
+    "annotation.views.front.measured",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "annotation.views.middleware.OutageMiddleware",
+    "annotation.views.passwords.remember_browsers",
     "django.contrib.auth.middleware.LoginRequiredMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
@@ -57,7 +78,6 @@ MIDDLEWARE = [
     "annotation.views.middleware.RefusalMiddleware",
 ]
 ROOT_URLCONF = "tagsite.urls"
-WSGI_APPLICATION = "tagsite.wsgi.application"
 TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",
@@ -78,21 +98,12 @@ TEMPLATES = [
     }
 ]
 
-EMBEDDED_DATABASE: dict[str, Any] = {
-    "ENGINE": "django.db.backends.sqlite3",
-    "NAME": HOME / "tagsite.sqlite3",
-    "CONN_MAX_AGE": None,
-    # IMMEDIATE: a transaction that reads and then writes would fail at once on a lock, not wait for it.
-    "OPTIONS": {"transaction_mode": "IMMEDIATE", "timeout": 60, "init_command": "PRAGMA journal_mode=WAL"},
-}
-DATABASES: dict[str, Any] = {
-    "default": dj_database_url.parse(url, conn_max_age=600, conn_health_checks=True)
-    if (url := os.environ.get("DATABASE_URL"))
-    else EMBEDDED_DATABASE
-}
+EMBEDDED_DATABASE = environment.embedded_database(HOME / "tagsite.sqlite3")
+DATABASES: dict[str, Any] = {"default": environment.database(EMBEDDED_DATABASE)}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 AUTH_USER_MODEL = "annotation.User"
+AUTHENTICATION_BACKENDS = ["annotation.views.passwords.ThrottledBackend"]
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": f"django.contrib.auth.password_validation.{name}"}
     for name in ("MinimumLengthValidator", "CommonPasswordValidator", "NumericPasswordValidator")
@@ -108,7 +119,7 @@ STATICFILES_DIRS = [ASSETS / "static"]
 WHITENOISE_USE_FINDERS = True
 MEDIA_ROOT = HOME / "files"
 STORAGES = {
-    "default": {"BACKEND": "tagsite.storage.WholeFileStorage"},
+    "default": environment.storage(),
     "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
 }
 # A selection in the grid is sent as one field a photo.
@@ -116,51 +127,39 @@ DATA_UPLOAD_MAX_NUMBER_FIELDS = 50_000
 
 QUEUE_FOLDER = HOME / "queue"
 EMBEDDED_BROKER = "filesystem://localhost"
-CELERY_BROKER_URL = os.environ.get("CELERY_BROKER_URL") or EMBEDDED_BROKER
+CELERY_BROKER_URL = environment.text("CELERY_BROKER_URL") or EMBEDDED_BROKER
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_TASK_PUBLISH_RETRY = False  # The sweep makes up for a lost message; a request should not wait.
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 CELERY_WORKER_REDIRECT_STDOUTS = False
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
-CELERY_WORKER_PREFETCH_MULTIPLIER = 1
-CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, Any] = {"max_retries": 0, "socket_connect_timeout": 2}
+CELERY_WORKER_CANCEL_LONG_RUNNING_TASKS_ON_CONNECTION_LOSS = False
+# A worker at its prefetch limit sleeps before it asks again. What it holds too long, the sweep sends anew.
+CELERY_WORKER_PREFETCH_MULTIPLIER = 16
+CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, Any] = {
+    "max_retries": 0,
+    "socket_connect_timeout": 2,
+    "socket_timeout": 10,
+    "socket_keepalive": True,
+}
 if CELERY_BROKER_URL == EMBEDDED_BROKER:
     CELERY_BROKER_TRANSPORT = "tagsite.broker:Transport"
-    # A polling worker that is at its prefetch limit sleeps for seconds before it asks again.
     CELERY_WORKER_PREFETCH_MULTIPLIER = 0
-    CELERY_BROKER_TRANSPORT_OPTIONS = {
-        "data_folder_in": str(QUEUE_FOLDER),
-        "control_folder": str(HOME / "exchanges"),
-        "polling_interval": 0.03,
-    }
+    CELERY_BROKER_TRANSPORT_OPTIONS = {"data_folder_in": str(QUEUE_FOLDER), "polling_interval": 0.03}
 
-REST_FRAMEWORK = {
-    "DEFAULT_AUTHENTICATION_CLASSES": [
-        "annotation.api.authentication.BearerAuthentication",
-        "rest_framework.authentication.SessionAuthentication",
-    ],
-    "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
-    "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
-    "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
-    "EXCEPTION_HANDLER": "annotation.api.errors.error_response",
-}
-SPECTACULAR_SETTINGS = {
-    "TITLE": "Tagsite",
-    "VERSION": "1",
-    "COMPONENT_SPLIT_REQUEST": True,
-    "SERVE_INCLUDE_SCHEMA": False,
-    "SWAGGER_UI_DIST": "SIDECAR",
-    "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
-}
-
+LOG_FORMAT = environment.choice("TAGSITE_LOG_FORMAT", ("plain", "json"), "plain")
+_level = environment.choice("TAGSITE_LOG_LEVEL", ("debug", "info", "warning", "error"), "warning").upper()
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "{asctime} {levelname} {name}: {message}", "style": "{"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
-    "root": {"handlers": ["stderr"], "level": os.environ.get("TAGSITE_LOG_LEVEL", "WARNING").upper()},
+    "formatters": {"chosen": {"()": f"tagsite.logs.{LOG_FORMAT.title()}"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "chosen"}},
+    "root": {"handlers": ["stderr"], "level": "ERROR" if _level == "ERROR" else "WARNING"},
     "loggers": {
+        # Only Tagsite's own: below warnings, libraries log messages and headers whole.
+        "annotation": {"level": _level},
+        "tagsite": {"level": _level},
         "django": {"handlers": [], "level": "NOTSET"},
         # These warn of every 404 and of every request that waits for a thread.
         "django.request": {"level": "ERROR"},

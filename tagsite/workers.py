@@ -1,4 +1,4 @@
-"""The Celery workers that `tagsite serve` starts, restarts and stops, each in a process of its own."""
+"""The Celery workers that `tagsite serve` and `tagsite worker` start, restart and stop."""
 
 import logging
 import os
@@ -8,41 +8,56 @@ import sys
 import threading
 import time
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable
 from contextlib import suppress
 
 logger = logging.getLogger(__name__)
 
-# Queues, threads and niceness. Apart, so that no import or refit delays someone who is waiting.
-EMBEDDED = (("interactive", 4, 0), ("import,training", 4, 10))
+# Threads and niceness. Each queue has a process to itself, so that none can hold up another.
+QUEUES = {"interactive": (4, 0), "import": (6, 10), "training": (2, 10)}
 SECONDS_TO_STOP = 8
 
 
 class Workers:
-    def __init__(self) -> None:
-        self._processes = [_start(arguments) for arguments in EMBEDDED]
+    def __init__(self, queues: Iterable[str] = QUEUES) -> None:
+        self._processes = {queue: _start(queue) for queue in queues}
 
     def restart_the_dead(self) -> None:
-        for place, process in enumerate(self._processes):
+        for queue, process in self._processes.items():
             if process.poll() is not None:
-                logger.warning("A worker ended with status %s. Starting another.", process.returncode)
-                self._processes[place] = _start(EMBEDDED[place])
+                logger.warning(
+                    "The %s worker ended with status %s. Starting another.", queue, process.returncode
+                )
+                self._processes[queue] = _start(queue)
 
     def stop(self) -> None:
-        for process in self._processes:
+        for process in self._processes.values():
             process.terminate()
         deadline = time.monotonic() + SECONDS_TO_STOP
-        for process in self._processes:
+        for process in self._processes.values():
             with suppress(subprocess.TimeoutExpired):
                 process.wait(max(0, deadline - time.monotonic()))
             process.kill()  # Its work is in rows, and is picked up at the next start.
             process.wait()
 
 
-def _start(arguments: Sequence[object]) -> subprocess.Popen[bytes]:
+def stop_signal() -> threading.Event:
+    """Set by Ctrl-C or SIGTERM."""
+    stopping = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: stopping.set())
+    return stopping
+
+
+def stop_as_by_ctrl_c() -> None:
+    """So that SIGTERM, as from `timeout` or a service manager, leaves no half-written file."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+
+
+def _start(queue: str) -> subprocess.Popen[bytes]:
     return subprocess.Popen(
         # -P: a folder named "annotation" where the user happens to be must not be imported.
-        [sys.executable, "-P", "-m", __name__, *map(str, arguments)],
+        [sys.executable, "-P", "-m", __name__, queue],
         stdin=subprocess.PIPE,
         stdout=sys.stderr,
         start_new_session=True,  # Ctrl-C reaches only the parent, which stops the workers in order.
@@ -57,9 +72,10 @@ def _end_with_parent() -> None:
     os._exit(1)
 
 
-def _work(queues: str, threads: str, niceness: str) -> None:
+def _work(queue: str) -> None:
+    threads, niceness = QUEUES[queue]
     if hasattr(os, "nice"):
-        os.nice(int(niceness))
+        os.nice(niceness)
     threading.Thread(target=_end_with_parent, daemon=True).start()
     # Its advice is for options that `tagsite serve` does not have, and its risk is pickle, which is off.
     warnings.filterwarnings("ignore", "You're running the worker with superuser")
@@ -67,7 +83,7 @@ def _work(queues: str, threads: str, niceness: str) -> None:
 
     quiet = ["--without-mingle", "--without-gossip", "--without-heartbeat"]
     app.start(
-        ["--quiet", "worker", "--pool=threads", f"--concurrency={threads}", f"--queues={queues}", *quiet]
+        ["--quiet", "worker", "--pool=threads", f"--concurrency={threads}", f"--queues={queue}", *quiet]
     )
 
 

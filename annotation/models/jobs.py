@@ -4,6 +4,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from annotation.models.collections import Collection
+from annotation.models.photos import Photo
 
 
 class Job(models.Model):
@@ -30,11 +31,13 @@ class Job(models.Model):
     total = models.BigIntegerField(default=0)
     result = models.JSONField(null=True)
     error = models.TextField(blank=True)
+    error_status = models.PositiveSmallIntegerField(default=400)  # for a request that waits for the job
     attempts = models.PositiveSmallIntegerField(default=0)
 
     due_at = models.DateTimeField(default=timezone.now)
     woken_at = models.DateTimeField(null=True)
     started_at = models.DateTimeField(null=True)
+    holder = models.CharField(max_length=64, blank=True)  # see `services.leases`
     alive_at = models.DateTimeField(null=True)  # the running worker's heartbeat, and then the end
 
     class Meta:
@@ -49,3 +52,36 @@ class Job(models.Model):
     @property
     def is_open(self) -> bool:
         return self.state in (self.State.QUEUED, self.State.RUNNING)
+
+
+class Claim(models.Model):
+    """A pending photo that some process is analysing."""
+
+    # With no constraint, so that deleting a photo never waits for its analysis or fails on it.
+    photo = models.OneToOneField(
+        Photo, models.DO_NOTHING, primary_key=True, db_constraint=False, related_name="+"
+    )
+    holder = models.CharField(max_length=64)
+    alive_at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return f"Claim on photo {self.pk}"
+
+
+class SignInAttempt(models.Model):
+    """One that failed, or is being checked, as counted against one of its limits."""
+
+    counter = models.CharField(max_length=64, db_index=True)  # a digest: people type passwords as names
+    made_at = models.DateTimeField(default=timezone.now, db_index=True)
+
+    def __str__(self) -> str:
+        return f"Attempt at {self.made_at}"
+
+
+class SharedKey(models.Model):
+    """The secret key of processes that share a database and no folder."""
+
+    key = models.TextField()
+
+    def __str__(self) -> str:
+        return "The secret key"

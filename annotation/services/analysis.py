@@ -5,15 +5,23 @@ import time
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
-from datetime import timedelta
 
 from django.db import transaction
 from django.db.models import F, Q, QuerySet
-from django.utils import timezone
 
 from annotation.engine.siglip.store import MODEL_ID
 from annotation.models import Collection, Features, Photo, Role
-from annotation.services import access, follow_ups, image_model, inference, previews
+from annotation.models.jobs import Claim
+from annotation.services import (
+    access,
+    decoders,
+    follow_ups,
+    image_model,
+    inference,
+    leases,
+    outages,
+    previews,
+)
 from annotation.services.edits import editing
 from annotation.services.errors import REFUSALS
 from annotation.services.originals import open_original
@@ -22,8 +30,12 @@ from annotation.services.queues import Queue, wake
 logger = logging.getLogger(__name__)
 
 PHOTOS_A_THREAD = 6
-CLAIM = timedelta(seconds=60)
-MAX_ATTEMPTS = 3
+# Two batches at a time keep every core busy while one of them is being claimed or stored.
+BATCHES_A_PROCESS = 2
+# Decoders crash in processes of their own. This is for a photo that ends its worker in any other way.
+MAX_ATTEMPTS = 6
+# An urgency that keeps a photo out of an import's batches while it is on its way to a quicker worker.
+_HANDED_OVER = -1
 
 
 @dataclass
@@ -39,18 +51,19 @@ def request() -> None:
 
 def request_first(photo_ids: Sequence[int]) -> None:
     """For a photo that someone is waiting for: it passes any import."""
+    _set_urgency(pending().filter(pk__in=photo_ids, urgency=0), _HANDED_OVER)
     wake("analyse_these", Queue.INTERACTIVE, list(photo_ids))
 
 
 def hurry(photo_ids: Iterable[int]) -> None:
     """Moves photos that are on someone's screen to the front."""
-    Photo.objects.filter(pk__in=photo_ids, status=Photo.Status.PENDING).update(urgency=int(time.time()))
+    _set_urgency(pending().filter(pk__in=photo_ids), int(time.time()))
 
 
 def retry(actor: access.Actor, photos: QuerySet[Photo]) -> int:
     actor.require(Role.TAGGER)
     failed = photos.filter(collection=actor.collection, status=Photo.Status.FAILED)
-    count = failed.update(status=Photo.Status.PENDING, error="", attempts=0, claimed_until=None)
+    count = failed.update(status=Photo.Status.PENDING, error="", attempts=0)
     request()
     return count
 
@@ -61,8 +74,20 @@ def pending() -> QuerySet[Photo]:
 
 def unclaimed() -> QuerySet[Photo]:
     """Without the model there are only thumbnails to make."""
-    photos = pending().filter(Q(claimed_until=None) | Q(claimed_until__lt=timezone.now()))
+    photos = pending().exclude(pk__in=Claim.objects.values("photo"))
     return photos if image_model.is_ready() else photos.filter(thumbnail="")
+
+
+def recover() -> None:
+    """Takes back the photos of dead workers, and those whose message may be lost."""
+    for holder, alive_at in dict(Claim.objects.values_list("holder", "alive_at")).items():
+        if leases.has_ended(holder, alive_at):
+            with transaction.atomic():
+                claims = Claim.objects.filter(holder=holder)
+                photo_ids = list(claims.values_list("photo", flat=True))
+                if claims.delete()[0] and not leases.is_own(holder):
+                    pending().filter(pk__in=photo_ids).update(attempts=F("attempts") + 1)
+    _set_urgency(unclaimed().filter(urgency=_HANDED_OVER), int(time.time()))
 
 
 def redo_outdated() -> None:
@@ -75,54 +100,59 @@ def redo_outdated() -> None:
 
 def analyse_batch(among: Q | None = None, *, in_this_thread: bool = False) -> int:
     """Returns how many photos it claimed; 0 means that there is nothing to do for now."""
+    if not unclaimed().filter(among or Q()).exists():
+        return 0
     with_model = image_model.is_ready()
     if with_model:
         image_model.image_encoder()  # A model that will not load is no photo's fault.
-    photos = _claim(unclaimed().filter(among or Q()))
     mapper = map if in_this_thread else inference.threads().map
-    try:
-        outcomes = list(mapper(lambda photo: _analyse(photo, with_model), photos))
-        _store(outcomes)
-    except BaseException:  # Ctrl-C or a full disk: the photos are not to blame.
-        held = Photo.objects.filter(pk__in=[photo.pk for photo in photos], attempts__gt=0)
-        held.update(claimed_until=None, attempts=F("attempts") - 1)
-        raise
+    with leases.lease(lambda holder: Claim.objects.filter(holder=holder)) as holder:
+        try:
+            photos = _claim(unclaimed().filter(among or Q()), holder)
+            _store(list(mapper(lambda photo: _analyse(photo, with_model), photos)))
+        finally:
+            Claim.objects.filter(holder=holder).delete()
     return len(photos)
 
 
-def _claim(candidates: QuerySet[Photo]) -> list[Photo]:
+def _set_urgency(photos: QuerySet[Photo], urgency: int) -> None:
+    if photos.exists():
+        with transaction.atomic():  # It skips what an edit holds, or the two could wait for each other.
+            free = photos.select_for_update(skip_locked=True, no_key=True).values("pk")
+            Photo.objects.filter(pk__in=free).update(urgency=urgency)
+
+
+def _claim(candidates: QuerySet[Photo], holder: str) -> list[Photo]:
     size = PHOTOS_A_THREAD * inference.thread_count()
-    if not candidates.exists():
-        return []
-    with transaction.atomic():
-        locked = candidates.select_for_update(skip_locked=True, of=["self"])
-        photos = list(locked.order_by("-urgency", "id").prefetch_related("files")[:size])
-        # A batch whose process died is tried again one by one, to find the photo that kills it.
-        photos = photos[:1] if photos and photos[0].attempts else [p for p in photos if not p.attempts]
-        Photo.objects.filter(pk__in=[photo.pk for photo in photos]).update(
-            claimed_until=timezone.now() + CLAIM, attempts=F("attempts") + 1
-        )
-    return photos
+    while wanted := list(candidates.order_by("-urgency", "id").values_list("id", "attempts")[:size]):
+        # A batch whose process died is tried again one by one, so that only a guilty photo is blamed.
+        ids = [wanted[0][0]] if wanted[0][1] else sorted(pk for pk, attempts in wanted if not attempts)
+        Claim.objects.bulk_create([Claim(photo_id=pk, holder=holder) for pk in ids], ignore_conflicts=True)
+        won = pending().filter(pk__in=Claim.objects.filter(holder=holder).values("photo"))
+        if photos := list(won.prefetch_related("files")):
+            return photos
+    return []
 
 
 def _analyse(photo: Photo, with_model: bool) -> _Outcome:
     """Runs on a pool thread, so it leaves the database alone."""
     if photo.attempts >= MAX_ATTEMPTS:
-        return _failed(photo, f"Reading it crashed the worker {MAX_ATTEMPTS} times.")
+        return _failed(photo, f"Its worker died on each of {MAX_ATTEMPTS} tries.")
     try:
         with open_original(photo) as file:
-            decoded = inference.decode(file)
-    except REFUSALS as refusal:
-        return _failed(photo, str(refusal))
+            decoded = decoders.decode(file, inference.SHORTEST_SIDE)
+        description = inference.describe(decoded.image) if with_model else None
     except Exception as error:  # One bad file never stops a batch.
+        if outages.reason(error) or isinstance(error, decoders.DecoderUnavailable | MemoryError):
+            raise
+        if isinstance(error, REFUSALS):
+            return _failed(photo, str(error))
         logger.exception("Could not read %s", photo.name)
         return _failed(photo, f"It could not be read ({type(error).__name__}).")
     photo.width, photo.height = decoded.width, decoded.height
     photo.thumbnail = previews.save_thumbnail(photo, decoded.image)
-    if not with_model:
-        return _Outcome(photo)
-    photo.status = Photo.Status.READY
-    return _Outcome(photo, inference.describe(decoded.image))
+    photo.status = Photo.Status.READY if with_model else Photo.Status.PENDING
+    return _Outcome(photo, description)
 
 
 def _failed(photo: Photo, reason: str) -> _Outcome:
@@ -147,7 +177,7 @@ def _store(outcomes: Sequence[_Outcome]) -> None:
                 fields = {
                     name: getattr(photo, name) for name in ("status", "error", "width", "height", "thumbnail")
                 }
-                if unchanged.update(claimed_until=None, attempts=0, **fields) and outcome.description:
+                if unchanged.update(attempts=0, **fields) and outcome.description:
                     features.append(Features(photo=photo, model=MODEL_ID, **asdict(outcome.description)))
             Features.objects.bulk_create(
                 features,
@@ -158,3 +188,5 @@ def _store(outcomes: Sequence[_Outcome]) -> None:
             analysed = Photo.objects.filter(pk__in=[row.photo_id for row in features])
             edit.labels_changed = analysed.filter(tag_count__gt=0).exists()
             follow_ups.after_analysis(collection)
+        if features:
+            logger.info("Analysed %d photos", len(features), extra={"photos": [row.pk for row in features]})

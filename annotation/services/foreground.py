@@ -41,6 +41,7 @@ def run(kind: Kind, collection: Collection | None, progress: Progress, **argumen
 def analyse(collection: Collection, progress: Progress) -> None:
     """Returns once no photo of the collection is pending."""
     analysis.redo_outdated()
+    analysis.recover()
     pending = analysis.pending().filter(collection=collection)
     if not (total := pending.count()):
         return
@@ -51,14 +52,14 @@ def analyse(collection: Collection, progress: Progress) -> None:
         try:
             while not stop and pending.exists():
                 if not analysis.analyse_batch(Q(collection=collection)):
-                    image_model.prepare(progress)  # in case it turned out damaged
+                    analysis.recover()
+                    image_model.prepare(progress)  # in case another process found it damaged
                     time.sleep(POLL_SECONDS)
         finally:
             connection.close()
 
-    # Two batches at a time keep every core busy while one of them is being claimed or stored.
-    with ThreadPoolExecutor(2) as feeders:
-        running = [feeders.submit(work) for _ in range(2)]
+    with ThreadPoolExecutor(analysis.BATCHES_A_PROCESS) as feeders:
+        running = [feeders.submit(work) for _ in range(analysis.BATCHES_A_PROCESS)]
         try:
             while not any(feeder.done() for feeder in running):
                 progress("Analysing photos", max(0, total - pending.count()), total)

@@ -1,5 +1,9 @@
 """Getting the image model ready, and holding one copy of it in each process that runs it."""
 
+import hashlib
+import logging
+import os
+import socket
 import threading
 from dataclasses import dataclass
 from datetime import timedelta
@@ -7,23 +11,30 @@ from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from django.conf import settings
+from django.db import connection
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from annotation.engine.siglip import store
 from annotation.models import Collection, Job
-from annotation.services import follow_ups
+from annotation.services import follow_ups, job_runner, outages
 from annotation.services.errors import Unavailable
 from annotation.services.job_runner import Progress, Run
-from annotation.services.jobs import Kind
+from annotation.services.jobs import OPEN, Kind
 from annotation.services.queues import Queue, wake
 
 if TYPE_CHECKING:
     from annotation.engine.siglip.encoders import ImageEncoder, TextEncoder
 
-PREPARE = Kind("image_model:prepare_for_site", "Setting up the image model", Queue.TRAINING)
-RETRY_AFTER = timedelta(minutes=5)
+logger = logging.getLogger(__name__)
+
+# Each machine needs the model on its own disk, so this job never goes through the broker.
+PREPARE = Kind("image_model:prepare_for_site", "Setting up the image model", queue=None)
+RETRY_AFTER = timedelta(seconds=30)
 
 _loading = threading.Lock()
+# Set in a command, which has no worker to mend a damaged model for it.
+_command_progress: Progress | None = None
 
 
 @dataclass(frozen=True)
@@ -38,9 +49,10 @@ def is_ready() -> bool:
 
 
 def status() -> Status:
-    last = PREPARE.jobs(None).exclude(state=Job.State.CANCELLED).first()
-    if is_ready() or (last and last.state == Job.State.DONE):
+    jobs = PREPARE.jobs(None)
+    if is_ready() or jobs.filter(state=Job.State.DONE, arguments__model=store.MODEL_ID).exists():
         return Status(is_ready=True)
+    last = jobs.exclude(state=Job.State.CANCELLED).first()
     return Status(is_ready=False, problem=last.error if last else "")
 
 
@@ -50,28 +62,59 @@ def require() -> None:
 
 
 def prepare(progress: Progress) -> None:
-    try:
-        store.prepare(store.default_folder(), settings.MODEL_SOURCE, progress)
-    except store.ModelError as error:
-        raise Unavailable(str(error)) from error
+    """For commands."""
+    global _command_progress
+    _command_progress = progress
+    _prepare(progress)
 
 
-def prepare_for_site(run: Run) -> None:
-    prepare(run.progress)
+def prepare_for_site(run: Run, **_: str) -> None:
+    """Also asks for the work that had to be left while there was no model."""
+    _prepare(run.progress)
     wake("analyse", Queue.IMPORT)
     for collection in Collection.objects.all():
         follow_ups.after_vocabulary_change(collection)
+        if collection.labels_revision:
+            follow_ups.after_labels_change(collection)
 
 
-def request_if_missing(*, at_once: bool = False) -> None:
-    if is_ready():
-        return
-    last = PREPARE.jobs(None).first()
-    if last and last.is_open:
-        return
-    failed_lately = last and last.error and last.alive_at and timezone.now() - last.alive_at < RETRY_AFTER
-    if at_once or not failed_lately:
-        PREPARE.request(None)
+def local_jobs() -> QuerySet[Job]:
+    """This machine's, newest first."""
+    return PREPARE.jobs(None).filter(arguments__machine=_machine())
+
+
+def job_if_missing() -> Job | None:
+    """The job that this machine should run now. One that is done tells web processes of the model."""
+    jobs = local_jobs()
+    if waiting := jobs.filter(state__in=OPEN).last():
+        return waiting if waiting.state == Job.State.QUEUED else None
+    last = jobs.first()
+    if last and last.state == Job.State.DONE and is_ready():
+        return None
+    if last and last.error and last.alive_at and last.started_at and not is_ready():
+        pause = max(RETRY_AFTER, 5 * (last.alive_at - last.started_at))
+        if timezone.now() < last.alive_at + pause:
+            return None
+    jobs.exclude(state__in=OPEN).delete()
+    return PREPARE.request(None, model=store.MODEL_ID, machine=_machine())
+
+
+def prepare_if_missing() -> None:
+    """In the background."""
+
+    def work(job_id: int) -> None:
+        try:
+            job_runner.run(job_id)
+        except Exception as error:
+            outages.log(logger, error, "Setting up the image model failed")
+        connection.close()
+
+    if job := job_if_missing():
+        threading.Thread(target=work, args=[job.pk], daemon=True).start()
+
+
+def retry_at_once() -> None:
+    local_jobs().filter(state=Job.State.FAILED).delete()
 
 
 def image_encoder() -> "ImageEncoder":
@@ -84,6 +127,17 @@ def text_encoder() -> "TextEncoder":
         return _encoder("TextEncoder")
 
 
+def _machine() -> str:
+    return hashlib.sha256(os.fsencode(f"{socket.gethostname()}:{store.default_folder()}")).hexdigest()
+
+
+def _prepare(progress: Progress) -> None:
+    try:
+        store.prepare(store.default_folder(), settings.MODEL_SOURCE, progress)
+    except store.ModelError as error:
+        raise Unavailable(str(error)) from error
+
+
 @cache
 def _encoder(name: str) -> Any:
     from annotation.engine.siglip import encoders  # A web process never loads ONNX Runtime.
@@ -91,4 +145,8 @@ def _encoder(name: str) -> Any:
     try:
         return getattr(encoders, name)(store.default_folder())
     except store.ModelError as error:
-        raise Unavailable(str(error)) from error
+        if not _command_progress:
+            raise Unavailable(str(error)) from error  # The sweep now finds it missing.
+        logger.warning("%s", error)
+    _prepare(_command_progress)
+    return getattr(encoders, name)(store.default_folder())

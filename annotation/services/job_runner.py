@@ -3,29 +3,30 @@
 import logging
 import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
 from datetime import timedelta
 from pkgutil import resolve_name
 from typing import Any
 
-from django.db import DatabaseError, IntegrityError, InterfaceError, OperationalError, connection, transaction
+from django.db import IntegrityError, transaction
 from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
 from annotation.models import Collection, Job
-from annotation.services import access
-from annotation.services.errors import REFUSALS
-from annotation.services.queues import wake
+from annotation.services import access, leases, outages
+from annotation.services.errors import REFUSALS, Unavailable, status_of
+from annotation.services.queues import Queue, wake
 
 logger = logging.getLogger(__name__)
 
 Progress = Callable[[str, int, int], None]  # stage, done, total (0 if unknown)
 
-HEARTBEAT_SECONDS = 5
-PRESUMED_DEAD = timedelta(seconds=30)
-PRESUMED_LOST = timedelta(seconds=20)  # a message that has not led to a start
-MAX_ATTEMPTS = 4
+PRESUMED_DEAD = leases.PRESUMED_DEAD
+PRESUMED_LOST = timedelta(seconds=6)  # a message that has not led to a start
+AFTER_AN_OUTAGE = timedelta(seconds=3)
+MAX_ATTEMPTS = 6
+# Only the head of a queue is woken again, or messages would pile up behind a long job.
+_WOKEN_A_QUEUE = 20
 
 # Set when the process is asked to stop, so that long jobs hand themselves back.
 stopping = threading.Event()
@@ -57,7 +58,7 @@ class Run:
     @property
     def row(self) -> QuerySet[Job]:
         """The job's row for as long as this run holds it."""
-        return Job.objects.filter(pk=self.job.pk, state=Job.State.RUNNING, started_at=self.job.started_at)
+        return Job.objects.filter(pk=self.job.pk, state=Job.State.RUNNING, holder=self.job.holder)
 
     def progress(self, stage: str, done: int = 0, total: int = 0) -> None:
         if self._listener:
@@ -72,42 +73,39 @@ class Run:
 
 
 def run(job_id: int, listener: Progress | None = None) -> bool:
-    """Runs the job in this thread. False if it is not there to be claimed."""
-    if not _claim(job_id):
+    """Runs the job in this thread. False if it is not there to be claimed.
+
+    An outage puts the job back in its queue, and is raised.
+    """
+    row = Job.objects.filter(pk=job_id)
+    if not row.filter(state=Job.State.QUEUED).exists():
         return False
-    job = Job.objects.get(pk=job_id)
-    this_run = Run(job, listener)
-    ending: dict[str, Any] = {"state": Job.State.QUEUED, "woken_at": None}
-    try:
-        with _heartbeat(this_run):
-            result = resolve_name(f"annotation.services.{job.function}")(this_run, **job.arguments)
-        ending = {"state": Job.State.DONE, "result": result}
-    except Interrupted:
-        ending["attempts"] = F("attempts") - 1
-    except REFUSALS as refusal:
-        ending = {"state": Job.State.FAILED, "error": str(refusal)}
-    except Exception as error:  # Whatever went wrong belongs on the row, where people will look.
-        logger.exception("%s failed", job)
-        database_was_away = isinstance(error, OperationalError | InterfaceError)
-        if not database_was_away or job.attempts >= MAX_ATTEMPTS:
-            ending = {"state": Job.State.FAILED, "error": f"{type(error).__name__}: {error}"}
-    finally:
-        this_run.row.update(alive_at=timezone.now(), **ending)
+    with leases.lease(lambda holder: row.filter(holder=holder)) as holder:
+        if not (job := _claim(row, holder)):
+            return False
+        _carry_out(Run(job, listener))
     if not stopping.is_set():
-        _wake_due(Job.objects.filter(key=job.key))  # A twin could not start while this one ran.
+        _wake(_due().filter(key=job.key))  # A twin could not start while this one ran.
     return True
 
 
 def recover() -> None:
     """Takes back the jobs of dead workers, and wakes those that are due."""
-    now = timezone.now()
-    dead = Job.objects.filter(state=Job.State.RUNNING, alive_at__lt=now - PRESUMED_DEAD)
-    if dead.exists():
-        dead.filter(attempts__gte=MAX_ATTEMPTS).update(
-            state=Job.State.FAILED, error=f"Its worker died on each of {MAX_ATTEMPTS} tries."
-        )
-        dead.update(state=Job.State.QUEUED, woken_at=None)
-    _wake_due(Job.objects.filter(Q(woken_at=None) | Q(woken_at__lt=now - PRESUMED_LOST)))
+    running = Job.objects.filter(state=Job.State.RUNNING)
+    for job in running.only("holder", "alive_at", "attempts"):
+        if not leases.has_ended(job.holder, job.alive_at):
+            continue
+        row = running.filter(pk=job.pk, holder=job.holder)
+        if leases.is_own(job.holder):
+            row.update(**_handed_back())
+        elif job.attempts < MAX_ATTEMPTS:
+            row.update(state=Job.State.QUEUED, woken_at=None)
+        else:
+            row.update(state=Job.State.FAILED, error=f"Its worker died on each of {MAX_ATTEMPTS} tries.")
+    for queue in Queue:
+        head = _due().filter(queue=queue).exclude(key__in=running.values("key")).order_by("due_at")
+        unanswered = Q(woken_at=None) | Q(woken_at__lt=timezone.now() - PRESUMED_LOST)
+        _wake(Job.objects.filter(unanswered, pk__in=head.values("pk")[:_WOKEN_A_QUEUE]))
 
 
 def forget_old() -> None:
@@ -117,38 +115,49 @@ def forget_old() -> None:
     ended.filter(small_and_past | Q(due_at__lt=now - timedelta(days=30))).delete()
 
 
-def _wake_due(jobs: QuerySet[Job]) -> None:
-    now = timezone.now()
-    for job_id, queue in jobs.filter(state=Job.State.QUEUED, due_at__lte=now).values_list("id", "queue")[
-        :500
-    ]:
-        Job.objects.filter(pk=job_id).update(woken_at=now)
-        wake("run_job", queue, job_id)
-
-
-def _claim(job_id: int) -> bool:
+def _claim(row: QuerySet[Job], holder: str) -> Job | None:
     now = timezone.now()
     try:
         with transaction.atomic():
-            queued = Job.objects.filter(pk=job_id, state=Job.State.QUEUED)
-            changes = {"started_at": now, "alive_at": now, "attempts": F("attempts") + 1}
-            return bool(queued.update(state=Job.State.RUNNING, **changes))
+            changes = {"started_at": now, "alive_at": now, "holder": holder, "attempts": F("attempts") + 1}
+            claimed = row.filter(state=Job.State.QUEUED).update(state=Job.State.RUNNING, **changes)
+            return row.get() if claimed else None
     except IntegrityError:  # A twin is running.
-        return False
+        return None
 
 
-@contextmanager
-def _heartbeat(this_run: Run) -> Iterator[None]:
-    finished = threading.Event()
-
-    def beat() -> None:
-        while not finished.wait(HEARTBEAT_SECONDS):
-            with suppress(DatabaseError):  # The next beat may get through.
-                this_run.row.update(alive_at=timezone.now())
-            connection.close()
-
-    threading.Thread(target=beat, daemon=True).start()
+def _carry_out(this_run: Run) -> None:
+    job, started = this_run.job, time.monotonic()
+    ending = _handed_back()
     try:
-        yield
+        result = resolve_name(f"annotation.services.{job.function}")(this_run, **job.arguments)
+        ending = {"state": Job.State.DONE, "result": result}
+    except Interrupted:
+        pass
+    except Exception as error:  # Whatever went wrong belongs on the row, where people will look.
+        if outages.reason(error) and not isinstance(error, Unavailable):
+            ending["due_at"] = timezone.now() + AFTER_AN_OUTAGE
+            raise
+        ending = {"state": Job.State.FAILED, "error": str(error), "error_status": status_of(error)}
+        if not isinstance(error, REFUSALS):
+            logger.exception("%s failed", job)
+            ending["error"] = f"{type(error).__name__}: {error}"
     finally:
-        finished.set()
+        this_run.row.update(alive_at=timezone.now(), **ending)
+    facts = {"job": job.pk, "state": ending["state"], "seconds": round(time.monotonic() - started, 3)}
+    logger.info("%s: %s", job, ending["state"], extra=facts)
+
+
+def _handed_back() -> dict[str, Any]:
+    """Through no fault of the job's, so the try is not counted."""
+    return {"state": Job.State.QUEUED, "woken_at": None, "attempts": F("attempts") - 1}
+
+
+def _due() -> QuerySet[Job]:
+    return Job.objects.filter(state=Job.State.QUEUED, due_at__lte=timezone.now(), queue__in=list(Queue))
+
+
+def _wake(jobs: QuerySet[Job]) -> None:
+    for job_id, queue in jobs.values_list("id", "queue"):
+        Job.objects.filter(pk=job_id).update(woken_at=timezone.now())
+        wake("run_job", queue, job_id)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
+from django.db import connection
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
@@ -28,7 +29,7 @@ class Kind:
 
     function: str  # "module:name" under annotation.services
     title: str
-    queue: Queue
+    queue: Queue | None  # None: whoever asks for the job runs it
 
     def request(
         self, collection: Collection | None, *, user: User | None = None, delay: float = 0, **arguments: Any
@@ -37,20 +38,22 @@ class Kind:
         identity = json.dumps([self.function, collection and collection.pk, arguments], sort_keys=True)
         key = hashlib.sha256(identity.encode()).hexdigest()
         due_at = timezone.now() + timedelta(seconds=delay)
-        job = Job.objects.filter(key=key, state=Job.State.QUEUED).first()
+        waiting = Job.objects.filter(key=key, state=Job.State.QUEUED)
+        # The lock keeps a waiting job from starting before the change that it is asked to see is committed.
+        job = (waiting.select_for_update(no_key=True) if connection.in_atomic_block else waiting).first()
         if job and job.due_at <= due_at:
             return job
         job = job or Job.objects.create(
             function=self.function,
             title=self.title,
-            queue=self.queue,
+            queue=self.queue or "",
             collection=collection,
             user=user,
             arguments=arguments,
             key=key,
             due_at=due_at,
         )
-        if not delay:
+        if self.queue and not delay:
             Job.objects.filter(pk=job.pk).update(due_at=due_at, woken_at=due_at)
             wake("run_job", self.queue, job.pk)
         return job
@@ -66,7 +69,8 @@ class Kind:
             time.sleep(0.02)
             job.refresh_from_db()
         if job.state != Job.State.DONE:
-            raise Refused(job.error or "The work was cancelled.")
+            refusal = Unavailable if job.error_status == Unavailable.status else Refused
+            raise refusal(job.error or "The work was cancelled.")
         return job.result
 
     def jobs(self, collection: Collection | None) -> QuerySet[Job]:

@@ -1,20 +1,55 @@
 """Finds the work that no message announced, or whose worker died."""
 
-from django.utils import timezone
+import logging
+import time
+from collections.abc import Callable, Sequence
 
-from annotation.services import analysis, image_model, job_runner, scanning, sidecars
+from django.db import close_old_connections
 
-EVERY_SECONDS = 5
+from annotation.services import analysis, image_model, job_runner, leases, outages, scanning, sidecars
+from annotation.services.evaluation import workload
+from annotation.services.queues import Queue
+
+logger = logging.getLogger(__name__)
+
+EVERY_SECONDS = 2
+SIGN_OF_LIFE_SECONDS = 8
 
 
-def pick_up_work() -> None:
-    job_runner.recover()
-    job_runner.forget_old()
-    image_model.request_if_missing()
-    scanning.request_due_rescans()
-    sidecars.request_due_writes()
-    analysis.redo_outdated()
-    batches_in_work = analysis.pending().filter(claimed_until__gt=timezone.now()).values("claimed_until")
-    # A second batch keeps the cores busy while the first is being stored.
-    if analysis.unclaimed().exists() and batches_in_work.distinct().count() < 2:
-        analysis.request()
+def run_until_stopped(queues: Sequence[str]) -> None:
+    """Every worker sweeps, so there is no scheduler process to keep alive."""
+    steps: list[tuple[Callable[[], object], float]] = [
+        (job_runner.recover, 0),
+        (analysis.recover, 0),
+        (image_model.prepare_if_missing, 0),
+        (lambda: workload.announce_worker(queues), SIGN_OF_LIFE_SECONDS),
+        (job_runner.forget_old, 600),
+        (leases.forget_the_dead, 600),
+    ]
+    if Queue.IMPORT in queues:
+        steps += [(scanning.request_due_rescans, 5), (sidecars.request_due_writes, 5)]
+        steps += [(analysis.redo_outdated, 60), (_wake_analysis, 0)]
+    due = dict.fromkeys(steps, 0.0)
+    while not job_runner.stopping.is_set():
+        for step, pause in steps:
+            if due[step, pause] <= time.monotonic():
+                _attempt(step)
+                due[step, pause] = time.monotonic() + pause
+        job_runner.stopping.wait(EVERY_SECONDS)
+
+
+def _attempt(step: Callable[[], object]) -> None:
+    """One step's failure keeps no other from running."""
+    try:
+        step()
+    except Exception as error:
+        if outages.reason(error):
+            leases.note_outage()
+        outages.log(logger, error, "The sweep failed")
+        close_old_connections()
+
+
+def _wake_analysis() -> None:
+    if analysis.unclaimed().exists():
+        for _ in range(analysis.BATCHES_A_PROCESS):
+            analysis.request()

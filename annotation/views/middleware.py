@@ -1,12 +1,18 @@
-from collections.abc import Callable
+import logging
+from typing import Any
 
 from django.contrib import messages
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
 from django.utils.deprecation import MiddlewareMixin
 
+from annotation.services import outages
 from annotation.services.errors import REFUSALS, Refused, status_of
+from annotation.services.sign_ins import Throttled
 from annotation.views.base import back
+from annotation.views.front import Responder
+
+logger = logging.getLogger(__name__)
 
 # Nothing loads from another host, and no inline script runs. Inline styles size the photos.
 POLICY = (
@@ -15,9 +21,7 @@ POLICY = (
 )
 
 
-def content_security_policy(
-    get_response: Callable[[HttpRequest], HttpResponse],
-) -> Callable[[HttpRequest], HttpResponse]:
+def content_security_policy(get_response: Responder) -> Responder:
     def respond(request: HttpRequest) -> HttpResponse:
         response = get_response(request)
         response.headers.setdefault("Content-Security-Policy", POLICY)
@@ -30,7 +34,7 @@ class RefusalMiddleware(MiddlewareMixin):
     """Turns a service's refusal into a message for the person who asked."""
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
-        if not isinstance(error, REFUSALS):
+        if not isinstance(error, REFUSALS) or (outages.reason(error) and not isinstance(error, Refused)):
             return None
         status = status_of(error)
         if "HX-Request" in request.headers:
@@ -38,4 +42,30 @@ class RefusalMiddleware(MiddlewareMixin):
         if request.method == "POST" and status == Refused.status:
             messages.error(request, str(error))
             return back(request)
-        return render(request, "refused.html", {"reason": str(error)}, status=status)
+        response = render(request, "refused.html", {"reason": str(error)}, status=status)
+        if isinstance(error, Throttled):
+            response["Retry-After"] = error.seconds
+        return response
+
+
+class OutageMiddleware(MiddlewareMixin):
+    """Answers 503, with the reason, while the database or the storage is away or the disk is full."""
+
+    def process_view(self, request: HttpRequest, *_: Any) -> HttpResponse | None:
+        try:  # The session is read before any view, where `process_exception` would not hear of a failure.
+            if request.session.session_key:
+                bool(request.user.is_authenticated)
+        except Exception as error:
+            if response := self.process_exception(request, error):
+                return response
+            raise
+        return None
+
+    def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        if not (reason := outages.reason(error)):
+            return None
+        outages.log(logger, error, "A request failed")
+        headers = {"Retry-After": "5"}
+        if request.path.startswith("/api/"):
+            return JsonResponse({"detail": reason}, status=503, headers=headers)
+        return HttpResponse(reason, "text/plain; charset=utf-8", 503, headers=headers)

@@ -1,5 +1,4 @@
 import shutil
-import signal
 import threading
 from argparse import ArgumentParser
 from pathlib import Path
@@ -8,15 +7,16 @@ from typing import Any
 import waitress
 from django.conf import settings
 from django.core.management.base import CommandError
-from django.db import DatabaseError, close_old_connections
+from django.core.wsgi import get_wsgi_application
+from django.db import Error, close_old_connections
 from django.urls import reverse
 
 from annotation.formats.images import MAX_FILE_BYTES
 from annotation.management.base import CollectionCommand
 from annotation.models import Job
-from annotation.services import access, accounts, analysis, image_model, scanning
-from tagsite.workers import Workers
-from tagsite.wsgi import application
+from annotation.services import access, accounts, analysis, image_model, leases, scanning
+from tagsite import api_gate
+from tagsite.workers import Workers, stop_signal
 
 # A request that waits for a worker holds its thread.
 THREADS = 16
@@ -43,20 +43,19 @@ class Command(CollectionCommand):
         for folder in options["folders"]:
             scanning.request_scan(actor, folder.expanduser())
 
-        stopping = threading.Event()
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, lambda *_: stopping.set())
+        leases.join()
+        image_model.retry_at_once()
+        stopping = stop_signal()
         workers = None if options["no_workers"] else Workers()
         try:
-            if workers:
-                image_model.request_if_missing(at_once=True)
             threading.Thread(target=server.run, daemon=True).start()
             self._announce(settings.SITE_URL or f"http://127.0.0.1:{server.effective_port}")
             self._problem, self._most_pending = "", 0
             while not stopping.wait(1):
                 if workers:
                     workers.restart_the_dead()
-                self._show_progress()
+                if settings.LOG_FORMAT == "plain":
+                    self._show_progress()
             self.note("Stopping…")
             server.task_dispatcher.shutdown(cancel_pending=False)
         finally:
@@ -64,10 +63,9 @@ class Command(CollectionCommand):
                 workers.stop()
 
     def _listen(self, host: str, port: int) -> Any:
-        proxy: dict[str, Any] = {"url_scheme": "https"} if settings.SITE_URL.startswith("https:") else {}
         try:
-            return waitress.create_server(
-                application,
+            server = waitress.create_server(
+                get_wsgi_application(),
                 listen=f"[{host}]:{port}"
                 if ":" in host
                 else f"{'127.0.0.1' if host == 'localhost' else host}:{port}",
@@ -76,13 +74,17 @@ class Command(CollectionCommand):
                 connection_limit=500,
                 asyncore_use_poll=True,
                 max_request_body_size=MAX_REQUEST_BYTES,
-                **proxy,
+                clear_untrusted_proxy_headers=False,  # `behind_proxies` decides what to believe.
             )
         except (OSError, ValueError, OverflowError) as error:
             reason = getattr(error, "strerror", None) or error
             raise CommandError(
                 f"Cannot listen on {host}:{port}: {reason}. Choose another with --port."
             ) from error
+        server.channel_class = api_gate.Channel
+        if host not in ("127.0.0.1", "localhost", "::1") and not settings.SITE_URL:
+            self.note("Set TAGSITE_URL to the address that people will use: other host names are refused.")
+        return server
 
     def _announce(self, address: str) -> None:
         self.stdout.write(f"Tagsite is running, with its data in {settings.HOME}. Ctrl-C stops it.")
@@ -94,9 +96,9 @@ class Command(CollectionCommand):
 
     def _show_progress(self) -> None:
         try:
-            setup = image_model.PREPARE.jobs(None).first()
+            setup = image_model.local_jobs().first()
             pending = analysis.pending().count()
-        except DatabaseError:  # It is restarting; the site recovers by itself.
+        except Error:  # It is restarting; the site recovers by itself.
             close_old_connections()
             return
         problem = "" if image_model.is_ready() or not setup else setup.error

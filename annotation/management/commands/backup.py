@@ -1,0 +1,37 @@
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from django.core.management.base import CommandError
+
+from annotation.management.base import CollectionCommand
+from annotation.services import access
+from annotation.services.keeping import backup
+from tagsite.workers import stop_as_by_ctrl_c
+
+
+class Command(CollectionCommand):
+    help = "Writes every collection and account, with the uploads, to one file. The site may be running."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        super().add_arguments(parser)
+        parser.add_argument("file", type=Path, metavar="FILE")
+
+    def run(self, actor: access.Actor, **options: Any) -> None:
+        stop_as_by_ctrl_c()
+        target = options["file"].expanduser()
+        written = backup.write(target, self.progress)
+        self.progress.close()
+        self.stdout.write(
+            f"Wrote the whole site to {target} ({target.stat().st_size / 1e6:,.1f} MB). "
+            f"Photos: {written.photos:,}; uploaded files: {written.uploads:,}."
+        )
+        self.note(
+            f"Indexed folders are not in it (files: {written.files_in_folders:,}), though their tags are. "
+            "Back those folders up too."
+        )
+        if written.lost_uploads:
+            raise CommandError(
+                f"The backup lacks uploads that are missing from storage ({len(written.lost_uploads):,}). "
+                "`tagsite verify` lists them."
+            )

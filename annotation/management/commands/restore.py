@@ -1,0 +1,27 @@
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from annotation.management.base import CollectionCommand, failures_as_one_line
+from annotation.management.progress import ProgressBars
+from annotation.services.keeping import restore
+from tagsite.workers import stop_as_by_ctrl_c
+
+
+class Command(CollectionCommand):
+    help = "Reads a whole backup into SQLite or PostgreSQL. It refuses a site that has data."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        super().add_arguments(parser)
+        parser.add_argument("file", type=Path, metavar="FILE")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        stop_as_by_ctrl_c()
+        with failures_as_one_line(), ProgressBars() as self.progress:
+            manifest = restore.read(options["file"].expanduser(), self.progress)
+        photos, users = (manifest.tables[f"annotation.{name}"].rows for name in ("photo", "user"))
+        self.stdout.write(
+            f"Restored the backup of {manifest.made_at[:16].replace('T', ' ')} UTC. "
+            f"Photos: {photos:,}; accounts: {users:,}; stored files: {manifest.files:,}."
+        )
+        self.note("Indexed folders are not in a backup. `tagsite verify` shows whether they are in place.")

@@ -1,0 +1,47 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from django.core.management.base import CommandError
+
+from annotation.management.base import CollectionCommand
+from annotation.models import Collection
+from annotation.services import access
+from annotation.services.keeping import verify
+from annotation.services.summaries import Summary
+
+
+class Command(CollectionCommand):
+    help = (
+        "Reports missing, changed and orphaned files, and rebuilds counts, thumbnails, features and models "
+        "that are wrong or gone. Without --collection it checks every collection."
+    )
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        super().add_arguments(parser)
+        parser.add_argument(
+            "--quick", action="store_true", help="trust a file whose size and time are as they were"
+        )
+        parser.add_argument(
+            "--delete-orphans",
+            action="store_true",
+            help="those in the site's own storage, if over an hour old",
+        )
+
+    def run(self, actor: access.Actor, **options: Any) -> None:
+        counts, quick = (summary := Summary()).counts, options["quick"]
+
+        def report(finding: str, file: str, remark: str) -> None:
+            counts[finding] += 1
+            line = f"{finding}: {file} ({remark})"
+            self.progress.write(line if line.isprintable() else ascii(line)[1:-1], self.stdout)
+
+        collections = [actor.collection] if options["collection"] else list(Collection.objects.all())
+        for collection in collections:
+            checked = verify.check_originals(collection, report, self.progress, quick=quick)
+            counts["files checked"] += checked
+        verify.check_orphans(report, delete=options["delete_orphans"])
+        for collection in collections:
+            counts.update(verify.rebuild(collection, self.progress, quick=quick))
+        if counts[verify.MISSING] or counts[verify.CHANGED]:
+            raise CommandError(f"Some originals are not as they were. {summary}")
+        self.note(f"Every original is in place. {summary}" if +counts else "There are no photos to check.")

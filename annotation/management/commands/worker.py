@@ -1,0 +1,33 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from annotation.management.base import CollectionCommand
+from annotation.services import access, image_model, job_runner
+from tagsite.workers import QUEUES, Workers, stop_signal
+
+
+class Command(CollectionCommand):
+    help = "Runs workers for a site that has the same database, broker and files. It restarts any that die."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        super().add_arguments(parser)
+        parser.add_argument(
+            "--queue", action="append", choices=list(QUEUES), help="may be repeated; default: all three"
+        )
+
+    def run(self, actor: access.Actor, **options: Any) -> None:
+        # The model comes first, or this machine would take work that others could do and it cannot.
+        image_model.retry_at_once()
+        if job := image_model.job_if_missing():
+            job_runner.run(job.pk, self.progress)
+        if not image_model.is_ready() and (last := image_model.local_jobs().first()) and last.error:
+            self.note(f"{last.error} The workers will keep trying.")
+        self.progress.close()
+
+        stopping = stop_signal()
+        workers = Workers(dict.fromkeys(options["queue"] or QUEUES))
+        try:
+            while not stopping.wait(1):
+                workers.restart_the_dead()
+        finally:
+            workers.stop()

@@ -1,0 +1,155 @@
+"""Decoding in processes of their own, so that a file that crashes or hangs a decoder harms nothing else.
+
+Run as a module, this is such a process: it answers each line of JSON with a line and the pixels.
+"""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO, BinaryIO, cast
+
+from filelock import FileLock
+from PIL import Image
+
+from annotation.formats import images
+from annotation.formats.errors import FormatError
+
+SECONDS_A_PHOTO = 300
+# A decoder may also be killed from outside, which is no fault of the photo in its hands.
+TRIES = 3
+
+_idle: list["_Decoder"] = []
+
+
+class DecoderUnavailable(RuntimeError):
+    """No decoder would start, whatever the photo."""
+
+
+def decode(file: BinaryIO, shortest_side: int) -> images.Decoded:
+    """As `images.decode`. A crash is a `FormatError` too."""
+    with _on_disk(file) as path:
+        for _ in range(TRIES):
+            decoder = _take()
+            try:
+                return decoder.decode(path, shortest_side)
+            except (EOFError, BrokenPipeError):
+                ending = decoder.end()
+            finally:
+                _idle.append(decoder)
+            if decoder.timed_out:
+                raise FormatError(f"Decoding it took more than {SECONDS_A_PHOTO} seconds.")
+    raise FormatError(f"It crashed the decoder {TRIES} times ({ending}).")
+
+
+class _Decoder:
+    def __init__(self) -> None:
+        from django.conf import settings  # The decoder itself runs without Django.
+
+        self.timed_out = False
+        self.process = subprocess.Popen(
+            [sys.executable, "-P", "-m", __name__, str(settings.HOME / "large-picture.lock")],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
+            start_new_session=True,  # out of Ctrl-C's reach; it ends when its pipe closes
+        )
+        self._requests = cast(IO[bytes], self.process.stdin)
+        self._answers = cast(IO[bytes], self.process.stdout)
+        if not self._answers.readline():
+            raise DecoderUnavailable(f"The decoder did not start ({self.end()}).")
+
+    def decode(self, path: str, shortest_side: int) -> images.Decoded:
+        watchdog = threading.Timer(SECONDS_A_PHOTO, self._give_up)
+        watchdog.daemon = True
+        watchdog.start()
+        try:
+            _send(self._requests, [path, shortest_side])
+            if not (line := self._answers.readline()):
+                raise EOFError
+            if isinstance(answer := json.loads(line), str):
+                raise FormatError(answer)
+            width, height, *facts = answer
+            if len(pixels := self._answers.read(3 * width * height)) < 3 * width * height:
+                raise EOFError
+        finally:
+            watchdog.cancel()
+        return images.Decoded(Image.frombytes("RGB", (width, height), pixels), *facts)
+
+    def end(self) -> str:
+        """Returns how it ended."""
+        self.process.communicate()
+        status = self.process.returncode
+        if status == -getattr(signal, "SIGKILL", 9):
+            return "killed, perhaps for lack of memory"
+        return (signal.strsignal(-status) or "").lower() if status < 0 else f"status {status}"
+
+    def _give_up(self) -> None:
+        self.timed_out = True
+        self.process.kill()
+
+
+def _take() -> _Decoder:
+    with suppress(IndexError):
+        while (decoder := _idle.pop()).process.poll() is not None:
+            pass
+        return decoder
+    return _Decoder()
+
+
+@contextmanager
+def _on_disk(file: BinaryIO) -> Iterator[str]:
+    path, is_there = str(getattr(file, "name", "")), False
+    with suppress(OSError, ValueError):
+        is_there = Path(path).is_absolute() and os.path.samestat(os.fstat(file.fileno()), Path(path).stat())
+    if is_there:
+        yield path
+        return
+    with tempfile.TemporaryDirectory(prefix="tagsite-") as folder:
+        with Path(folder, "photo").open("wb") as copy:
+            file.seek(0)
+            shutil.copyfileobj(file, copy)
+        yield copy.name
+
+
+def _send(pipe: IO[bytes], message: object, pixels: bytes = b"") -> None:
+    pipe.writelines([json.dumps(message).encode(), b"\n", pixels])
+    pipe.flush()
+
+
+def _serve(lock_file: str) -> None:
+    answers = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # What a codec prints must not pass for an answer.
+    with suppress(OSError):  # When memory runs out, Linux should end this process and no other.
+        Path("/proc/self/oom_score_adj").write_text("1000")
+    # Huge pictures take turns among all of the home's decoders, as they do among one process's threads.
+    images._one_large_picture = cast(threading.Lock, FileLock(lock_file))
+    _send(answers, "ready")
+    for line in sys.stdin:
+        _answer(answers, *json.loads(line))
+
+
+def _answer(answers: IO[bytes], path: str, shortest_side: int) -> None:
+    try:
+        with Path(path).open("rb") as file:
+            image, *facts = images.decode(file, shortest_side)
+    except FormatError as error:
+        _send(answers, str(error))
+    except OSError as error:
+        _send(answers, f"It could not be read ({error.strerror}).")
+    else:
+        _send(answers, [*image.size, *facts], image.tobytes())
+
+
+if __name__ == "__main__":
+    try:
+        _serve(sys.argv[1])
+    except BrokenPipeError:  # Whoever asked has ended.
+        os._exit(0)

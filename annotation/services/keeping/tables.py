@@ -1,0 +1,124 @@
+"""Any model's rows as lines of JSON that read the same on SQLite and PostgreSQL."""
+
+import base64
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from django.apps.registry import Apps
+from django.db import connection, models
+
+Table = type[models.Model]
+
+# They speak of running processes and signed-in browsers, which a restored site does not have.
+PASSING = {
+    "annotation.claim",
+    "annotation.job",
+    "annotation.sharedkey",
+    "annotation.signinattempt",
+    "annotation.worker",
+    "sessions.session",
+}
+_VALUES_A_STATEMENT = 20_000
+_BYTES_A_STATEMENT = 4 << 20
+
+
+def label(table: Table) -> str:
+    return table._meta.label_lower
+
+
+def kept(apps: Apps) -> list[Table]:
+    every = apps.get_models(include_auto_created=True)
+    return [table for table in every if not table._meta.proxy and label(table) not in PASSING]
+
+
+def columns(table: Table) -> list[models.Field]:
+    """A link to a row that is not kept is left out, and comes back empty."""
+    return [
+        field
+        for field in table._meta.local_concrete_fields  # type: ignore[attr-defined]
+        if not (field.related_model and label(field.related_model) in PASSING)
+    ]
+
+
+def lines(table: Table) -> Iterator[bytes]:
+    fields = columns(table)
+    is_wide = any(isinstance(field, models.BinaryField | models.JSONField) for field in fields)
+    rows = table._base_manager.order_by("pk").values_list(*(field.attname for field in fields))
+    encode = json.JSONEncoder(separators=(",", ":"), default=_as_text).encode
+    for row in rows.iterator(20 if is_wide else 2000):
+        yield encode(row).encode() + b"\n"
+
+
+def load(table: Table, fields: Sequence[models.Field], source: Iterable[bytes]) -> int:
+    """Inserts the rows as they are, past every default and signal. Returns how many there were."""
+    values: list[Any] = []
+    count = size = 0
+    database = connection.cursor().db  # The `connection` proxy is slow to use for every value.
+    for line in source:
+        row = zip(fields, json.loads(line), strict=True)
+        values += [_for_database(field, value, database) for field, value in row]
+        count, size = count + 1, size + len(line)
+        if len(values) > _VALUES_A_STATEMENT or size > _BYTES_A_STATEMENT:
+            _insert(table, fields, values)
+            values, size = [], 0
+    if values:
+        _insert(table, fields, values)
+    return count
+
+
+def last_id(table: Table) -> int | None:
+    """The highest that was ever given out. Undo brings deleted rows back under their old ids."""
+    if not table._meta.auto_field:
+        return None
+    with connection.cursor() as cursor:
+        if connection.vendor == "sqlite":
+            cursor.execute("SELECT max(seq) FROM sqlite_sequence WHERE name = %s", [table._meta.db_table])
+        else:
+            cursor.execute("SELECT pg_sequence_last_value(pg_get_serial_sequence(%s, %s))", _serial(table))
+        return cursor.fetchone()[0]
+
+
+def continue_ids(table: Table, last: int | None) -> None:
+    if not table._meta.auto_field:
+        return
+    if not (last := max(last or 0, table._base_manager.aggregate(last=models.Max("pk"))["last"] or 0)):
+        return
+    with connection.cursor() as cursor:
+        if connection.vendor == "sqlite":
+            cursor.execute("DELETE FROM sqlite_sequence WHERE name = %s", [table._meta.db_table])
+            cursor.execute("INSERT INTO sqlite_sequence VALUES (%s, %s)", [table._meta.db_table, last])
+        else:
+            cursor.execute("SELECT setval(pg_get_serial_sequence(%s, %s), %s)", [*_serial(table), last])
+
+
+def stored_files(apps: Apps) -> Iterator[str]:
+    """The names in storage that rows refer to."""
+    for table in kept(apps):
+        for field in columns(table):
+            if isinstance(field, models.FileField):
+                yield from filter(None, table._base_manager.values_list(field.name, flat=True).iterator())
+
+
+def _serial(table: Table) -> list[Any]:
+    return [table._meta.db_table, table._meta.pk.column]
+
+
+def _as_text(value: object) -> str:
+    return base64.b64encode(value).decode() if isinstance(value, bytes | memoryview) else str(value)
+
+
+def _for_database(field: models.Field, value: Any, database: Any) -> Any:
+    if value is None and field.null:
+        return None
+    if isinstance(field, models.JSONField):
+        return json.dumps(value)
+    return field.get_db_prep_save(field.to_python(value), database)
+
+
+def _insert(table: Table, fields: Sequence[models.Field], values: list[Any]) -> None:
+    quote = connection.ops.quote_name
+    names = ", ".join(quote(str(field.column)) for field in fields)
+    rows = ", ".join([f"({', '.join(['%s'] * len(fields))})"] * (len(values) // len(fields)))
+    with connection.cursor() as cursor:
+        cursor.execute(f"INSERT INTO {quote(table._meta.db_table)} ({names}) VALUES {rows}", values)

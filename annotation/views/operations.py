@@ -1,0 +1,26 @@
+"""The addresses that monitoring uses."""
+
+from django.conf import settings
+from django.contrib.auth.decorators import login_not_required
+from django.http import HttpRequest, HttpResponse
+from django.urls import path
+from django.utils.crypto import constant_time_compare
+from django.views.decorators.http import require_safe
+
+from annotation.services import metrics
+from annotation.views.health import healthz
+
+
+@login_not_required
+@require_safe
+def prometheus(request: HttpRequest) -> HttpResponse:
+    if not settings.METRICS_TOKEN:
+        return HttpResponse("Set TAGSITE_METRICS_TOKEN to turn metrics on.\n", "text/plain", 404)
+    if not constant_time_compare(
+        request.headers.get("Authorization", ""), f"Bearer {settings.METRICS_TOKEN}"
+    ):
+        return HttpResponse(status=401, headers={"WWW-Authenticate": "Bearer"})
+    return HttpResponse(metrics.exposition(), "text/plain; version=0.0.4; charset=utf-8")
+
+
+urlpatterns = [path("healthz", healthz, name="healthz"), path("metrics", prometheus, name="metrics")]

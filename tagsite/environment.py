@@ -1,0 +1,74 @@
+"""Reading the variables that configure a site. A wrong value stops the program with one line."""
+
+import os
+from collections.abc import Collection
+from contextlib import suppress
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import dj_database_url
+
+_SQLITE = "django.db.backends.sqlite3"
+_POSTGRESQL = "django.db.backends.postgresql"
+
+
+def text(name: str) -> str:
+    return os.environ.get(name, "").strip()
+
+
+def choice(name: str, choices: Collection[str], default: str) -> str:
+    if (value := text(name).lower() or default) not in choices:
+        raise SystemExit(f"{name} must be one of: {', '.join(choices)}.")
+    return value
+
+
+def site_url() -> str:
+    if not (url := text("TAGSITE_URL").rstrip("/").lower()):
+        return ""
+    with suppress(ValueError):
+        parts = urlsplit(url)
+        if parts.scheme in ("http", "https") and parts.hostname and url == f"{parts.scheme}://{parts.netloc}":
+            # Browsers leave the usual port out of the origin that they send.
+            return url.removesuffix(":443" if parts.scheme == "https" else ":80")
+    raise SystemExit("TAGSITE_URL must be an address with no path, such as https://photos.example.org.")
+
+
+def embedded_database(file: Path) -> dict[str, Any]:
+    return {
+        "ENGINE": _SQLITE,
+        "NAME": file,
+        "CONN_MAX_AGE": None,
+        "OPTIONS": {
+            # A transaction that reads and then writes would fail at once on a lock, not wait for it.
+            "transaction_mode": "IMMEDIATE",
+            "timeout": 60,
+            "init_command": "PRAGMA journal_mode=WAL; PRAGMA journal_size_limit=67108864",
+        },
+    }
+
+
+def database(embedded: dict[str, Any]) -> dict[str, Any]:
+    if not (url := text("DATABASE_URL")):
+        if not embedded["NAME"].exists():  # SQLite would let everyone read it.
+            embedded["NAME"].touch(mode=0o600)
+        return embedded
+    with suppress(ValueError):
+        parsed: dict[str, Any] = dict(dj_database_url.parse(url, conn_max_age=600, conn_health_checks=True))
+        if parsed["ENGINE"] == _SQLITE:
+            return embedded_database(Path(parsed["NAME"]))
+        if parsed["ENGINE"] == _POSTGRESQL:
+            # A server that vanishes without a word is given up in seconds, not in a quarter of an hour.
+            patience = {"connect_timeout": 10, "keepalives_idle": 10, "tcp_user_timeout": 30_000}
+            return parsed | {"OPTIONS": patience | parsed.get("OPTIONS", {})}
+    raise SystemExit("DATABASE_URL must look like postgres://USER:PASSWORD@HOST/NAME, percent-encoded.")
+
+
+def storage() -> dict[str, Any]:
+    if not (place := text("TAGSITE_S3_BUCKET")):
+        return {"BACKEND": "tagsite.storage.WholeFileStorage"}
+    if not (find_spec("storages") and find_spec("boto3")):
+        raise SystemExit("TAGSITE_S3_BUCKET needs the s3 extra: install tagsite[s3].")
+    bucket, _, prefix = place.removeprefix("s3://").strip("/").partition("/")
+    return {"BACKEND": "tagsite.s3.BucketStorage", "OPTIONS": {"bucket_name": bucket, "location": prefix}}
