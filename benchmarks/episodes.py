@@ -13,7 +13,7 @@ from annotation.engine.corpus import Photos, Vocabulary
 from annotation.engine.scorers.learned.ridge import Moments, Ridge
 from annotation.engine.scorers.learned.trials import start_tags
 from annotation.engine.scorers.learned.verdicts import described_photos
-from benchmarks.libraries import complete, vocabulary_of
+from benchmarks.libraries import vocabulary_of
 
 ASKED = 100
 # Names that say nothing of a photo's looks.
@@ -49,13 +49,13 @@ def episode(
     # How many photos are described: none, a first few, or a keyworded archive.
     size = int(np.exp(random.uniform(*random.choice([(-1, 0), (0, 4), (4, 9)], p=[0.12, 0.23, 0.65]))))
     is_reviewed = size == 0 or chance(0.5 if size < 50 else 0.25)
-    if size < 500 and chance(0.25):
+    if 5 < size < 500 and chance(0.2):
         source = _one_subject(source, random)
-    if chance(0.2):
+    if size > 20 and chance(0.2):
         source = _blurred(source, random)
     truth = source.tags.toarray() > 0
     if chance(0.8 if is_reviewed else 0.3):
-        vocabulary = _renamed(vocabulary, np.flatnonzero(random.random(len(vocabulary)) < 0.3), random)
+        vocabulary = _renamed(vocabulary, _nameable(source, random), random)
     if chance(0.25):
         source, vocabulary = _with_context(source, vocabulary, truth, random)
     if is_complete and not is_reviewed and chance(0.15):
@@ -72,8 +72,11 @@ def episode(
 
     tags, rejected = np.zeros_like(truth), np.zeros_like(truth)
     tags[described] = truth[described]
-    if is_complete and chance(0.35):
-        tags[:, random.random(len(vocabulary)) < random.uniform(0.2, 0.7)] = False
+    # Words that came into the vocabulary after the photos were described.
+    late_share = random.uniform(0.2, 0.7) if is_complete and chance(0.35) else 0.05 * (size > 300)
+    late = random.random(len(vocabulary)) < late_share
+    tags[:, late] = False
+    scope = ~late if chance(0.3) else tags.any(axis=0)
     keyworded = tags.any(axis=1)
     if is_reviewed:
         _review_by_tag(source, vocabulary, truth, tags, rejected, spare, random)
@@ -84,7 +87,7 @@ def episode(
         )
     if is_complete:
         judged = np.where(np.isin(np.arange(len(source)), described), 0, -1)
-        library = replace(library, scopes=complete(library.take(described)).scopes, judged=judged)
+        library = replace(library, scopes=_sparse(scope[None]), judged=judged)
     mentions = (library.tags + library.rejected + library.search_relevance).sum(axis=1)
     library = library.take(
         np.flatnonzero((mentions > 0) | (library.judged >= 0) | (library.ids == library.ids[pool[0]]))
@@ -105,8 +108,18 @@ def _one_subject(source: Photos, random: np.random.Generator) -> Photos:
 
 def _blurred(source: Photos, random: np.random.Generator) -> Photos:
     """Draws all photos together or apart, as a set from another camera, size or age would be."""
-    vectors = source.embeddings + float(random.uniform(-0.25, 0.5)) * source.embeddings.mean(axis=0)
+    vectors = source.embeddings + float(random.uniform(-0.2, 0.3)) * source.embeddings.mean(axis=0)
     return replace(source, embeddings=vectors / np.linalg.norm(vectors, axis=1, keepdims=True))
+
+
+def _nameable(source: Photos, random: np.random.Generator) -> np.ndarray:
+    """Random tags, mostly those whose photos look alike, as one pet's or one place's do."""
+    sums = source.tags.T @ source.embeddings
+    counts = source.tags.sum(axis=0)
+    cohesion = ((sums**2).sum(axis=1) - counts) / (counts * (counts - 1) + 1)
+    return np.flatnonzero(
+        random.random(len(counts)) < np.where(cohesion > np.quantile(cohesion, 0.6), 0.5, 0.1)
+    )
 
 
 def _renamed(vocabulary: Vocabulary, columns: np.ndarray, random: np.random.Generator) -> Vocabulary:
@@ -176,7 +189,10 @@ def _hints(truth: np.ndarray, rows: np.ndarray, random: np.random.Generator) -> 
     shape = (len(rows), truth.shape[1])
     right = truth[rows] & (random.random(shape, np.float32) < random.uniform(0.3, 0.9))
     wrong = truth[random.permutation(rows)] & (random.random(shape, np.float32) < random.uniform(0.1, 0.6))
-    hints[rows] = (right | wrong) * (1 - random.random(shape, np.float32)) ** random.choice([0, 1, 2])
+    searched = random.random(truth.shape[1]) < random.choice([0.2, 1])
+    hints[rows] = (
+        (right | wrong) * searched * (1 - random.random(shape, np.float32)) ** random.choice([0, 1, 2])
+    )
     return sparse.csr_array(hints)
 
 

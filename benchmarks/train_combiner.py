@@ -1,6 +1,6 @@
 """Trains the network that `learned` ships with, on simulated libraries cut from the training splits.
 
-python -m benchmarks.train_combiner DATA_FOLDER
+python -m benchmarks.train_combiner DATA_FOLDER [--only corel5k|mirflickr] [--output FILE]
 
 Run it again after any change to the signals, the zero-shot calibration or the image model.
 """
@@ -9,70 +9,84 @@ import argparse
 from pathlib import Path
 
 import numpy as np
-from sklearn.neural_network import MLPClassifier
 from tqdm import trange
 
 from annotation.engine.corpus import Photos, Vocabulary
-from annotation.engine.scorers.learned.combiner import NETWORK_FILE, Network
+from annotation.engine.scorers.learned.combiner import NETWORK_FILE
 from annotation.engine.scorers.learned.signals import signals_of
 from benchmarks.datasets import load
 from benchmarks.episodes import episode
 from benchmarks.libraries import photos_of, vocabulary_of
+from benchmarks.monotone_network import trained
 
-# Each table, whether its labels are complete, and its share of the libraries.
+# Each table, whether its labels are complete, and how many libraries are cut from it.
 TABLES = {
-    "corel5k/train.csv": (True, 0.5),
-    "mirflickr/train-concepts.csv": (True, 0.25),
-    "mirflickr/train.csv": (False, 0.25),
+    "corel5k/train.csv": (True, 500),
+    "mirflickr/train-concepts.csv": (True, 250),
+    "mirflickr/train.csv": (False, 250),
 }
-UNITS = (64, 24)
+# Words in the names of the signals that may only raise a tag, and of those that may only lower it.
+FOR = {
+    "linear",
+    "likeness",
+    "local",
+    "agreement",
+    "share",
+    "closeness",
+    "together",
+    "lift",
+    "excess",
+    "text",
+    "match",
+}
+AGAINST = {"crowding", "refusals"}
 
-Examples = tuple[list[str], np.ndarray, np.ndarray, np.ndarray]
+Examples = tuple[dict[str, int], np.ndarray, np.ndarray, np.ndarray]
+
+
+def direction(name: str) -> int:
+    words = set(name.replace(",", "").split())
+    return bool(words & FOR) - bool(words & AGAINST)
 
 
 def examples(
     source: Photos, vocabulary: Vocabulary, is_complete: bool, count: int, seed: int = 0
 ) -> Examples:
-    """The inputs' names, the inputs, the answers and the weights, from `count` libraries."""
+    """The inputs' directions, the inputs, the answers and the weights, from `count` libraries."""
     random = np.random.default_rng(seed)
     parts = []
     for _ in trange(count, disable=None):
         case = episode(source, vocabulary, is_complete, random)
         for signals in signals_of(case.asked, case.library, case.vocabulary, case.ridge):
-            truth, given, unused, promise = (
-                np.take_along_axis(values, signals.columns, axis=1)
-                for values in (
-                    case.truth[signals.rows],
-                    case.asked.tags[signals.rows].toarray(),
-                    signals.unused,
-                    signals.promise,
-                )
-            )
+            truth = signals.listed(case.truth[signals.rows])
+            given = signals.listed(case.asked.tags[signals.rows].toarray())
             # Most tags are plainly wrong for a photo. A sample of those, weighted up, teaches as much.
-            chance = np.where(truth, 1, np.minimum(0.08 + 2 * promise, 1))
-            kept = (
-                (random.random(chance.shape) < chance) & (given == 0) & ~unused & (signals.experience > 0.05)
-            )
+            chance = np.where(truth, 1, np.minimum(0.08 + 2 * signals.listed(signals.promise), 1))
+            kept = (random.random(chance.shape) < chance) & (given == 0) & (signals.experience > 0.05)
             parts.append((signals.matrix()[kept], truth[kept], 1 / chance[kept]))
-    return list(signals.inputs), *map(np.concatenate, zip(*parts, strict=True))
+    return {name: direction(name) for name in signals.inputs}, *map(np.concatenate, zip(*parts, strict=True))
 
 
-def trained(
-    names: list[str], inputs: np.ndarray, truth: np.ndarray, weights: np.ndarray, epochs: int = 12
-) -> Network:
-    low, high = np.quantile(inputs[::7], [0.0001, 0.9999], axis=0).astype(np.float32)
-    centre, scale = inputs.mean(axis=0), np.maximum(inputs.std(axis=0), (high - low) / 10 + 1e-6)
-    scaled = (inputs.clip(low, high) - centre) / scale
-    model = MLPClassifier(UNITS, alpha=0.02, batch_size=512, random_state=np.random.RandomState(0))
-    for rate in np.geomspace(4e-3, 1e-4, epochs):
-        model.set_params(learning_rate_init=rate, max_iter=1, warm_start=True).fit(scaled, truth, weights)
-    first = model.coefs_[0] / scale[:, None]
-    first, second, last = (
-        np.vstack(layer, dtype=np.float32)
-        for layer in zip(
-            [first, *model.coefs_[1:]],
-            [model.intercepts_[0] - centre @ first, *model.intercepts_[1:]],
-            strict=True,
-        )
+def main() -> None:
+    parser = argparse.ArgumentParser(description="Trains the learned method's network.")
+    parser.add_argument("data", type=Path)
+    parser.add_argument(
+        "--only", default="", help="one data set, to see how the network carries to the other"
     )
-    return Network(np.array(names), low, high, first, second, last.ravel())
+    parser.add_argument("--output", type=Path, default=NETWORK_FILE)
+    arguments = parser.parse_args()
+    parts = []
+    for table, (is_complete, count) in TABLES.items():
+        if table.startswith(arguments.only):
+            data_set = load(arguments.data, table)
+            vocabulary = vocabulary_of(
+                sorted({name for tags in data_set.tags for name in tags}), with_starter=False
+            )
+            directions, *part = examples(photos_of(data_set, vocabulary), vocabulary, is_complete, count)
+            parts.append(part)
+    network = trained(directions, *map(np.concatenate, zip(*parts, strict=True)))
+    np.savez(arguments.output, **vars(network))
+
+
+if __name__ == "__main__":
+    main()

@@ -34,7 +34,7 @@ def vocabulary(**known):
     meanings = np.array([looks.get(name, np.zeros(WIDTH)) for name in NAMES])
     own -= own @ _axes.T @ _axes
     return Vocabulary.of(
-        NAMES, _unit(0.85 * _axes[1] + 0.03 * _axes[0] + 0.17 * meanings + 0.5 * own), **known
+        NAMES, _unit(0.92 * _axes[1] + 0.045 * _axes[0] + 0.17 * meanings + 0.37 * own), **known
     )
 
 
@@ -42,8 +42,8 @@ def columns(*names):
     return [NAMES.index(name) for name in names]
 
 
-def photos(look, count, tags=(), seed=0, rejected=(), spread=0.42, **known):
-    """Photos of one look, at a cosine of about 0.82 to each other and 0.55 to the rest. Ids go by the seed."""
+def photos(look, count, tags=(), seed=0, rejected=(), spread=0.35, **known):
+    """Photos of one look, at a cosine of about 0.87 to each other and 0.58 to the rest. Ids go by the seed."""
     random = np.random.default_rng([seed, list(_LOOKS).index(look)])
     noise = random.standard_normal((count, WIDTH)) / np.sqrt(WIDTH)
     defaults = {

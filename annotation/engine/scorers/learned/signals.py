@@ -146,11 +146,11 @@ class Signals:
             far, unrelated = float(np.exp(-0.45 * rate)), float(np.exp(-0.6 * rate))
             share = yes / (either + far)
             yield f"{name} share", np.log((share + 1e-3) / (1.01 - share))
-            yield f"{name} examples", np.log(yes + unrelated) / rate
-            yield f"{name} verdicts", np.log(either + unrelated) / rate
-            yield f"{name} rejections", np.sqrt(self._pick(self._verdicts.refused @ kernel) / (either + far))
-            hinted = (self._has_hints @ kernel)[:, None]
-            yield f"{name} hints", np.sqrt(self._pick(self._verdicts.hinted @ kernel) / (hinted + far))
+            yield f"{name} closeness", np.log(yes + unrelated) / rate
+            yield f"{name} crowding", np.log(either + unrelated) / rate
+            yield f"{name} refusals", np.sqrt(self._pick(self._verdicts.refused @ kernel) / (either + far))
+            hints, hinted = self._pick(self._verdicts.hinted @ kernel), (self._has_hints @ kernel)[:, None]
+            yield f"{name} share of hints", np.sqrt(hints / (hinted + either + float(np.exp(-0.25 * rate))))
 
     def _local(self) -> Inputs:
         weights = self._weights
@@ -161,7 +161,7 @@ class Signals:
         local = (weights.local[:, None] @ carried)[:, 0]
         yield "local", local
         yield "local, low end", np.arcsinh(20 * local)
-        yield "local weight", weights.local.sum(axis=1, keepdims=True)
+        yield "support", weights.local.sum(axis=1, keepdims=True)
 
         # Tags come in sets, so the neighbours whose whole set fits the first guess get another vote.
         guess = np.maximum(
@@ -173,7 +173,7 @@ class Signals:
         )
         votes = np.exp(8 * fit + 15 * (weights.closeness - 1)) * (weights.closeness > UNRELATED)
         agreed = (votes[:, None] @ carried)[:, 0] / (votes.sum(axis=1, keepdims=True) + 1e-9)
-        yield "agreeing neighbours", np.log((agreed + 0.01) / (1.01 - agreed))
+        yield "agreement", np.log((agreed + 0.01) / (1.01 - agreed))
         self._guess = guess
 
     def _company(self) -> Inputs:
@@ -181,7 +181,8 @@ class Signals:
         company = self._weights.company
         together, alike = self._given(company), company * self._weights.alike["broad"]
         yield "start tags", np.log1p(np.diff(self._photos.tags.indptr))[:, None]
-        yield "together", np.log1p(100 * together)
+        yield "together", together
+        yield "together, low end", np.log1p(100 * together)
         yield (
             "together, lift",
             np.log((together + 0.01) / (self._base_rate * totals(company)[:, None] + 0.01)),
@@ -206,9 +207,9 @@ class Signals:
         match, usual = self._pick(texts @ photos.embeddings.T), (texts @ self._ridge.mean)[self._places]
         yield "text", self.listed(self.text)
         yield "match", match
-        yield "usual match", usual
-        yield "whitened match", self._pick(texts @ self._weights.directions.T)
-        yield "neighbours' match", self._pick(texts @ self._weights.surroundings.T)
+        yield "usual cosine", usual
+        yield "whitened cosine", self._pick(texts @ self._weights.directions.T)
+        yield "neighbours' cosine", self._pick(texts @ self._weights.surroundings.T)
         starts = photos.tags @ self._vocabulary.text_vectors
         yield (
             "start tags' match",
@@ -226,10 +227,10 @@ class Signals:
         towards = self._pick(sums @ photos.embeddings.T)
         their_match = np.sum(sums * texts, axis=1)[self._places] - own * match
         square = np.sum(sums * sums, axis=1)[self._places] - own * (2 * towards - 1)
-        yield "examples' match", their_match / np.maximum(count, 1)
-        yield "examples' excess match", (their_match - count * usual) / (count + 0.5)
+        yield "examples' fit to the word", their_match / np.maximum(count, 1)
+        yield "examples' fit above the usual", (their_match - count * usual) / (count + 0.5)
         yield "examples' cohesion", (square - count + 0.7) / (count * (count - 1) + 1)
-        yield "examples' cosine", (towards - own + 0.06) / (count + 0.1)
+        yield "examples' closeness", (towards - own + 0.06) / (count + 0.1)
 
 
 def _latest(matrix: sparse.csr_array, count: int) -> sparse.csr_array:

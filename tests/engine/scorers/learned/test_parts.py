@@ -45,12 +45,12 @@ def test_taking_a_fold_away_equals_fitting_on_the_rest():
     assert linear_scores(LIBRARY.take(ROWS[:5]), ridge) == reference_scores(LIBRARY.take(ROWS[:5]), ROWS[5:])
 
 
-@pytest.mark.parametrize(("count", "expected"), [(0, 8), (50_000, -1)])
+@pytest.mark.parametrize(("count", "expected"), [(0, 3), (50_000, -1)])
 def test_the_last_layer_moves_from_its_prior_as_far_as_the_evidence_goes(count, expected):
     random = np.random.default_rng(0)
     units = random.standard_normal((count, 1), np.float32)
     truth = (random.random(count) < expit(-units[:, 0])).astype(np.float32)
-    assert adjusted(np.float32([8]), units, truth, np.ones_like(truth)) == pytest.approx([expected], abs=0.1)
+    assert adjusted(np.float32([3]), units, truth, np.ones_like(truth)) == pytest.approx([expected], abs=0.1)
 
 
 @settings(derandomize=True, deadline=None, max_examples=60)
