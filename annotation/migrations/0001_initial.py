@@ -114,9 +114,31 @@ class Migration(migrations.Migration):
                 ),
                 (
                     "source",
-                    models.CharField(choices=[("search", "Search"), ("clicks", "Clicks")], max_length=10),
+                    models.CharField(
+                        choices=[("search", "search ranks"), ("clicks", "clicks")], max_length=10
+                    ),
                 ),
                 ("relevance", models.FloatField()),
+            ],
+        ),
+        migrations.CreateModel(
+            name="EvidenceLog",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "source",
+                    models.CharField(
+                        choices=[("search", "search ranks"), ("clicks", "clicks")], max_length=10
+                    ),
+                ),
+                ("name", models.TextField()),
+                ("digest", models.CharField(max_length=32)),
+                ("imported_at", models.DateTimeField(default=django.utils.timezone.now)),
             ],
         ),
         migrations.CreateModel(
@@ -788,6 +810,25 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.AddField(
+            model_name="evidencelog",
+            name="collection",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="evidence_logs",
+                to="annotation.collection",
+            ),
+        ),
+        migrations.AddField(
+            model_name="evidence",
+            name="log",
+            field=models.ForeignKey(
+                db_index=False,
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="evidence",
+                to="annotation.evidencelog",
+            ),
+        ),
+        migrations.AddField(
             model_name="fittedmodel",
             name="collection",
             field=models.ForeignKey(
@@ -1140,6 +1181,12 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.AddConstraint(
+            model_name="evidencelog",
+            constraint=models.UniqueConstraint(
+                fields=("collection", "source", "digest"), name="one_log_a_content"
+            ),
+        ),
+        migrations.AddConstraint(
             model_name="folder",
             constraint=models.UniqueConstraint(fields=("collection", "path"), name="one_folder_a_path"),
         ),
@@ -1244,11 +1291,9 @@ class Migration(migrations.Migration):
             model_name="offer",
             constraint=models.UniqueConstraint(fields=("photo", "tag"), name="one_offer_a_tag"),
         ),
-        migrations.AddConstraint(
+        migrations.AddIndex(
             model_name="evidence",
-            constraint=models.UniqueConstraint(
-                fields=("photo", "tag", "source"), name="one_relevance_a_source"
-            ),
+            index=models.Index(fields=["log", "photo"], name="annotation__log_id_a38b46_idx"),
         ),
         migrations.AddIndex(
             model_name="tagging",
