@@ -114,6 +114,7 @@ class TagForm(forms.Form):
     )
     is_noise = forms.NullBooleanField(
         label="Shows in a photo",
+        required=False,
         widget=forms.Select(
             choices=[("", "As measured"), ("False", "Yes"), ("True", "No: never preselect it")]
         ),

@@ -1,7 +1,7 @@
 from django.contrib.auth import views as auth
 from django.urls import include, path, reverse_lazy
 
-from annotation.views import accounts, bulk, files, grid, health, history, photo, review, settings, tags
+from annotation.views import accounts, bulk, files, grid, history, photo, review, settings, tags
 
 collection_patterns = [
     path("", grid.grid, name="grid"),
@@ -43,7 +43,7 @@ set_password = auth.PasswordResetConfirmView.as_view(
 
 urlpatterns = [
     path("", accounts.home, name="home"),
-    path("healthz", health.healthz, name="healthz"),
+    path("", include("annotation.views.operations")),
     path("login/", auth.LoginView.as_view(template_name="accounts/login.html"), name="login"),
     path("logout/", auth.LogoutView.as_view(), name="logout"),
     path("join/<slug:secret>/", accounts.join, name="join"),

@@ -167,8 +167,8 @@ def test_dropped_files_are_uploaded_and_a_bad_one_is_listed(page, photos):
     page.evaluate(
         """files => {
             const dataTransfer = new DataTransfer();
-            for (const [name, bytes] of files) dataTransfer.items.add(new File([new Uint8Array(bytes)], name));
-            document.body.dispatchEvent(new DragEvent("drop", {dataTransfer, bubbles: true, cancelable: true}));
+            files.forEach(([name, bytes]) => dataTransfer.items.add(new File([new Uint8Array(bytes)], name)));
+            document.body.dispatchEvent(new DragEvent("drop", {dataTransfer, bubbles: true}));
         }""",
         files,
     )

@@ -1,0 +1,90 @@
+"""Collections made from cached vectors, as `tagsite add` would leave them."""
+
+import hashlib
+import uuid
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+import benchmarks.home  # noqa: F401 (before the models)
+from annotation.engine.prompts import prompts_for, tag_vector
+from annotation.engine.siglip.store import MODEL_ID
+from annotation.formats.keywords import Keyword
+from annotation.models import Features, Photo, Tag, Tagging, TagVector, User
+from annotation.services import (
+    access,
+    collections,
+    database,
+    follow_ups,
+    foreground,
+    tag_vectors,
+    taggings,
+    vectors,
+)
+from annotation.services.batches import batched
+from annotation.services.edits import editing
+from annotation.services.naming import Namer
+from benchmarks.datasets import embed_texts
+
+
+def new_collection(name: str) -> access.Actor:
+    database.prepare()
+    owner = collections.first_administrator() or User.objects.create_superuser("admin")
+    return access.operator(collections.create(name, owner))
+
+
+def add_photos(
+    actor: access.Actor, embeddings: np.ndarray, fields: Iterable[dict[str, Any]] | None = None
+) -> list[int]:
+    ids = []
+    for batch in batched(zip(embeddings, fields or ({} for _ in embeddings), strict=True)):
+        with editing(actor) as edit:
+            shared = {"collection": actor.collection, "status": Photo.Status.READY, "revision": edit.revision}
+            photos = Photo.objects.bulk_create(
+                Photo(
+                    digest=hashlib.sha256(uuid.uuid4().bytes).hexdigest(),
+                    **{"name": "photo.jpg"} | shared | more,
+                )
+                for _, more in batch
+            )
+            Features.objects.bulk_create(
+                Features(photo=photo, model=MODEL_ID, embedding=vectors.to_bytes(vector), cedd=bytes(54))
+                for photo, (vector, _) in zip(photos, batch, strict=True)
+            )
+        ids += [photo.pk for photo in photos]
+    return ids
+
+
+def add_words(
+    actor: access.Actor, names: Iterable[str], text_vectors: np.ndarray | None = None
+) -> dict[str, int]:
+    """Lists the names in the vocabulary, with their text vectors. Returns their ids."""
+    with editing(actor) as edit:
+        namer = Namer(edit)
+        tags = {name: namer.imported(Keyword((name,), placed=False)) for name in names}
+        if text_vectors is None:
+            text_vectors = np.array([tag_vector(embed_texts(prompts_for(name))) for name in tags])
+        TagVector.objects.bulk_create(
+            TagVector(tag=tag, made_from=tag_vectors.recipe(tag.name, ""), vector=vectors.to_bytes(vector))
+            for tag, vector in zip(tags.values(), text_vectors, strict=True)
+        )
+        for batch in batched(tag.pk for tag in tags.values()):
+            edit.update(Tag.objects.filter(pk__in=batch), listed=True)
+    return {name: tag.pk for name, tag in tags.items()}
+
+
+def add_taggings(actor: access.Actor, photo_ids: Sequence[int], tag_ids: Sequence[Iterable[int]]) -> None:
+    for batch in batched(zip(photo_ids, tag_ids, strict=True)):
+        with editing(actor) as edit:
+            taggings.add(edit, ((photo, tag) for photo, tags in batch for tag in tags), Tagging.How.IMPORTED)
+
+
+def learn(actor: access.Actor) -> None:
+    foreground.run(follow_ups.LEARN, actor.collection, lambda *_: None, force=True)
+    actor.collection.refresh_from_db()
+
+
+def rescore(actor: access.Actor) -> None:
+    foreground.run(follow_ups.RESCORE, actor.collection, lambda *_: None)
+    actor.collection.refresh_from_db()
