@@ -44,7 +44,9 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     data = parser.parse_args().data
     print(
-        "| test set | asked for | tags applied | right | of all true tags | of the photos |\n|---|---|---|---|---|---|"
+        "| test set | asked for | tags applied | right | of all true tags | of the photos |"
+        + "\n|"
+        + "---|" * 6
     )
     for name in SETS:
         measure(data, name)

@@ -32,7 +32,7 @@ def test_an_installed_copy_serves_its_pages_and_files(source, tmp_path):
     uv, environment = program("uv"), tmp_path / "environment"
     run(uv, "venv", "--quiet", "--python", sys.executable, environment)
     run(uv, "pip", "install", "--quiet", "--no-deps", "--python", environment, source(uv, tmp_path))
-    # The dependencies are borrowed, to spare a download. A .pth file does not bring the editable checkout along.
+    # The dependencies are borrowed, to spare a download. That does not bring the checkout along.
     [packages] = environment.glob("lib/*/site-packages")
     (packages / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
     shipped = {

@@ -26,7 +26,15 @@ from annotation.formats.errors import FormatError, refusing
 from annotation.formats.folders import is_raw_name
 from annotation.formats.pixels import finish
 
-__all__ = ["MAX_FILE_BYTES", "MAX_PIXELS", "Decoded", "decode", "encode_preview", "is_raw_name"]
+__all__ = [
+    "MAX_FILE_BYTES",
+    "MAX_PIXELS",
+    "Decoded",
+    "check_header",
+    "decode",
+    "encode_preview",
+    "is_raw_name",
+]
 
 MAX_FILE_BYTES = 2 * 2**30
 MAX_PIXELS = 300_000_000
@@ -85,6 +93,18 @@ def decode(file: BinaryIO, shortest_side: int) -> Decoded:
     return Decoded(image, *size, kind)
 
 
+def check_header(file: BinaryIO) -> None:
+    """Refuses what is no image, or claims too many pixels. It runs no decoder, so a web process may call it."""
+    with refusing("The image is damaged"):
+        kind, _ = identify(file)
+        file_size = size_of(file)
+        file.seek(0)
+        if kind == "JPEG":
+            _check_size(*JpegImagePlugin.JpegImageFile(file).size)
+        elif kind in ("PNG", "TIFF", "GIF"):  # Only native code reads the others' sizes.
+            _check_claim(*_DECODERS[kind](file).size, file_size)
+
+
 def encode_preview(image: Image.Image, longest_side: int) -> bytes:
     """A JPEG without metadata, no larger than the picture."""
     preview = image.convert("RGB")
@@ -101,6 +121,12 @@ def _check_size(width: int, height: int) -> None:
             f"The image is {width:,} × {height:,} pixels; "
             f"the limit is {MAX_PIXELS // 10**6} megapixels, and {MAX_SIDE:,} pixels a side."
         )
+
+
+def _check_claim(width: int, height: int, file_size: int) -> None:
+    _check_size(width, height)
+    if width * height > max(_LARGE_PIXELS, _MAX_PIXELS_PER_BYTE * file_size):
+        raise FormatError(f"The image claims {width:,} × {height:,} pixels in only {file_size:,} bytes.")
 
 
 def _upright(size: tuple[int, int], orientation: int) -> tuple[int, int]:
@@ -156,10 +182,8 @@ def _decode_whole(file: BinaryIO, kind: str, shortest_side: int) -> _Picture:
     else:
         image = _DECODERS[kind](file)
     width, height = image.size
-    _check_size(width, height)
+    _check_claim(width, height, file_size)
     large = width * height > _LARGE_PIXELS
-    if large and width * height > _MAX_PIXELS_PER_BYTE * file_size:
-        raise FormatError(f"The image claims {width:,} × {height:,} pixels in only {file_size:,} bytes.")
     image.draft(None, (shortest_side, shortest_side))  # Picks a HEIC's thumbnail, if it is large enough.
     with _one_large_picture if large else nullcontext():
         image.load()

@@ -101,11 +101,14 @@ def offers(actor: Actor, photo: Photo, places: Sequence[int] = ()) -> Offers:
     if actor.may_tag:
         record_shown(photo, suggester.method, shown)
 
-    shown = _in_places(shown, places)
+    return Offers(explained(suggester, photos, _in_places(shown, places)), suggester.scorer.calibrated)
+
+
+def explained(suggester: Suggester, photos: Photos, shown: Sequence[Suggestion]) -> list[Offered]:
     columns = suggester.words.columns([suggestion.tag.pk for suggestion in shown])
     reasons = Learned().explain(photos, columns, suggester.library, suggester.vocabulary) if shown else []
     similar = Photo.objects.in_bulk({photo_id for reason in reasons for photo_id in reason.similar_photo_ids})
-    items = [
+    return [
         Offered(
             suggestion,
             [similar[photo_id] for photo_id in reason.similar_photo_ids if photo_id in similar],
@@ -113,7 +116,6 @@ def offers(actor: Actor, photo: Photo, places: Sequence[int] = ()) -> Offers:
         )
         for suggestion, reason in zip(shown, reasons, strict=True)
     ]
-    return Offers(items, suggester.scorer.calibrated)
 
 
 def record_shown(photo: Photo, method: str, suggestions: Sequence[Suggestion]) -> None:

@@ -8,9 +8,8 @@ from django.core.files import File
 from django.core.files.storage import default_storage
 from django.db.models import Q
 
+from annotation.formats import images
 from annotation.formats.containers.blocks import size_of
-from annotation.formats.containers.kinds import identify
-from annotation.formats.errors import refusing
 from annotation.formats.folders import is_photo_name
 from annotation.formats.keywords import clean_text
 from annotation.formats.metadata import read_metadata
@@ -26,9 +25,11 @@ MAX_UPLOAD_BYTES = 500 * 2**20
 MAX_NAME_LENGTH = 255
 
 
-def store(actor: access.Actor, file: BinaryIO, name: str) -> tuple[Photo, bool]:
+def store(
+    actor: access.Actor, file: BinaryIO, name: str, summary: Summary | None = None
+) -> tuple[Photo, bool]:
     """The photo, and whether it is new. Someone is waiting for it, so it is analysed before any import."""
-    photo, created = keep(actor, file, name, Summary())
+    photo, created = keep(actor, file, name, summary or Summary())
     if photo.trashed_at:
         with editing(actor) as edit:
             edit.update(Photo.objects.filter(pk=photo.pk), trashed_at=None)
@@ -44,8 +45,7 @@ def keep(actor: access.Actor, file: BinaryIO, name: str, summary: Summary) -> tu
     actor.require(Role.TAGGER)
     if size_of(file) > MAX_UPLOAD_BYTES:
         raise Refused(f"The file is larger than {MAX_UPLOAD_BYTES >> 20} MB.")
-    with refusing("The image is damaged"):
-        identify(file)
+    images.check_header(file)
     collection, name, digest = actor.collection, file_name(name), originals.digest_of(file)
     if (known := _with_content(collection, digest)) and _can_be_opened(known):
         return known, False
