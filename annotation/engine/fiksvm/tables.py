@@ -19,7 +19,7 @@ from annotation.engine.fiksvm.svm import Svm
 # Features lie in [0, 1], and nearly all are tiny, so knots that grow geometrically do the work of several
 # times as many equal steps. Being fixed, they let tags be trained apart. Every h_d(0) is 0 and needs no knot.
 _UNIT = 2048
-_STEPS = np.array([1, 2, 4, 8, 16, 32, 48, 64, 96, 128, 192, 256, 384, 512, 1024, _UNIT])
+_STEPS = np.array([1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 160, 384, _UNIT])
 KNOTS = (_STEPS / _UNIT).astype(np.float32)
 # For each whole number of units: the knot below, where it is, and how far it is from the next.
 _BELOW = np.clip(np.searchsorted(_STEPS, np.arange(_UNIT + 1), side="right") - 1, 0, len(KNOTS) - 2)
