@@ -27,9 +27,12 @@ SPECTACULAR_SETTINGS = {
         "page. A failure is `detail`, with `fields` or `candidates` where they help."
     ),
     "VERSION": "1",
+    "OAS_VERSION": "3.1.0",  # 3.0 cannot say exactly that a shared shape may be null.
     "SCHEMA_PATH_PREFIX": "/api/v1",
     "COMPONENT_SPLIT_REQUEST": True,
-    "POSTPROCESSING_HOOKS": [],  # Choices stay with their fields, so two that share a name never collide.
+    # Choices stay with their fields, so two that share a name never collide.
+    "POSTPROCESSING_HOOKS": ["drf_spectacular.hooks.postprocess_schema_enum_id_removal"],
+    "ENUM_GENERATE_CHOICE_DESCRIPTION": False,
     "DEFAULT_GENERATOR_CLASS": "annotation.api.schema.Generator",
     "SERVE_AUTHENTICATION": [],
     "SERVE_INCLUDE_SCHEMA": False,

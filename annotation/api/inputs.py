@@ -91,8 +91,16 @@ class CollectionQuery(Query):
 
 @extend_schema_field(
     {
-        "description": 'A name, a path as "Places|Paris" or ["Places", "Paris"], or an object with an id.',
-        "oneOf": [_NAME, _PATH, {"type": "object", "properties": {"id": _ID}, "required": ["id"]}],
+        "description": 'A name, a path as "Places|Paris" or ["Places", "Paris"], or a tag as this API gives it.',
+        "oneOf": [
+            _NAME,
+            _PATH,
+            {
+                "type": "object",
+                "properties": {"id": _ID, "path": _PATH, "name": _NAME},
+                "anyOf": [{"required": [key]} for key in ("id", "path", "name")],
+            },
+        ],
     },
     component_name="TagReference",
 )

@@ -68,8 +68,8 @@ class PageSchema(BasePagination):
             "type": "object",
             "required": ["count", "next", "results"],
             "properties": {
-                "count": {"type": "integer", "description": "On all pages together.", "example": 1},
-                "next": {"type": "string", "nullable": True, "description": "A URL.", "example": None},
+                "count": {"type": "integer", "description": "On all pages together."},
+                "next": {"type": ["string", "null"], "description": "The URL of the next page."},
                 "results": schema,
             },
         }

@@ -6,7 +6,7 @@ from typing import Any
 from django.db.models import Prefetch, prefetch_related_objects
 from rest_framework import serializers
 
-from annotation.api.inputs import IdField, Input, ManyField, NamesField
+from annotation.api.inputs import IdField, Input, ManyField, NamesField, one_of
 from annotation.api.shapes import AboutTag, Output
 from annotation.models import Photo, Tagging
 from annotation.services import naming, originals, photo_review, tag_query, tag_references
@@ -89,8 +89,8 @@ class CriteriaFields(serializers.Serializer[Any]):
         required=False, max_length=300, help_text=f"What it shows, in any words. The closest {MOST_BY_LOOK}."
     )
     like = IdField(required=False, help_text=f"A photo that it looks like. The closest {MOST_BY_LOOK}.")
-    show = serializers.ChoiceField(
-        [(name, label) for name, (label, _) in SHOWN.items() if name],
+    show = one_of(
+        [name for name in SHOWN if name],
         required=False,
         help_text="Default: all but the failed and the trash.",
     )

@@ -9,7 +9,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from annotation.api.base import MEGABYTE, CollectionEndpoint, Endpoint
-from annotation.api.inputs import InCollection, Input, ManyField, OneFileField, Query
+from annotation.api.inputs import InCollection, Input, ManyField, OneFileField, Query, one_of
 from annotation.api.photo_shapes import CriteriaFields, PhotoSerializer, described, search
 from annotation.api.shapes import Output
 from annotation.models import Photo
@@ -23,9 +23,9 @@ MAX_FILES_A_BATCH = 100
 
 class PhotoQuery(Query, CriteriaFields):
     order = serializers.ChoiceField(
-        [("added", "The first added first"), ("newest", "The last taken first")],
+        ["added", "newest"],
         default="added",
-        help_text="With `text` or `like`, the closest always come first.",
+        help_text="The first added, or the last taken, first. With `text` or `like`: the closest first.",
     )
 
 
@@ -75,9 +75,7 @@ class BurstSerializer(Output):
 
 
 class PreviewQuery(Query):
-    size = serializers.ChoiceField(
-        [(name, f"{side} pixels at most") for name, side in previews.SIZES.items()], default="screen"
-    )
+    size = one_of(previews.SIZES, default="screen", help_text=f"Longest sides: {previews.SIZES}.")
 
 
 def photo_response(actor: access.Actor, photo: Photo) -> Response:

@@ -124,7 +124,7 @@ class Automatic(CollectionEndpoint):
         automatic.choose(self.actor, self.body(PrecisionSerializer)["precision"])
         return self.get(request)
 
-    @extend_schema(responses=ChangeSerializer)
+    @extend_schema(responses={200: ChangeSerializer})
     def delete(self, request: Request) -> Response:
         """Withdraw every automatic tag that nobody confirmed, and stop. For owners."""
         return Response(ChangeSerializer.of(automatic.withdraw_all(self.actor)))

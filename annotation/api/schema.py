@@ -68,8 +68,11 @@ class _WithExample(OpenApiSerializerExtension):
 
     def map_serializer(self, auto_schema: Any, direction: Any) -> dict[str, Any]:
         schema = auto_schema._map_serializer(self.target, direction, bypass_extensions=True)
-        if example := vars(type(self.target)).get("example"):
-            schema["example"] = example
+        own = vars(type(self.target))  # What a base class says is not about this shape.
+        if not own["__doc__"]:
+            schema.pop("description", None)
+        if "example" in own:
+            schema["examples"] = [own["example"]]
         if isinstance(self.target, Input):
             schema["additionalProperties"] = False
         return schema

@@ -92,7 +92,9 @@ class RowsField(serializers.DictField):
 
 class SelectSerializer(InCollection):
     scores = NumbersField(help_text="{tag: score}, on any scale.")
-    thresholds = NumbersField(required=False, help_text="{seen tag: threshold}. The other tags are novel.")
+    thresholds = NumbersField(
+        required=False, allow_null=True, help_text="{seen tag: threshold}. The other tags are novel."
+    )
     similarities = RowsField(
         required=False,
         allow_null=True,

@@ -8,15 +8,17 @@ from annotation.api import (
     jobs,
     people,
     photos,
+    reports,
     review,
     suggestions,
     tagging,
     tags,
+    thresholds,
 )
 
 _SUBJECTS = (
     *(photos, tagging, bulk, suggestions, tags, review),
-    *(collections, people, history, jobs, exchange, folders, documentation),
+    *(collections, people, history, jobs, exchange, folders, thresholds, reports, documentation),
 )
 
 app_name = "api"

@@ -1,0 +1,27 @@
+import pytest
+
+from annotation.api import rates
+from tests.api.client import Api
+from tests.api.world import furnish
+from tests.factories import make_actor
+
+
+@pytest.fixture(autouse=True)
+def _fresh_rates():
+    rates.counters.clear()
+
+
+@pytest.fixture
+def api(owner, no_model):
+    return Api(owner.user)
+
+
+@pytest.fixture
+def ours(owner, no_model, tmp_path):
+    return furnish(owner, "ours", tmp_path)
+
+
+@pytest.fixture
+def theirs(ours, tmp_path):
+    """Another collection, in which everything is named "secret"."""
+    return furnish(make_actor("secret", is_superuser=True), "secret", tmp_path)
