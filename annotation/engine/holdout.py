@@ -52,9 +52,11 @@ class Holdout:
     parts: np.ndarray
 
     @classmethod
-    def sample(cls, library: Photos, shoots: np.ndarray, most: int, share: float = 1) -> Holdout:
+    def sample(
+        cls, library: Photos, shoots: np.ndarray, most: int, share: float = 1, seed: int = 0
+    ) -> Holdout:
         """At most `most` photos, from shoots that together make up at most `share` of the library."""
-        random = np.random.default_rng(0)
+        random = np.random.default_rng(seed)
         sizes = np.bincount(shoots)
         # A model needs most of the library to learn from, so a giant shoot is never held out.
         small = sizes[shoots] <= min(share, 0.5) * len(library)

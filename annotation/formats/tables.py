@@ -25,7 +25,8 @@ from annotation.formats.xmp_keywords import MAX_KEYWORDS
 
 MAX_TABLE_BYTES = 256 * 2**20
 
-Record = tuple[str, Sequence[TagPath]]
+# A file, its tags, and on request the machine's. These have a column of their own, which is never read.
+Record = tuple[str, Sequence[TagPath]] | tuple[str, Sequence[TagPath], Sequence[TagPath]]
 
 # Where a spreadsheet would start a formula: in a cell, or after `;` where that is the separator it expects.
 _FORMULA = re.compile(r"(^|[;\t\r\n])(?=['\" ]*[=+\-@])")
@@ -68,21 +69,28 @@ def read_table(data: bytes) -> Table:
     return table
 
 
-def write_csv(records: Iterable[Record]) -> Iterator[str]:
+def write_csv(records: Iterable[Record], *, machine_tags: bool = False) -> Iterator[str]:
     """Lines of `file,tags,paths`. For Excel, send a byte-order mark before them."""
-    yield "file,tags,paths\r\n"
-    for file, paths in records:
-        cells = [_FORMULA.sub(r"\1'", cell) for cell in (file, "|".join(path[-1] for path in paths))]
+    yield "file,tags,paths,machine_tags\r\n" if machine_tags else "file,tags,paths\r\n"
+    for file, paths, *machine in records:
+        cells = [guarded(cell) for cell in (file, "|".join(path[-1] for path in paths))]
+        cells.append(json.dumps(list(paths), ensure_ascii=False).replace(";", r"\u003b"))
+        cells += [guarded("|".join(path[-1] for path in machine[0]))] if machine_tags else []
         line = io.StringIO()
-        csv.writer(line).writerow(
-            [*cells, json.dumps(list(paths), ensure_ascii=False).replace(";", r"\u003b")]
-        )
+        csv.writer(line).writerow(cells)
         yield line.getvalue()
 
 
-def write_jsonl(records: Iterable[Record]) -> Iterator[str]:
-    for file, paths in records:
+def guarded(cell: str) -> str:
+    """Text that a spreadsheet will not run as a formula."""
+    return _FORMULA.sub(r"\1'", cell)
+
+
+def write_jsonl(records: Iterable[Record], *, machine_tags: bool = False) -> Iterator[str]:
+    for file, paths, *machine in records:
         record = {"file": file, "tags": [path[-1] for path in paths], "paths": list(paths)}
+        if machine_tags:
+            record["machine_tags"] = [path[-1] for path in machine[0]]
         yield json.dumps(record, ensure_ascii=False) + "\n"
 
 

@@ -27,6 +27,10 @@ class Collection(models.Model):
     neighbours = models.PositiveIntegerField(default=50)
     weighting = models.CharField(max_length=20, default="linear")
     top_count = models.PositiveSmallIntegerField(default=5)
+    adaptive_weight = models.FloatField(null=True, blank=True)  # w of paper A's Eq. 3; None: as tuned
+    eagerness = models.SmallIntegerField(default=0)  # steps toward more tags, or if negative toward fewer
+    # The `FittedModel` that someone rolled back to. No foreign key: that row can be rebuilt, and may be gone.
+    held_model_id = models.BigIntegerField(null=True, blank=True)
     automatic_precision = models.FloatField(null=True, blank=True)  # None: the machine tags nothing
 
     # Rises with each edit. Photos and tags note the revision that last changed them, so that a process

@@ -23,7 +23,7 @@ class Tag(models.Model):
     never_suggest = models.BooleanField(default=False)
     never_export = models.BooleanField(default=False)
     is_noise = models.BooleanField(null=True)  # a person's word against the measurement; None: as measured
-    pinned_threshold = models.FloatField(null=True)
+    pinned_threshold = models.FloatField(null=True)  # a probability, so it outlasts any fit and any method
 
     photo_count = models.PositiveIntegerField(
         default=0

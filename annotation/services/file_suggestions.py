@@ -84,6 +84,20 @@ def ready_suggester(actor: Actor, method: str | None, strategy: str | None, prog
 def suggest(
     suggester: Suggester, files: Files, start_tags: Sequence[Keyword], top: int | None, progress: Progress
 ) -> Iterator[Answer]:
+    for probed in probe(suggester, files, start_tags, progress):
+        ready = {path: found for path, found in probed.items() if isinstance(found, probes.Probe)}
+        photos = probes.as_photos(suggester, list(ready.values()))
+        answers = {
+            path: Answer(path, suggestions, suggester.obstacle(photos, row))
+            for row, (path, suggestions) in enumerate(zip(ready, suggester.suggest(photos, top), strict=True))
+        }
+        yield from (answers.get(path) or Answer(path, None, str(found)) for path, found in probed.items())
+
+
+def probe(
+    suggester: Suggester, files: Files, start_tags: Sequence[Keyword], progress: Progress
+) -> Iterator[dict[Path, probes.Probe | str]]:
+    """A few files at a time, each ready to be scored, or else with the reason why not."""
     collection = suggester.actor.collection
     for_all = probes.start_tag_ids(collection, start_tags)
     codebook = visual_words.codebook_for(collection, suggester.method)
@@ -97,23 +111,19 @@ def suggest(
         stored = {row.photo.digest: row for row in features.select_related("photo")}
         descriptions = inference.threads().map(partial(_describe, stored, codebook), read.values())
 
-        answers, ready = {}, {}
+        probed: dict[Path, probes.Probe | str] = {}
         for (path, reading), description in zip(read.items(), descriptions, strict=True):
             if isinstance(description, str) or isinstance(reading, str):
-                answers[path] = Answer(path, None, str(description))
+                probed[path] = str(description)
                 continue
             try:
                 tag_ids = probes.start_tag_ids(collection, files[path], reading.metadata.keywords or ())
             except REFUSALS as refusal:
-                answers[path] = Answer(path, None, str(refusal))
+                probed[path] = str(refusal)
                 continue
             twin = stored.get(reading.digest)
-            ready[path] = probes.Probe(description, reading.metadata, for_all + tag_ids, twin and twin.photo)
-
-        photos = probes.as_photos(suggester, list(ready.values()))
-        for row, (path, suggestions) in enumerate(zip(ready, suggester.suggest(photos, top), strict=True)):
-            answers[path] = Answer(path, suggestions, suggester.obstacle(photos, row))
-        yield from (answers[path] for path in paths)
+            probed[path] = probes.Probe(description, reading.metadata, for_all + tag_ids, twin and twin.photo)
+        yield probed
 
 
 def _absolute(path: Path) -> Path:

@@ -41,7 +41,7 @@ def activity(actor: Actor) -> Activity:
 
 
 def model_in_use(actor: Actor) -> FittedModel | None:
-    return fitted_models.versions(actor.collection, actor.collection.method).first()
+    return fitted_models.in_use(actor.collection, actor.collection.method)
 
 
 def concreteness(actor: Actor, tag: Tag) -> Concreteness:

@@ -43,7 +43,9 @@ def _basis(suggester: Suggester) -> str:
     guidance = [(tag.pk, tag.description, tag.never_suggest) for tag in suggester.words.tags if tag.listed]
     choices = [collection.method, collection.strategy, collection.automatic_precision]
     choices += [collection.closed_vocabulary, collection.uses_starter_words, bool(suggester.fit.scorer)]
-    overrides = [suggester.words.pins, suggester.words.noise_overrides]
+    choices += [collection.top_count, collection.adaptive_weight, collection.eagerness]
+    choices += [collection.held_model_id, vars(suggester.scorer)]
+    overrides = [suggester.selector.pins, suggester.words.noise_overrides]
     return hashlib.sha256(repr([sizes, guidance, choices, overrides]).encode()).hexdigest()
 
 

@@ -6,11 +6,13 @@ from functools import lru_cache
 
 import numpy as np
 
-from annotation.engine import redundancy, selection
+from annotation.engine import selection
 from annotation.engine.corpus import Photos
+from annotation.engine.score_scale import ScoreScale
 from annotation.engine.scorers.fiksvm import FikSvm
 from annotation.engine.scorers.learned import Learned
 from annotation.engine.selection import Tuning
+from annotation.engine.selector import Selector
 from annotation.models import Tag
 from annotation.services import fitted_models, methods, photo_arrays, snapshots, visual_words
 from annotation.services.access import Actor
@@ -19,9 +21,6 @@ from annotation.services.fitted_models import Fit
 
 MAX_TOP = 1000
 _PHOTOS_A_PASS = 200
-# Strategies always select something, which is wrong for a photo that people have begun and may have
-# finished. A tag raises its F-score only if its chance is over half of that score, which is then about 2/3.
-WORTH_ADDING = 1 / 3
 
 
 @dataclass(frozen=True)
@@ -50,11 +49,20 @@ class Suggester:
         self.library, self.words = snapshot.photos, snapshot.words
         self.vocabulary = self.words.vocabulary
         self.fit = fitted_models.current(collection, self.method)
-        tuning = _tuning(self.fit, self.vocabulary.ids.astype(np.int64).tobytes())
-        self.tuning = replace(tuning, k=collection.top_count, calibrated=self.scorer.calibrated)
-        if self.method == collection.method:  # A pinned threshold is on that method's scale.
-            self.tuning = self.tuning.with_pins(self.words.pins)
-        self.noise = self._noise()
+        self.scale = ScoreScale(**{name: float(value) for name, value in self.fit.scale.items()})
+        # A method that is asked for by name is left as it was published.
+        pins = self.words.pins if self.method == collection.method else {}
+        self.selector = Selector(
+            self.vocabulary,
+            _tuning(self.fit, self.vocabulary.ids.astype(np.int64).tobytes()),
+            self._noise(),
+            self.scorer.calibrated,
+            self.strategy,
+            collection.top_count,
+            collection.adaptive_weight,
+            collection.eagerness,
+            {column: self.scale.score_for(pin) for column, pin in pins.items()},
+        )
 
     def stored(self, photo_ids: Sequence[int]) -> Photos:
         """Those that are analysed, by ascending id, with their tags as start tags."""
@@ -101,21 +109,17 @@ class Suggester:
         given, rejected = (
             m.indices[m.indptr[row] : m.indptr[row + 1]] for m in (photos.tags, photos.rejected)
         )
-        allowed = self.vocabulary.suggestible & (scores > 0)
-        allowed[given] = allowed[rejected] = False
-        if self.scorer.calibrated:
-            allowed &= redundancy.distinct(scores * allowed, given, self.vocabulary)
-        selectable = allowed & ~self.noise
-        if self.scorer.calibrated and not self.strategy and len(given) + len(rejected):
-            selectable &= (scores >= WORTH_ADDING) | (scores > self.tuning.pinned)
-        selected = selection.select(self.strategy, scores, self.tuning, selectable)
-        candidates = np.flatnonzero(allowed)
-        best = candidates[np.argsort(-scores[candidates], kind="stable")[:top]] if top else candidates[:0]
+        offered = self.selector.offered(scores, given, rejected)
+        selected = self.selector.selected(scores, offered, begun=len(given) + len(rejected) > 0)
+        best = self.selector.best(scores, offered, top) if top else selected[:0]
         columns = np.union1d(best, selected) if all_selected else np.sort(best)
         chosen = set(selected.tolist())
         return [
             Suggestion(
-                self.words.tags[column], float(scores[column]), column in chosen, bool(self.noise[column])
+                self.words.tags[column],
+                float(scores[column]),
+                column in chosen,
+                bool(self.selector.noise[column]),
             )
             for column in columns[np.argsort(-scores[columns], kind="stable")].tolist()
         ]

@@ -1,9 +1,13 @@
 """Refitting a collection's model, and tuning its selection, when people have said enough that is new."""
 
 import time
-from dataclasses import asdict
+from dataclasses import asdict, replace
+
+from scipy import sparse
 
 from annotation.engine.assurance import Assurance
+from annotation.engine.reports.exam import Answers
+from annotation.engine.score_scale import ScoreScale
 from annotation.engine.scorers.fiksvm import FikSvm
 from annotation.engine.selection.tuning import tune
 from annotation.models import Collection, FittedModel, Job
@@ -19,6 +23,7 @@ from annotation.services import (
 )
 from annotation.services.fitted_models import Fit
 from annotation.services.job_runner import Progress, Run
+from annotation.services.words import Words
 
 # Scoring reads the live library, so a fit goes stale only slowly.
 STALE_SHARE = 0.02
@@ -28,6 +33,8 @@ def learn(run: Run, force: bool = False, method: str | None = None) -> None:
     collection = run.collection
     method = method or collection.method
     last = fitted_models.versions(collection, method).first()
+    if last and last.summary.get("settings", {}) != vars(methods.scorer_for(collection, method)):
+        last = None  # What was measured with another |G| or |N| no longer holds.
     if last and last.labels_revision >= collection.labels_revision:
         return
     if not force and last and _changed_photos(collection, last) < STALE_SHARE * last.photo_count:
@@ -47,8 +54,7 @@ def fit(collection: Collection, method: str, progress: Progress) -> None:
     scorer = methods.scorer_for(collection, method)
     snapshot = snapshots.library(collection)
     library, vocabulary = snapshot.photos, snapshot.words.vocabulary
-    # Paper B's methods have nothing to fit, and always give their best C.
-    if scorer.needs_start_tag or not (len(library) and len(vocabulary)):
+    if not (len(library) and len(vocabulary)):
         return
     started, revision = time.monotonic(), collection.revision
     if method == visual_words.METHOD:
@@ -61,20 +67,30 @@ def fit(collection: Collection, method: str, progress: Progress) -> None:
         state = scorer.fit(library, vocabulary)
 
     progress("Measuring it on held-out photos", 0, 0)
-    has_outside_sets = collection.outside_tag_sets.exists()
-    outside = similarities.matrix(collection, snapshot.words) if has_outside_sets else None
-    tuned = tune(scorer, library, vocabulary, outside, state)
-    assurance = vars(Assurance.measure(tuned.trial, vocabulary.ids)) if tuned.trial else {}
+    tuned = tune(scorer, library, vocabulary, outside_similarities(collection, snapshot.words), state)
+    report, assurance, scale = tuned.report, {}, {}
+    if not scorer.calibrated:  # Such a method is served with its best C, whatever measured best.
+        report = replace(report, strategy="top-k", accuracy=report.strategies.get("top-k"))
+        scale = vars(ScoreScale.measure(tuned.trial)) if tuned.trial else {}
+    elif tuned.trial:
+        assurance = vars(Assurance.measure(tuned.trial, vocabulary.ids))
+    answers = Answers.of(tuned, library)
     fitted_models.publish(
         collection,
         method,
-        Fit(state, tuned.tuning.to_arrays(vocabulary.ids), assurance),
+        Fit(state, tuned.tuning.to_arrays(vocabulary.ids), assurance, scale),
+        answers.to_arrays(vocabulary) if answers else None,
         labels_revision=revision,
         photo_count=len(library),
         seconds=time.monotonic() - started,
-        summary=asdict(tuned.report),
+        summary=asdict(report) | {"settings": vars(scorer)},
     )
     collection.svm_trainings.filter(method=method).delete()
+
+
+def outside_similarities(collection: Collection, words: Words) -> sparse.csr_array | None:
+    """None if they would come from the library alone: `tune` then works them out, blind to its test photos."""
+    return similarities.matrix(collection, words) if collection.outside_tag_sets.exists() else None
 
 
 def _changed_photos(collection: Collection, last: FittedModel) -> int:

@@ -37,14 +37,18 @@ class Trial:
         return Trial(**{field.name: getattr(self, field.name)[photos] for field in fields(self)})
 
 
-def run_trial(scorer: Scorer, library: Photos, vocabulary: Vocabulary, state: State | None = None) -> Trial:
+def run_trial(
+    scorer: Scorer, library: Photos, vocabulary: Vocabulary, state: State | None = None, seed: int = 0
+) -> Trial:
     """Refits the scorer without each fold of shoots, unless its `state` names photos that it held out."""
     shoots = shoots_of(library)
     fitted = state if state and "held_out" in state else None
     if fitted:
         held, fold_count = holdout.Holdout.from_state(fitted, library), 1
     else:
-        held = holdout.Holdout.sample(library, shoots, min(MOST_PHOTOS, MOST_SCORES // len(vocabulary)))
+        held = holdout.Holdout.sample(
+            library, shoots, min(MOST_PHOTOS, MOST_SCORES // len(vocabulary)), seed=seed
+        )
         fold_count = ceil(_MOST_FOLDS * np.isin(shoots, shoots[held.rows]).mean())
     rows = held.rows[: MOST_SCORES // len(vocabulary)]
 

@@ -61,6 +61,7 @@ class Tuned:
     tuning: Tuning
     report: Report
     trial: Trial | None = None  # the held-out scores behind both
+    tunings: list[Tuning] = field(default_factory=list)  # for each part of the trial, what the others taught
 
 
 def tune(
@@ -69,13 +70,14 @@ def tune(
     vocabulary: Vocabulary,
     similarities: sparse.csr_array | None = None,
     state: State | None = None,
+    seed: int = 0,
 ) -> Tuned:
     """`state` is the scorer's fit on this library, which spares the refits if it names held-out photos.
 
     Left out, `similarities` come from the library's tags, less those of whichever photos are being measured.
     """
     untuned = Tuning.of(len(vocabulary), calibrated=scorer.calibrated)
-    trial = run_trial(scorer, library, vocabulary, state) if len(library) and len(vocabulary) else None
+    trial = run_trial(scorer, library, vocabulary, state, seed) if len(library) and len(vocabulary) else None
     if trial is None or not trial.truth.any():
         return Tuned(untuned, Report(untuned.default))
 
@@ -100,7 +102,7 @@ def tune(
         for part in range(holdout.PARTS)
     ]
     tuning, trials = fit(trial, similar(trial.rows[:0]))
-    report = _compare(trial.take(trial.truth.any(axis=1)), tunings)
+    report = _compare(trial.take(np.flatnonzero(trial.truth.any(axis=1))), tunings)
 
     novel = vocabulary.suggestible & ~tuning.seen
     report = replace(
@@ -112,7 +114,7 @@ def tune(
         weight=tuning.weight,
         weight_trials=trials,
     )
-    return Tuned(replace(tuning, chosen=report.strategy), report, trial)
+    return Tuned(replace(tuning, chosen=report.strategy), report, trial, tunings)
 
 
 def _compare(trial: Trial, tunings: list[Tuning]) -> Report:

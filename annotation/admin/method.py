@@ -1,0 +1,75 @@
+"""A collection's method and its parameters, with their measured effect; and its models."""
+
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_GET, require_POST
+
+from annotation.admin.forms import TuningForm
+from annotation.engine.reports.findings import Findings
+from annotation.services import collections, fitted_models, follow_ups, jobs, overview
+from annotation.services.access import Actor
+from annotation.services.errors import Refused
+from annotation.services.evaluation import effects, presentation, versions
+from annotation.views.base import announce, id_in, page, valid
+
+
+@require_GET
+def method_page(request: HttpRequest, actor: Actor) -> HttpResponse:
+    collection = actor.collection
+    return page(
+        request,
+        actor,
+        "admin/method/page.html",
+        form=TuningForm(initial=vars(collection)),
+        versions=fitted_models.versions(collection, collection.method),
+        model=overview.model_in_use(actor),
+        fitting=follow_ups.LEARN.jobs(collection).filter(state__in=jobs.OPEN).exists(),
+    )
+
+
+@require_POST
+def effect(request: HttpRequest, actor: Actor) -> HttpResponse:
+    form = TuningForm(request.POST)
+    if not form.is_valid():
+        problems = [f"{form[name].label}: {errors[0]}" for name, errors in form.errors.items()]
+        return _effect(request, actor, None, problems=problems)
+    if "measure" in request.POST:
+        return _effect(request, actor, None, job=effects.request(actor, form.cleaned_data))
+    return _effect(request, actor, effects.at_once(actor, form.cleaned_data))
+
+
+@require_GET
+def measured_effect(request: HttpRequest, actor: Actor, job_id: int) -> HttpResponse:
+    job, findings = effects.outcome(actor, job_id)
+    return _effect(request, actor, findings, job=job)
+
+
+@require_POST
+def save(request: HttpRequest, actor: Actor) -> HttpResponse:
+    announce(request, collections.configure(actor, **valid(TuningForm(request.POST))))
+    for work in (follow_ups.LEARN, follow_ups.RESCORE):  # now, and not after the usual pause
+        work.request(actor.collection)
+    return redirect("admin:method", actor.collection.pk)
+
+
+@require_POST
+def change_version(request: HttpRequest, actor: Actor) -> HttpResponse:
+    match request.POST.get("do"):
+        case "hold":
+            action = versions.roll_back(actor, id_in(request.POST, "version"))
+        case "newest":
+            action = versions.use_newest(actor)
+        case "refit":
+            action = versions.refit(actor)
+        case _:
+            raise Refused("There is no such action.")
+    announce(request, action)
+    return redirect("admin:method", actor.collection.pk)
+
+
+def _effect(request: HttpRequest, actor: Actor, findings: Findings | None, **context: Any) -> HttpResponse:
+    tables = presentation.shown(actor.collection, findings.tables) if findings else []
+    context |= {"collection": actor.collection, "findings": findings, "tables": tables}
+    return render(request, "admin/method/effect.html", context)

@@ -1,0 +1,149 @@
+"""The table of tags, and the page where one tag's threshold is tried."""
+
+from math import isnan
+from typing import Any
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse
+from django.urls import reverse
+from django.views.decorators.http import require_GET, require_POST
+
+from annotation.admin.forms import TargetForm, ThresholdForm
+from annotation.engine.reports.threshold_curve import THRESHOLDS
+from annotation.formats.keywords import name_key
+from annotation.models import Tag
+from annotation.services import overview
+from annotation.services.access import Actor
+from annotation.services.errors import Refused
+from annotation.services.evaluation import charts, tag_trials, thresholds
+from annotation.services.evaluation.tag_trials import TagTrial
+from annotation.services.evaluation.thresholds import Standing
+from annotation.templatetags.photos import image_url
+from annotation.views.base import announce, back, ids_in, page, valid
+
+TAGS_A_PAGE = 100
+COLUMNS = {
+    "tag": "Tag",
+    "seen": "Kind",
+    "examples": "Examples",
+    "threshold": "Threshold",
+    "held_out": "Held out",
+    "precision": "Precision",
+    "recall": "Recall",
+    "f": "F",
+    "acceptance": "Accepted",
+}
+
+
+@require_GET
+def table(request: HttpRequest, actor: Actor) -> HttpResponse:
+    order = request.GET.get("sort", "")
+    order = order if order.removeprefix("-") in COLUMNS else "-examples"
+    rows = _sorted(_matching(actor, request.GET.get("q", "")), order)
+    # A first click puts names in order, and the largest figures first.
+    first = {key: key if key == "tag" else f"-{key}" for key in COLUMNS}
+    reverse_order = order.removeprefix("-") if order.startswith("-") else f"-{order}"
+    headings = [
+        {
+            "label": label,
+            "link": reverse_order if key == order.removeprefix("-") else first[key],
+            "sorted": {key: "ascending", f"-{key}": "descending"}.get(order),
+        }
+        for key, label in COLUMNS.items()
+    ]
+    return page(
+        request,
+        actor,
+        "admin/thresholds/table.html",
+        rows=Paginator(rows, TAGS_A_PAGE).get_page(request.GET.get("page")),
+        headings=headings,
+        model=overview.model_in_use(actor),
+    )
+
+
+@require_GET
+def tag_page(request: HttpRequest, actor: Actor, tag: Tag) -> HttpResponse:
+    trial = tag_trials.of(actor, tag)
+    return page(
+        request,
+        actor,
+        "admin/thresholds/tag.html",
+        tag=tag,
+        trial=trial,
+        data=_for_slider(trial),
+        **_charts(trial),
+    )
+
+
+@require_POST
+def change(request: HttpRequest, actor: Actor) -> HttpResponse:
+    values = request.POST
+    tag_ids = [row.tag.pk for row in _matching(actor, values["q"])] if {"all", "q"} <= values.keys() else []
+    if not (tag_ids := tag_ids or ids_in(values, "tag")):
+        raise Refused("Tick some tags first.")
+    match values.get("do"):
+        case "pin":
+            pinned = thresholds.pin(actor, tag_ids, valid(ThresholdForm(values))["threshold"])
+        case "reset":
+            pinned = thresholds.pin(actor, tag_ids, None)
+        case "precision":
+            precision = valid(TargetForm(values))["precision"] / 100
+            pinned = thresholds.pin_for_precision(actor, tag_ids, precision)
+            if pinned.missed:
+                messages.error(request, thresholds.shortfall(pinned.missed, precision))
+        case _:
+            raise Refused("There is no such action.")
+    announce(request, pinned.action)
+    return back(request)
+
+
+def _matching(actor: Actor, text: str) -> list[Standing]:
+    key = name_key(text) if text.strip() else ""
+    return [row for row in thresholds.standings(actor) if key in row.tag.key]
+
+
+def _sorted(rows: list[Standing], order: str) -> list[Standing]:
+    """Rows that lack the figure come last, either way."""
+    key, rows = order.removeprefix("-"), sorted(rows, key=lambda row: row.tag.key)
+    if key == "tag":
+        return rows[::-1] if order.startswith("-") else rows
+    known = [row for row in rows if getattr(row, key) is not None]
+    known.sort(key=lambda row: getattr(row, key), reverse=order.startswith("-"))
+    return known + [row for row in rows if getattr(row, key) is None]
+
+
+def _for_slider(trial: TagTrial) -> dict[str, Any]:
+    photos = [
+        {
+            "name": item.photo.name,
+            "page": reverse("photo", args=[item.photo.pk]),
+            "image": image_url(item.photo),
+            "score": item.probability,
+            "selected": item.selected,
+            "hasTag": item.has_tag,
+        }
+        for item in trial.photos
+    ]
+    # JSON has no NaN, which is the precision of selecting nothing.
+    curves = trial.curve and {
+        name: [None if isnan(value) else round(value, 4) for value in getattr(trial.curve, name).tolist()]
+        for name in ("precision", "recall", "f")
+    }
+    return {"photos": photos, "curves": curves}
+
+
+def _charts(trial: TagTrial) -> dict[str, Any]:
+    if not (curve := trial.curve):
+        return {}
+    figures = {"Precision": curve.precision, "Recall": curve.recall, "F": curve.f}
+    scores = {
+        label: [item.probability for item in trial.photos if item.has_tag is has_tag]
+        for label, has_tag in (("With the tag", True), ("Without it", False))
+    }
+    return {
+        "curves": charts.lines(THRESHOLDS, figures, "Threshold", "Share"),
+        "curve_names": figures,
+        "scores": charts.histograms(scores, "Score"),
+        "score_names": scores,
+    }

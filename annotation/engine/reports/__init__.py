@@ -1,0 +1,1 @@
+"""Measuring suggestions on held-out photos. Each report returns `findings.Findings`."""

@@ -1,0 +1,167 @@
+"""How well each tag is found, how far confidences can be trusted, and which taggings look wrong."""
+
+from dataclasses import asdict, replace
+
+import numpy as np
+
+from annotation.engine import metrics
+from annotation.engine.cooccurrence import tag_counts
+from annotation.engine.reports import learning_curve
+from annotation.engine.reports.controls import BASELINE
+from annotation.engine.reports.exam import Exam, baseline, description, sit
+from annotation.engine.reports.findings import Chart, Column, Findings, Row, Table
+from annotation.engine.reports.intervals import against_baseline
+from annotation.engine.reports.selection import SERVED
+from annotation.engine.reports.study import Study
+
+TOP_FIVE = "best 5"
+FEWEST_EXAMPLES = 5  # to call a tag weak, or its taggings mistaken
+# A tagging is doubted only where the tag is otherwise found this well, and the score is this far off.
+TRUSTED_F = 0.5
+UNLIKELY, LIKELY = 0.03, 0.9
+_LISTED = 15
+
+_TAG_COLUMNS = [
+    Column("tag", "Tag", "tag"),
+    Column("examples", "Tagged photos", "count"),
+    Column("held_out", "Held out", "count"),
+    Column("precision", "Precision"),
+    Column("recall", "Recall"),
+    Column("f", "F"),
+]
+
+
+def measure(study: Study) -> Findings:
+    exam = sit(study)
+    study.progress("Measuring each tag", 0, 0)
+    commonest = baseline(study, exam)
+    labels, tags = _labels(study, exam, commonest), _tags(study, exam)
+    served = labels.row(SERVED)
+    weakest = sorted((row for row in tags if row["held_out"] >= FEWEST_EXAMPLES), key=lambda row: row["f"])
+    figures = served | {"method": study.method, "photos": len(exam.trial.rows), "tags": len(tags)}
+    tables = [labels]
+    if study.scorer.calibrated:
+        judged = exam.trial.judged
+        bands = metrics.calibration_bands(exam.trial.truth[judged], exam.trial.scores[judged])
+        # Nearly all tags are plainly absent from any photo, which would make every method look calibrated.
+        figures["calibration_error"] = metrics.calibration_error([band for band in bands if band.low > 0])
+        tables.append(_calibration(bands, figures["calibration_error"]))
+    tables += [
+        learning_curve.measure(study, exam),
+        Table(
+            "weakest",
+            "The weakest tags",
+            f"Of those on {FEWEST_EXAMPLES} or more held-out photos. More examples, or a description of what"
+            " the tag looks like, help most here.",
+            _TAG_COLUMNS,
+            weakest[:_LISTED],
+        ),
+        _mistakes(study, exam),
+        Table("tags", "Every tag", "As served, the commonest first.", _TAG_COLUMNS, tags),
+    ]
+    summary = (
+        f"Averaged over {len(tags):,} tags, precision is {served['precision']:.0%} and recall is"
+        f" {served['recall']:.0%} (F1 {served['f1']:.3f}), and {served['recalled']:,} of the tags are found at"
+        f" least once. By photo, that is {against_baseline(served)}."
+    )
+    return Findings(summary, description(study, exam), figures, tables)
+
+
+def _labels(study: Study, exam: Exam, commonest: Exam) -> Table:
+    trial = exam.trial
+    present = trial.truth.any(axis=0)
+    in_use = trial.judged & (present | (tag_counts(study.library.tags) > 0))
+    bare = {"strategy": "top-k", "top_count": 5, "eagerness": 0, "pins": {}, "noise": np.zeros_like(present)}
+    selections = {SERVED: exam.served, TOP_FIVE: exam.selected(in_use, **bare), BASELINE: commonest.served}
+
+    def row(name: str, selected: np.ndarray) -> Row:
+        by_tag = asdict(metrics.label_scores(trial.truth[:, present], (selected & trial.judged)[:, present]))
+        del by_tag["mean_f"]
+        return {"selection": name} | exam.measure(selected, against=commonest.served) | by_tag
+
+    return Table(
+        "labels",
+        "Per-label figures",
+        "Precision and recall are means over the tags, F1 is their harmonic mean, and N+ counts the tags that"
+        f" were found. “{TOP_FIVE}” is the literature's protocol: five of the tags in use for every photo.",
+        [
+            Column("selection", "Selection", "text"),
+            Column("precision", "Precision"),
+            Column("recall", "Recall"),
+            Column("f1", "F1"),
+            Column("recalled", "N+", "count"),
+            Column("mean_f", "mF by photo"),
+            Column("gain", "mF over frequency", "change"),
+        ],
+        [row(name, selected) for name, selected in selections.items()],
+        compared=["precision", "recall", "f1", "recalled", "mean_f"],
+    )
+
+
+def by_tag(exam: Exam) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """(T,) each tag's precision, recall and F, as served."""
+    return metrics.precision_recall_f(exam.trial.truth.T, (exam.served & exam.trial.judged).T)
+
+
+def _tags(study: Study, exam: Exam) -> list[Row]:
+    examples, held_out = tag_counts(study.library.tags), exam.trial.truth.sum(axis=0)
+    values = dict(zip(("precision", "recall", "f"), by_tag(exam), strict=True))
+    values |= {"examples": examples, "held_out": held_out, "tag_id": study.vocabulary.ids}
+    return [
+        {"tag": study.vocabulary.names[column]} | {key: array[column].item() for key, array in values.items()}
+        for column in np.argsort(-examples, kind="stable")
+        if held_out[column]
+    ]
+
+
+def _calibration(bands: list[metrics.Band], error: float) -> Table:
+    return Table(
+        "calibration",
+        "Calibration",
+        "Suggestions in bands of confidence, and how many of each were right. From 10% up, the two are"
+        f" {100 * error:.1f} points apart on average.",
+        [
+            Column("confidence", "Confidence", "share"),
+            Column("accuracy", "Right", "share"),
+            Column("ideal", "If calibrated", "share"),
+            Column("count", "Suggestions", "count"),
+        ],
+        [asdict(band) | {"ideal": band.confidence} for band in bands],
+        Chart("lines", ["accuracy", "ideal"], "Share that is right"),
+    )
+
+
+def _mistakes(study: Study, exam: Exam) -> Table:
+    # Under settings that select next to nothing, no tag would seem well known.
+    neutral = replace(exam, selector=replace(exam.selector, strategy=None, eagerness=0, pins={}))
+    trial, rows = exam.trial, []
+    trusted = (by_tag(neutral)[2] >= TRUSTED_F) & (trial.truth.sum(axis=0) >= FEWEST_EXAMPLES)
+    doubts = {
+        "probably wrong": (trial.truth & (trial.scores < UNLIKELY), trial.scores),
+        "probably missing": (trial.judged & ~trial.truth & (trial.scores > LIKELY), -trial.scores),
+    }
+    for doubt, (mask, order) in doubts.items():
+        cells = np.argwhere(mask & trusted)[np.argsort(order[mask & trusted], kind="stable")]
+        rows += [
+            {
+                "photo": int(exam.answers.photo_ids[row]),
+                "tag": study.vocabulary.names[column],
+                "tag_id": int(study.vocabulary.ids[column]),
+                "doubt": doubt,
+                "confidence": float(trial.scores[row, column]),
+            }
+            for row, column in cells[:_LISTED]
+        ]
+    return Table(
+        "mistakes",
+        "Taggings that are probably mistakes",
+        "Among the held-out photos, where a model that is usually right about the tag firmly disagrees."
+        " Open a photo to put it right.",
+        [
+            Column("photo", "Photo", "photo"),
+            Column("tag", "Tag", "tag"),
+            Column("doubt", "It is", "text"),
+            Column("confidence", "Confidence", "share"),
+        ],
+        rows,
+    )

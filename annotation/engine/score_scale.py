@@ -1,0 +1,44 @@
+"""What a method's scores mean as probabilities. Pinned thresholds are probabilities, whatever the method."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit, logit
+
+from annotation.engine.selection.trial import Trial
+
+FEWEST_EXAMPLES = 30
+_MOST_SCORES = 200_000
+# A share of the vote can be exactly 1, which has no log-odds. So the scale is drawn over this much more.
+_HEADROOM = 1.01
+
+
+@dataclass(frozen=True)
+class ScoreScale:
+    """A rising sigmoid of a score's log-odds. With no slope, the scores are probabilities as they are."""
+
+    slope: float = 0
+    offset: float = 0
+
+    @classmethod
+    def measure(cls, trial: Trial) -> ScoreScale:
+        from annotation.engine.fiksvm.platt import fit_sigmoid  # brings SciPy's optimisers
+
+        counted = trial.judged & (trial.scores > 0)
+        step = 1 + np.count_nonzero(counted) // _MOST_SCORES
+        scores, right = trial.scores[counted][::step], trial.truth[counted][::step]
+        if np.count_nonzero(right) < FEWEST_EXAMPLES:
+            return cls()
+        slope, offset = fit_sigmoid(logit(scores.astype(np.float64) / _HEADROOM)[:, None], right)
+        return cls(max(float(slope), 1e-2), float(offset))
+
+    def probabilities(self, scores: np.ndarray) -> np.ndarray:
+        scores = scores.astype(np.float64)
+        return expit(self.slope * logit(scores / _HEADROOM) + self.offset) if self.slope else scores
+
+    def score_for(self, probability: float) -> float:
+        if not self.slope:
+            return probability
+        return min(1.0, _HEADROOM * float(expit((logit(probability) - self.offset) / self.slope)))

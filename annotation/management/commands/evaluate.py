@@ -1,0 +1,55 @@
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from annotation.management.base import CollectionCommand
+from annotation.models.reports import Report
+from annotation.services import access, file_suggestions
+from annotation.services.evaluation import downloads, presentation, reports
+
+_WRITERS = {"json": downloads.as_json, "csv": downloads.as_csv, "html": downloads.as_html}
+
+
+class Command(CollectionCommand):
+    help = "Measures how good the suggestions are, and prints the report. The admin pages keep it."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        super().add_arguments(parser)
+        parser.add_argument(
+            "report", choices=Report.Kind.values, metavar="REPORT", help=", ".join(Report.Kind.values)
+        )
+        parser.add_argument("--method", metavar="M", help="default: the collection's")
+        parser.add_argument("--seed", type=int, default=0, metavar="N", help="draws the photos; default: 0")
+        parser.add_argument(
+            "--test",
+            type=Path,
+            metavar="TABLE",
+            help="measure on these photos, with their true tags: file,tags",
+        )
+        parser.add_argument(
+            "--shuffled",
+            action="store_true",
+            help="a control: deal each tag out to the photos at random first",
+        )
+        formats = parser.add_mutually_exclusive_group()
+        for name in _WRITERS:
+            formats.add_argument(
+                f"--{name}", dest="format", action="store_const", const=name, help=f"print {name.upper()}"
+            )
+
+    def run(self, actor: access.Actor, **options: Any) -> None:
+        kind, test = options["report"], options["test"]
+        if test or (kind != Report.Kind.USAGE and actor.collection.photos.filter(tag_count__gt=0).exists()):
+            file_suggestions.ready_suggester(actor, options["method"], None, self.progress)
+        chosen = {name: options[name] for name in ("seed", "method", "shuffled")}
+        report = reports.run_now(
+            actor, kind, self.progress, test=str(test.absolute()) if test else "", **chosen
+        )
+        self.progress.close()
+        findings = reports.findings_of(report)
+        if options["format"]:
+            self.stdout.write(_WRITERS[options["format"]](report))
+            return
+        self.stdout.write("\n".join([findings.summary, "", *findings.measured_on]))
+        for table in findings.tables:
+            self.stdout.write("\n".join(["", *presentation.as_lines(table)]))

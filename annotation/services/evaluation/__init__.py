@@ -1,0 +1,1 @@
+"""Measuring a collection's suggestions, and tuning them by what was measured."""

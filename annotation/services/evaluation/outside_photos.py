@@ -1,0 +1,49 @@
+"""Test photos from a table. They are scored as `tagsite suggest` scores them, and are not stored."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from annotation.engine.corpus import Photos
+from annotation.services import file_suggestions, probes
+from annotation.services.job_runner import Progress
+from annotation.services.suggestions import Suggester
+
+
+@dataclass(frozen=True)
+class OutsidePhotos:
+    photos: Photos  # with the table's tags
+    names: dict[int, str]
+    notes: list[str]  # on what was left out
+
+
+def load(suggester: Suggester, table: Path, progress: Progress) -> OutsidePhotos:
+    problems: list[str] = []
+    files = file_suggestions.gather([], table, problems.append)
+    collection, learned_from = suggester.actor.collection, set(suggester.library.ids.tolist())
+    ready: dict[Path, probes.Probe] = {}
+    known_already = unknown_tags = 0
+    for probed in file_suggestions.probe(suggester, files, (), progress):
+        for path, probe in probed.items():
+            if isinstance(probe, str):
+                problems.append(f"{path.name}: {probe}")
+            elif probe.stored and probe.stored.pk in learned_from:
+                known_already += 1
+            else:  # The table alone is the truth, whatever keywords the file holds.
+                tag_ids = probes.start_tag_ids(collection, files[path])
+                unknown_tags += len(files[path]) - np.count_nonzero(suggester.words.columns(tag_ids) >= 0)
+                ready[path] = replace(probe, start_tag_ids=tag_ids)
+
+    photos = probes.as_photos(suggester, list(ready.values()))
+    user = suggester.actor.user
+    left_out = {
+        "photos that the collection has learned from": known_already,
+        "taggings with words that the collection lacks": unknown_tags,
+        f"rows or files that could not be read (the first: {''.join(problems[:1])})": len(problems),
+    }
+    return OutsidePhotos(
+        replace(photos, taggers=np.full(len(photos), user.pk if user else -1)),
+        dict(zip(photos.ids.tolist(), (path.name for path in ready), strict=True)),
+        [f"Left out of {table.name}, {what}: {count:,}." for what, count in left_out.items() if count],
+    )

@@ -1,0 +1,157 @@
+from datetime import timedelta
+
+import pytest
+from django.urls import reverse
+from django.utils import timezone
+
+from annotation.admin.urls import site
+from annotation.models import Photo, Role, User
+from annotation.models.workers import Worker
+from annotation.services import job_runner
+from annotation.services.evaluation import reports
+from tests.factories import give, make_actor, make_photo
+
+HTMX = {"headers": {"HX-Request": "true"}}
+SETTINGS = {
+    "method": "learned",
+    "eagerness": 0,
+    "top_count": 5,
+    "group_size": 9,
+    "neighbours": 5,
+    "weighting": "linear",
+}
+
+
+@pytest.fixture
+def client(client, curator):
+    client.force_login(curator.user)
+    return client
+
+
+def url(name, actor):
+    return reverse(f"admin:{name}", args=[actor.collection.pk])
+
+
+def addresses(actor):
+    """Every page that names something of the collection."""
+    ids = {"collection_id": actor.collection.pk, "tag_id": actor.collection.tags.first().pk}
+    ids |= {"report_id": reports.start(actor, "usage").pk, "job_id": 1, "extension": "csv"}
+    for pattern in site.get_urls():
+        if (parts := pattern.pattern.converters.keys()) and parts <= ids.keys():
+            yield reverse(f"admin:{pattern.name}", kwargs={part: ids[part] for part in parts})
+
+
+def test_the_pages_are_for_an_administrator_who_owns_the_collection(client, curator):
+    pages = list(addresses(curator))
+    assert len(pages) == 16
+    outsiders = {
+        404: make_actor("another administrator", is_superuser=True),
+        403: make_actor("tagging administrator", curator.collection, Role.TAGGER, is_superuser=True),
+        302: make_actor("mere owner", curator.collection, is_staff=True),
+    }
+    for status, actor in outsiders.items():
+        client.force_login(actor.user)
+        assert {send(page).status_code for page in pages for send in (client.get, client.post)} == {status}
+        assert curator.collection.name not in client.get(reverse("admin:index")).text.partition("<main")[2]
+    assert client.get(pages[0], follow=True).status_code == 403
+
+
+def test_signing_in_goes_through_the_sites_own_page(client, curator):
+    client.logout()
+    page = client.get(url("jobs", curator), follow=True)
+    assert (page.request["PATH_INFO"], page.context["next"]) == (reverse("login"), url("jobs", curator))
+    client.post(reverse("admin:login"), {"username": "curator", "password": "a long test password"})
+    assert "_auth_user_id" not in client.session
+
+
+def test_a_collection_with_nothing_to_measure_has_every_page(client):
+    actor = make_actor("newcomer", is_superuser=True)
+    [tag] = give(actor, [make_photo(actor)], "lonely")
+    client.force_login(actor.user)
+    for name in ("thresholds", "method", "reports", "jobs"):
+        assert client.get(url(name, actor)).status_code == 200
+    assert "nothing to measure" in client.get(reverse("admin:threshold", args=[tag.pk])).text
+    waiting = client.post(url("effect", actor), SETTINGS | {"measure": 1}, **HTMX).context["job"]
+    job_runner.run(waiting.pk)
+    assert (
+        "at least 30"
+        in client.get(reverse("admin:measured-effect", args=[actor.collection.pk, waiting.pk])).text
+    )
+
+
+def test_the_table_is_sorted_by_any_column_and_searched(client, curator):
+    def rows(**query):
+        return client.get(url("thresholds", curator), query).context["rows"]
+
+    assert [row.f for row in rows(sort="f")] == sorted(row.f for row in rows())
+    assert [row.tag.name for row in rows(sort="-tag", q="S")][:3] == ["snow", "sky", "sea"]
+    assert len(rows(sort="-acceptance")) == len(rows(sort="__class__", page="x")) == 10
+
+
+def test_all_the_tags_that_were_searched_for_are_pinned_at_once(client, curator):
+    client.post(url("change-thresholds", curator), {"do": "pin", "threshold": 0.7, "all": "on", "q": "b"})
+    assert {tag.name for tag in curator.collection.tags.filter(pinned_threshold=0.7)} == {"beach", "boat"}
+
+
+@pytest.mark.parametrize(
+    "values", [{"threshold": "nan"}, {"threshold": "2"}, {"threshold": ""}, {"tag": "x"}]
+)
+def test_a_bad_pin_gets_a_message_and_changes_nothing(client, curator, values):
+    good = {"do": "pin", "threshold": 0.5, "tag": curator.collection.tags.first().pk}
+    assert "toast error" in client.post(url("change-thresholds", curator), good | values, follow=True).text
+    assert not curator.collection.tags.exclude(pinned_threshold=None).exists()
+
+
+def test_settings_are_measured_before_they_are_saved_and_logged_after(client, curator):
+    more = SETTINGS | {"eagerness": 2, "adaptive_weight": 0.9}
+    assert "mF changes by" in client.post(url("effect", curator), more, **HTMX).text
+    assert (
+        "less than or equal to 1"
+        in client.post(url("effect", curator), more | {"adaptive_weight": 3}, **HTMX).text
+    )
+    assert not curator.collection.actions.exists()
+    client.post(url("save-method", curator), more)
+    assert "eagerness" in curator.collection.actions.get().summary
+
+
+def test_a_reports_page_shows_its_progress_and_then_what_it_found(client, curator):
+    page = client.post(url("start-report", curator), {"kind": "recommendation", "seed": 3}, follow=True)
+    assert "Waiting for a worker" in page.text
+    report = reports.of(curator).get()
+    job_runner.run(report.job_id)
+    assert client.get(page.request["PATH_INFO"], **HTMX)["HX-Refresh"] == "true"
+    text = client.get(page.request["PATH_INFO"]).text
+    assert "Overlap with sco" in text
+    assert "<img src=x" not in text
+    other = reports.start(curator, "usage")
+    assert "same report" in client.get(url("compare-reports", curator), {"run": [report.pk, other.pk]}).text
+
+
+def test_the_jobs_page_lists_living_workers_and_retries_a_failed_photo(client, curator):
+    now = timezone.now()
+    Worker.objects.create(name="alive", queues=["training"], seen_at=now)
+    Worker.objects.create(name="dead", queues=["import"], seen_at=now - timedelta(hours=1))
+    failed = make_photo(curator, status=Photo.Status.FAILED, error="The JPEG is cut short.")
+    make_photo(make_actor("other"), status=Photo.Status.FAILED, error="secret")
+    page = client.get(url("jobs", curator))
+    assert {queue.name: queue.workers for queue in page.context["work"].queues} == {
+        "interactive": 0,
+        "import": 0,
+        "training": 1,
+    }
+    assert "cut short" in page.text
+    assert "secret" not in page.text
+    client.post(url("change-jobs", curator), {"do": "retry", "photo": failed.pk})
+    assert Photo.objects.get(status=Photo.Status.PENDING) == failed
+
+
+def test_accounts_are_edited_but_never_deleted_and_nobody_demotes_themselves(client, curator):
+    other = make_actor("other").user
+    for user in (other, curator.user):
+        client.post(reverse("admin:annotation_user_change", args=[user.pk]), {"username": user.username})
+    assert (
+        list(User.objects.filter(is_active=True, is_superuser=True))
+        == list(User.objects.filter(is_active=True))
+        == [curator.user]
+    )
+    assert client.get(reverse("admin:annotation_user_delete", args=[other.pk])).status_code == 403

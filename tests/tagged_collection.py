@@ -1,0 +1,66 @@
+"""A collection with enough made-up photos to be measured. It needs no image model."""
+
+import hashlib
+import uuid
+
+import pytest
+from django.db import transaction
+from PIL import Image
+
+from annotation.engine.siglip.store import DIMENSIONS, MODEL_ID
+from annotation.models import Features, Photo
+from annotation.services import access, previews, snapshots, vectors
+from annotation.services.edits import editing
+from tests.engine.reports.made_up import NAMES, made_up
+from tests.factories import give, make_actor
+from tests.services.scenes import refit
+
+HOSTILE = "=1+1 <img src=x onerror=alert(1)> $\\x$"
+
+
+def add_photos(actor, count, seed=0, digests=None):
+    """The photos, untagged, and the names of the tags that each should have."""
+    embeddings, truth = made_up(count, DIMENSIONS, seed)
+    digests = digests or [hashlib.sha256(uuid.uuid4().bytes).hexdigest() for _ in range(count)]
+    photos = [
+        Photo(
+            collection=actor.collection, digest=digest, name=f"{seed}-{number}.jpg", status=Photo.Status.READY
+        )
+        for number, digest in enumerate(digests)
+    ]
+    thumbnail = previews.save_thumbnail(photos[0], Image.new("RGB", (40, 30), "teal"))
+    with editing(actor) as edit:
+        for photo in photos:
+            photo.thumbnail, photo.revision = thumbnail, edit.revision
+        Photo.objects.bulk_create(photos)
+        Features.objects.bulk_create(
+            Features(photo=photo, model=MODEL_ID, embedding=vectors.to_bytes(vector), cedd=bytes(54))
+            for photo, vector in zip(photos, embeddings, strict=True)
+        )
+    names = [*NAMES[:-1], HOSTILE]
+    return photos, [[name for name, has in zip(names, row, strict=True) if has] for row in truth]
+
+
+def fill(actor):
+    """120 photos to learn from, with a fitted model, and 20 more that nobody has tagged."""
+    photos, truth = add_photos(actor, 120)
+    for name in [*NAMES[:-1], HOSTILE]:
+        give(actor, [photo for photo, names in zip(photos, truth, strict=True) if name in names], name)
+    add_photos(actor, 20, seed=1)
+    refit(actor)
+
+
+@pytest.fixture(scope="module")
+def filled_once(django_db_setup, django_db_blocker):
+    with django_db_blocker.unblock(), transaction.atomic():
+        snapshots.forget_all()
+        actor = make_actor("curator", is_superuser=True)
+        fill(actor)
+        yield actor
+        transaction.set_rollback(True)
+
+
+@pytest.fixture
+def curator(filled_once, db, no_model):
+    """The collection's owner, an administrator. What a test changes is rolled back."""
+    return access.actor(filled_once.user, filled_once.collection.pk)
