@@ -76,13 +76,8 @@ def compare(train: Photos, test: Photos, vocabulary: Vocabulary, every: int) -> 
                 f"(uncalibrated {metrics.mean_average_precision(truth, raw):.4f}),",
                 f"by tag {metrics.mean_average_precision(truth.T, raw.T):.4f}",
             )
-    print(
-        f"  exact, with one kernel row shared by all SVMs: at least {_kernel_time(asked[:200], features):.2f} ms"
-    )
-
-
-def _kernel_time(asked: sparse.csr_array, features: sparse.csr_array) -> float:
-    return 1e3 * timed(partial(svm.kernel, asked, features))[1] / asked.shape[0]
+    shared = 1e3 * timed(partial(svm.kernel, asked[:200], features))[1] / 200
+    print(f"  exact, with one kernel row shared by all SVMs: at least {shared:.2f} ms a photo")
 
 
 def main() -> None:

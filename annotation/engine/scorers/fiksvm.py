@@ -53,7 +53,7 @@ class FikSvm(Scorer):
         features = self.features(library)
         rows_of = partial(_rows_of, library.ids, np.diff(features.indptr) > 0)
         pool = rows_of(examples.negatives(plan, tag_id))
-        result = {}
+        result: State = {}
         for source, ids in enumerate(examples.positives(plan, tag_id)):
             if len(rows := rows_of(ids)) and len(pool):
                 random = np.random.default_rng([tag_id, source])

@@ -31,12 +31,23 @@ class TagSelector(BaseEstimator):
         self.weight = weight
         self.k = k
 
-    def fit(self, scores: ArrayLike, truth: ArrayLike) -> Self:
-        """`truth` holds 1, 0, or NaN where a tag was not judged. A tag with no 1 is novel."""
+    def fit(self, scores: ArrayLike, truth: ArrayLike, allowed: ArrayLike = True) -> Self:
+        """`truth` holds 1, 0, or NaN where a tag was not judged. A tag with no 1 is novel.
+
+        Scores that are not `allowed` count for nothing, as in `predict`.
+        """
         check_settings(self.weight or 0, self.k)
         table = self._table(scores, reset=True)
         relevant, judged = _read_truth(truth, table.shape)
-        tuning = replace(thresholds.fit(table, relevant, judged, self._similarities()), k=self.k)
+        masks = np.broadcast_to(np.asarray(allowed, bool), table.shape)
+        table, judged = np.where(masks, table, 0), judged & masks
+        scored = np.ma.array(table, mask=~masks)
+        tuning = replace(
+            thresholds.fit(table, relevant, judged, self._similarities()),
+            means=scored.mean(axis=0).filled(np.nan),
+            deviations=scored.std(axis=0).filled(np.nan),
+            k=self.k,
+        )
         if self.weight is None:
             trials = thresholds.weight_trials(table, relevant, judged, tuning)
             self.tuning_ = thresholds.with_best_weight(tuning, trials)

@@ -53,3 +53,13 @@ def test_bad_input_names_its_cause(scores, truth, message):
 
 def test_without_any_ground_truth_it_is_top_k():
     assert (TagSelector().fit(SCORES, np.full_like(SCORES, np.nan)).predict(SCORES).sum(axis=1) == 5).all()
+
+
+def test_scores_outside_a_photos_vocabulary_teach_nothing():
+    allowed = np.random.default_rng(1).random(SCORES.shape) < 0.7
+    first, second = (
+        TagSelector("learned-lsq").fit(np.where(allowed, SCORES, filler), TRUTH, allowed)
+        for filler in (0, 99)
+    )
+    np.testing.assert_allclose(first.tuning_.means, np.mean(SCORES, axis=0, where=allowed))
+    np.testing.assert_array_equal(first.predict(SCORES), second.predict(SCORES))
