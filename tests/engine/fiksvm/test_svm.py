@@ -8,8 +8,8 @@ from annotation.engine.fiksvm.bootstrap import negative_bootstrap
 from annotation.engine.fiksvm.tables import KNOTS, Table
 
 random = np.random.default_rng(0)
-DENSE = (random.random((300, 60)) ** 3 * (random.random((300, 60)) < 0.5) / 4).astype(np.float32)
-DENSE[:30, :6] += 0.05
+DENSE = (random.random((300, 60)) ** 3 * (random.random((300, 60)) < 0.5) / 20).astype(np.float32)
+DENSE[:30, :6] += 0.01  # values as small as the frequencies of visual words
 FEATURES = sparse.csr_array(DENSE)
 GRAM = np.minimum(DENSE[:, None], DENSE).sum(axis=2)
 SVM = svm.train(FEATURES[:30], FEATURES[30:100], svm.kernel(FEATURES[:30]), cost=1)
