@@ -7,10 +7,9 @@ from django.utils import timezone
 
 from annotation.models import Job, Photo
 from annotation.models.workers import Worker
-from annotation.services import analysis
+from annotation.services import analysis, leases
 from annotation.services.access import Actor
 from annotation.services.jobs import OPEN
-from annotation.services.metrics import WORKER_SILENCE
 from annotation.services.queues import Queue
 
 LISTED = 25
@@ -37,7 +36,7 @@ def of(actor: Actor) -> Workload:
     """The collection's jobs, and those of the site as a whole."""
     actor.require_administrator()
     now = timezone.now()
-    workers = list(Worker.objects.filter(seen_at__gt=now - WORKER_SILENCE).order_by("name"))
+    workers = list(Worker.objects.filter(seen_at__gt=now - leases.PRESUMED_DEAD).order_by("name"))
     jobs = Job.objects.filter(Q(collection=actor.collection) | Q(collection=None)).defer(
         "arguments", "result"
     )
