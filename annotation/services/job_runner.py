@@ -21,7 +21,6 @@ logger = logging.getLogger(__name__)
 
 Progress = Callable[[str, int, int], None]  # stage, done, total (0 if unknown)
 
-PRESUMED_DEAD = leases.PRESUMED_DEAD
 PRESUMED_LOST = timedelta(seconds=6)  # a message that has not led to a start
 AFTER_AN_OUTAGE = timedelta(seconds=3)
 MAX_ATTEMPTS = 6

@@ -13,6 +13,8 @@ from annotation.models.workers import Worker
 from annotation.services import image_model, leases
 from annotation.services.queues import Queue
 
+WORKER_SILENCE = leases.PRESUMED_DEAD
+
 _registry = CollectorRegistry()
 REQUESTS = Histogram(
     "tagsite_request_seconds",
@@ -34,7 +36,7 @@ class _Work(Collector):
         waits = {queue: (now - since).total_seconds() for queue, since in due.annotate(Min("due_at"))}
         yield _gauge("queue_wait_seconds", "How long the oldest job has been due", "queue", [*Queue], waits)
         alive = list(
-            Worker.objects.filter(seen_at__gt=now - leases.PRESUMED_DEAD).values_list("queues", flat=True)
+            Worker.objects.filter(seen_at__gt=now - WORKER_SILENCE).values_list("queues", flat=True)
         )
         workers = {queue.value: sum(queue in queues for queues in alive) for queue in Queue}
         yield _gauge("workers", "Workers seen lately", "queue", [*Queue], workers)

@@ -1,13 +1,17 @@
 """Finds the work that no message announced, or whose worker died."""
 
 import logging
+import os
+import socket
 import time
 from collections.abc import Callable, Sequence
+from datetime import timedelta
 
 from django.db import close_old_connections
+from django.utils import timezone
 
+from annotation.models.workers import Worker
 from annotation.services import analysis, image_model, job_runner, leases, outages, scanning, sidecars
-from annotation.services.evaluation import workload
 from annotation.services.queues import Queue
 
 logger = logging.getLogger(__name__)
@@ -22,7 +26,7 @@ def run_until_stopped(queues: Sequence[str]) -> None:
         (job_runner.recover, 0),
         (analysis.recover, 0),
         (image_model.prepare_if_missing, 0),
-        (lambda: workload.announce_worker(queues), SIGN_OF_LIFE_SECONDS),
+        (lambda: _show_life(queues), SIGN_OF_LIFE_SECONDS),
         (job_runner.forget_old, 600),
         (leases.forget_the_dead, 600),
     ]
@@ -47,6 +51,12 @@ def _attempt(step: Callable[[], object]) -> None:
             leases.note_outage()
         outages.log(logger, error, "The sweep failed")
         close_old_connections()
+
+
+def _show_life(queues: Sequence[str]) -> None:
+    name, now = f"{socket.gethostname()}, process {os.getpid()}", timezone.now()
+    Worker.objects.update_or_create(name=name, defaults={"queues": list(queues), "seen_at": now})
+    Worker.objects.filter(seen_at__lt=now - timedelta(hours=1)).delete()
 
 
 def _wake_analysis() -> None:
