@@ -145,13 +145,12 @@ def _with_context(
     occasions = random.choice(in_use, min(60, len(in_use) // 4), replace=False)
     groups = shoots if random.random() < 0.5 else folders
     occasion_of = random.integers(max(len(occasions), groups[-1] // 2), size=count)[groups]
-    truth[:, occasions] = (occasion_of[:, None] == np.arange(len(occasions))) & (
-        random.random((count, 1)) < 0.93
-    )
-    truth &= (random.random((3, truth.shape[1])) < 0.8)[taggers]
+    occasion_of_tag = np.arange(len(occasions)) // random.integers(1, 4)
+    truth[:, occasions] = (occasion_of[:, None] == occasion_of_tag) & (random.random((count, 1)) < 0.93)
+    truth &= (random.random((3, truth.shape[1])) < random.uniform(0.5, 0.9))[taggers]
 
     context = {"taken_at": np.cumsum(pauses), "folders": folders, "taggers": taggers}
-    known = {name: values for name, values in context.items() if random.random() < 0.8}
+    known = {name: values for name, values in context.items() if random.random() < 0.65}
     return replace(source, **known), _renamed(vocabulary, occasions, random)
 
 

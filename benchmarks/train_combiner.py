@@ -13,7 +13,10 @@ from tqdm import trange
 
 from annotation.engine.corpus import Photos, Vocabulary
 from annotation.engine.scorers.learned.combiner import NETWORK_FILE
-from annotation.engine.scorers.learned.signals import signals_of
+from annotation.engine.scorers.learned.shortlist import Shortlist
+from annotation.engine.scorers.learned.signals import signals_of, stacked
+from annotation.engine.scorers.learned.trials import sampled
+from annotation.engine.scorers.learned.verdicts import described_photos
 from benchmarks.datasets import load
 from benchmarks.episodes import episode
 from benchmarks.libraries import photos_of, vocabulary_of
@@ -57,14 +60,14 @@ def examples(
     parts = []
     for _ in trange(count, disable=None):
         case = episode(source, vocabulary, is_complete, random)
-        for signals in signals_of(case.asked, case.library, case.vocabulary, case.ridge):
-            truth = signals.listed(case.truth[signals.rows])
-            given = signals.listed(case.asked.tags[signals.rows].toarray())
-            # Most tags are plainly wrong for a photo. A sample of those, weighted up, teaches as much.
-            chance = np.where(truth, 1, np.minimum(0.08 + 2 * signals.listed(signals.promise), 1))
-            kept = (random.random(chance.shape) < chance) & (given == 0) & (signals.experience > 0.05)
-            parts.append((signals.matrix()[kept], truth[kept], 1 / chance[kept]))
-    return {name: direction(name) for name in signals.inputs}, *map(np.concatenate, zip(*parts, strict=True))
+        tags = Shortlist(
+            case.asked, case.library, described_photos(case.library), case.vocabulary, case.ridge
+        )
+        signals = signals_of(tags)
+        truth, weights = sampled(tags, case.truth, random)
+        kept = (weights > 0) & (tags.experience > 0.05)
+        parts.append((stacked(signals)[kept], truth[kept], weights[kept]))
+    return {name: direction(name) for name in signals}, *map(np.concatenate, zip(*parts, strict=True))
 
 
 def main() -> None:

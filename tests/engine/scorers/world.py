@@ -43,7 +43,7 @@ def columns(*names):
 
 
 def photos(look, count, tags=(), seed=0, rejected=(), spread=0.35, **known):
-    """Photos of one look, at a cosine of about 0.87 to each other and 0.58 to the rest. Ids go by the seed."""
+    """Photos of one look, at a cosine of about 0.88 to each other and 0.54 to the rest. Ids go by the seed."""
     random = np.random.default_rng([seed, list(_LOOKS).index(look)])
     noise = random.standard_normal((count, WIDTH)) / np.sqrt(WIDTH)
     defaults = {
@@ -51,7 +51,7 @@ def photos(look, count, tags=(), seed=0, rejected=(), spread=0.35, **known):
         "rejected": tag_matrix([columns(*rejected)] * count, len(NAMES)),
         "cedd": random.integers(0, 8, (count, 144), np.uint8),
     }
-    vectors = _unit(0.74 * _axes[0] + 0.52 * _LOOKS[look] + spread * noise)
+    vectors = _unit(0.74 * _axes[0] + 0.58 * _LOOKS[look] + spread * noise)
     return Photos.of(vectors, tag_matrix([columns(*tags)] * count, len(NAMES)), **defaults | known)
 
 

@@ -9,7 +9,8 @@ from annotation.engine.scorers.learned.combiner import shipped_network
 from annotation.engine.scorers.learned.noise import measure_tags
 from annotation.engine.scorers.learned.reasons import Reason, reasons_for
 from annotation.engine.scorers.learned.ridge import Moments, Ridge
-from annotation.engine.scorers.learned.signals import Signals, signals_of
+from annotation.engine.scorers.learned.shortlist import Shortlist, batches
+from annotation.engine.scorers.learned.signals import signals_of, stacked
 from annotation.engine.scorers.learned.trials import last_layer
 from annotation.engine.scorers.learned.verdicts import described_photos
 from annotation.engine.scorers.zero_shot import NO_MATCH, ZeroShot
@@ -23,24 +24,29 @@ FAMILIAR = 0.65
 
 class Learned(Scorer):
     def fit(self, library: Photos, vocabulary: Vocabulary) -> State:
-        shoots = shoots_of(library)
+        network, shoots = shipped_network(), shoots_of(library)
         moments = Moments.of(library, np.flatnonzero(described_photos(library)))
         ridge = moments.solve()
-        layer = last_layer(shipped_network(), library, vocabulary, moments, shoots)
-        return {**vars(ridge), "last_layer": layer, **measure_tags(library, vocabulary, ridge, shoots)}
+        return {
+            **vars(ridge),
+            "shipped_layer": network.last,
+            "adjustment": last_layer(network, library, vocabulary, moments, shoots) - network.last,
+            **measure_tags(library, vocabulary, ridge, shoots),
+        }
 
     def score(self, photos: Photos, library: Photos, vocabulary: Vocabulary, state: State) -> np.ndarray:
         if not (len(library) and len(vocabulary)):
             return ZeroShot().score(photos, library, vocabulary, {})
-        ridge = Ridge.unfitted(photos.embeddings.shape[1])
         if state:
             ridge = Ridge(state["photo_ids"], state["mean"], state["inverse"])
-        in_own_words = np.count_nonzero(described_photos(library) & (library.tags @ ~vocabulary.starter > 0))
+        else:
+            ridge = Ridge.unfitted(photos.embeddings.shape[1])
+        described = described_photos(library)
+        in_own_words = np.count_nonzero(described & (library.tags @ ~vocabulary.starter > 0))
         scores = np.empty((len(photos), len(vocabulary)), np.float32)
-        for signals in signals_of(photos, library, vocabulary, ridge):
-            scores[signals.rows] = np.where(
-                signals.unused, _starter_probabilities(signals, in_own_words), _probabilities(signals, state)
-            )
+        for rows in batches(len(photos), library, vocabulary):
+            tags = Shortlist(photos.take(rows), library, described, vocabulary, ridge)
+            scores[rows] = np.where(tags.unused, _of_starter_words(tags, in_own_words), _learned(tags, state))
         return scores
 
     def predictability(self, state: State) -> tuple[np.ndarray, np.ndarray]:
@@ -57,26 +63,27 @@ class Learned(Scorer):
         return reasons_for(photo, columns, library)
 
 
-def _probabilities(signals: Signals, state: State) -> np.ndarray:
-    """(B, T). Tags off the shortlist rank below it, in the order of their rough scores."""
-    network, inputs = shipped_network(), signals.inputs
-    units = network.hidden(signals.matrix())
-    # The library's own adjustment holds as far as the case is like its trials: a tag in use in
-    # descriptions, on a photo of a new shoot.
-    like_trials = np.minimum(2 * inputs["examples described"], 1) * (1 - inputs["minutes verdicts"])
-    logits = units @ network.last + like_trials * (
-        units @ (state.get("last_layer", network.last) - network.last)
-    )
-    listed = expit(logits + np.exp(-signals.experience) * (inputs["text"] - logits))
+def _learned(tags: Shortlist, state: State) -> np.ndarray:
+    """(B, T) probabilities. Tags off the shortlist rank below it, in the order of their rough scores."""
+    network, signals = shipped_network(), signals_of(tags)
+    units = network.hidden(stacked(signals))
+    logits = units @ network.last
+    # An adjustment to another release's network would be meaningless.
+    if np.array_equal(state.get("shipped_layer", []), network.last):
+        # It holds as far as the case is like its trials: a tag of descriptions, on a photo of a new shoot.
+        like_trials = np.minimum(2 * signals["examples described"], 1) * (1 - signals["minutes verdicts"])
+        logits += like_trials * (units @ state["adjustment"])
+    # With nothing to learn from, the text match stands alone.
+    listed = expit(logits + np.exp(-tags.experience) * (signals["text"] - logits))
 
-    cut = signals.listed(signals.promise).min(axis=1, keepdims=True)
-    scores = signals.promise / (cut + 1e-30) * listed.min(axis=1, keepdims=True)
-    np.put_along_axis(scores, signals.columns, listed, axis=1)
+    cut = tags.listed(tags.promise).min(axis=1, keepdims=True)
+    scores = tags.promise / (cut + 1e-30) * listed.min(axis=1, keepdims=True)
+    np.put_along_axis(scores, tags.columns, listed, axis=1)
     return scores
 
 
-def _starter_probabilities(signals: Signals, in_own_words: int) -> np.ndarray:
+def _of_starter_words(tags: Shortlist, in_own_words: int) -> np.ndarray:
     """(B, T) zero-shot, giving way to the library's own words on photos of a kind that it has described."""
     faded = 1 - 1 / (1 + (in_own_words / STARTER_HALF_LIFE) ** 2)
-    familiar = expit((signals.familiarity - FAMILIAR) / 0.025)
-    return np.where(signals.text > NO_MATCH, expit(signals.text), 0) * (1 - faded * familiar[:, None])
+    familiar = expit((tags.weights.closeness.max(axis=1, keepdims=True) - FAMILIAR) / 0.025)
+    return np.where(tags.text > NO_MATCH, expit(tags.text), 0) * (1 - faded * familiar)

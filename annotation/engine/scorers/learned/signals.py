@@ -1,236 +1,160 @@
-"""The evidence for each tag on each photo, as the combiner's inputs.
+"""The evidence for each shortlisted tag on each photo: the combiner's inputs, each of shape (B, C).
 
-Nearly every signal is a tally: library photos get weights, and a tag gets the weights of the photos that
-carry it. Only a shortlist of C tags for each of the B photos is looked at so closely.
+A name also tells the network's trainer which way a signal may push. Train it again after any change here.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
+from math import exp
 
 import numpy as np
 from scipy import sparse
-from scipy.special import expit
 
-from annotation.engine.corpus import Photos, Vocabulary
-from annotation.engine.scorers.learned.ridge import Ridge
-from annotation.engine.scorers.learned.verdicts import Verdicts, described_photos
-from annotation.engine.scorers.learned.weights import SHARPNESS, UNRELATED, Weights, totals
-from annotation.engine.scorers.zero_shot import zero_shot_logits
+from annotation.engine.scorers.learned.shortlist import Shortlist
+from annotation.engine.scorers.learned.weights import SHARPNESS, UNRELATED, totals
 
-SHORTLIST = 64
 EXEMPLARS = 24
-_CELLS_AT_ONCE = 2_000_000
 _TINY = 1e-30
 
-Inputs = Iterator[tuple[str, np.ndarray]]
+Named = Iterator[tuple[str, np.ndarray]]
 
 
-def signals_of(photos: Photos, library: Photos, vocabulary: Vocabulary, ridge: Ridge) -> Iterator[Signals]:
-    described = described_photos(library)
-    step = int(np.clip(_CELLS_AT_ONCE // (len(library) + len(vocabulary)), 1, 100))
-    for start in range(0, len(photos), step):
-        yield Signals(photos, slice(start, start + step), library, described, vocabulary, ridge)
+def signals_of(shortlist: Shortlist) -> dict[str, np.ndarray]:
+    groups = (_amounts, _models, _votes, _company, _context, _words, _exemplars)
+    return {name: values for group in groups for name, values in group(shortlist)}
 
 
-class Signals:
-    def __init__(
-        self,
-        photos: Photos,
-        rows: slice,
-        library: Photos,
-        described: np.ndarray,
-        vocabulary: Vocabulary,
-        ridge: Ridge,
-    ) -> None:
-        self.rows, self._photos, self._library, self._ridge = rows, photos.take(rows), library, ridge
-        self._vocabulary = vocabulary
-        self._weights = weights = Weights(self._photos, library, described, ridge)
-        self._has_hints = (np.diff(library.evidence.indptr) > 0).astype(np.float32)
+def stacked(signals: dict[str, np.ndarray]) -> np.ndarray:
+    """(B, C, signals)"""
+    return np.stack(np.broadcast_arrays(*signals.values()), axis=-1, dtype=np.float32)
 
-        self.text = zero_shot_logits(self._photos.embeddings, vocabulary)  # (B, T)
-        mentions = sum(m.T @ weights.present for m in (library.tags, library.rejected, library.evidence))
-        self.unused = np.broadcast_to(vocabulary.starter & (mentions.T == 0), self.text.shape)
-        self.promise = self._promise()  # (B, T) a rough score, which picks the shortlist
-        length = min(SHORTLIST, len(vocabulary))
-        self.columns = np.argpartition(-self.promise, length - 1, axis=1)[:, :length]  # (B, C)
-        self._wanted, self._places = np.unique(self.columns, return_inverse=True)
-        self._verdicts = Verdicts(library, described, self._wanted)
 
-        self._examples, self._heard = self._tally(weights.present)
-        self.familiarity = weights.closeness.max(axis=1)  # (B,) the cosine to the nearest described photo
-        groups = (
-            self._counts,
-            self._linear,
-            self._votes,
-            self._local,
-            self._company,
-            self._context,
-            self._words,
-        )
-        self.inputs = {name: values for group in groups for name, values in group()}
+def _amounts(tags: Shortlist) -> Named:
+    """How much is known, of the tag and of the library. These tell the combiner what to trust."""
+    weights, library = tags.weights, tags.library
+    described, in_descriptions = totals(weights.described)[:, None], tags.given(weights.described)
+    yield "examples", np.log1p(tags.examples)
+    yield "has examples", tags.examples > 0
+    yield "examples described", in_descriptions / (tags.examples + _TINY)
+    yield "examples fitted", tags.given(weights.fitted) / (tags.examples + _TINY)
+    yield "base rate", np.log((in_descriptions + 0.5) / (described + 1))
+    yield "rejections", np.log1p(tags.refusals)
+    yield "hints", np.log1p(tags.hints)
+    yield "judged on it", tags.pick(tags.verdicts.judged(weights.present)) / (tags.heard + 1)
+    yield "described", np.log1p(described)
+    yield "fitted", np.log1p(totals(weights.fitted))[:, None]
+    yield "judged", ((library.judged >= 0) @ weights.described)[:, None] / (described + 1)
+    taggings = np.diff(library.tags.indptr).astype(np.float32) @ weights.described
+    yield "tags a photo", np.log((taggings[:, None] + 4) / (described + 1))
 
-    def matrix(self) -> np.ndarray:
-        """(B, C, inputs)"""
-        return np.stack(np.broadcast_arrays(*self.inputs.values()), axis=-1, dtype=np.float32)
 
-    def listed(self, values: np.ndarray) -> np.ndarray:
-        """(B, T) values to the shortlist's (B, C)."""
-        return np.take_along_axis(values, self.columns, axis=1)
+def _models(tags: Shortlist) -> Named:
+    """The linear model of the whole library, the local model of the neighbours, and what follows from them."""
+    weights, photos = tags.weights, tags.photos
+    count, width = weights.neighbours.shape
+    theirs = tags.library.tags[weights.neighbours.ravel()]
+    carried = theirs[:, tags.wanted].toarray().reshape(count, width, -1)
+    carried = np.take_along_axis(carried, tags.places[:, None], axis=2)  # (B, neighbours, C)
+    linear, local = tags.given(weights.linear), (weights.local[:, None] @ carried)[:, 0]
+    for name, prediction in (("linear", linear), ("local", local)):
+        yield name, prediction
+        yield f"{name}, low end", np.arcsinh(20 * prediction)
+    yield "support", weights.local.sum(axis=1, keepdims=True)
 
-    def _promise(self) -> np.ndarray:
-        weights, library = self._weights, self._library
-        described = weights.described.max(axis=1)
-        votes = weights.linear / 2 + weights.company
-        for kernel in (weights.alike["broad"], weights.alike["near"]):
-            votes += kernel / (described @ kernel + 1e-9)
-        for kernel in (weights.times["minutes"], weights.times["hours"], weights.groups["folder"] / 2):
-            votes += kernel / (described @ kernel + 1)
-        hints = library.evidence.T @ weights.alike["near"] / (self._has_hints @ weights.alike["near"] + 1e-9)
-        promise = np.logaddexp(0, 100 * (library.tags.T @ votes + hints).T.clip(-0.05, 5)) / 100
-        promise += 0.2 * expit(self.text)
-        return np.where(self.unused | ~self._vocabulary.suggestible, 1e-6 * promise, promise)
+    # Unlike the linear model itself, this also counts the examples that it was not fitted on.
+    own = np.sum(weights.directions * (photos.embeddings - tags.ridge.mean), axis=1, keepdims=True)
+    yield "likeness", np.arcsinh(10 * tags.given(weights.leverages) / (tags.examples + _TINY) / (own + 1e-6))
 
-    def _pick(self, values: np.ndarray) -> np.ndarray:
-        """(K, B) values of the tags on any photo's shortlist to each photo's own (B, C)."""
-        return np.take_along_axis(values.T, self._places, axis=1)
+    # Tags come in sets, so the neighbours whose whole set fits the first guess get another vote.
+    guess = np.maximum((linear + local) / 2, tags.listed(photos.tags.toarray()))
+    sizes = np.diff(theirs.indptr).reshape(count, width) + (guess**2).sum(axis=1, keepdims=True)
+    overlap = 2 * (carried @ guess[..., None])[..., 0] / (sizes + 1e-6)
+    votes = np.exp(8 * overlap + 15 * (weights.closeness - 1)) * (weights.closeness > UNRELATED)
+    agreed = (votes[:, None] @ carried)[:, 0] / (votes.sum(axis=1, keepdims=True) + 1e-9)
+    yield "agreement", np.log((agreed + 0.01) / (1.01 - agreed))
 
-    def _given(self, weights: np.ndarray) -> np.ndarray:
-        return self._pick(self._verdicts.given @ weights)
+    # The guess for tags of like meaning, which is all that a library can say of a tag it has never used.
+    texts = tags.vocabulary.text_vectors[tags.wanted]
+    kinship = np.exp(30 * (texts @ texts.T - 1))
+    np.fill_diagonal(kinship, 0)
+    guesses = np.zeros((count, len(texts)), np.float32)
+    np.put_along_axis(guesses, tags.places, guess, axis=1)
+    yield "kin", np.log(tags.pick(kinship @ guesses.T) + 1e-3)
 
-    def _tally(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The weight of the photos that say yes, and of those that say either yes or no."""
-        return self._given(weights), self._pick(self._verdicts.heard(weights))
 
-    def _counts(self) -> Inputs:
-        """How much is known, of the tag and of the library. These tell the combiner what to trust."""
-        weights, verdicts, library = self._weights, self._verdicts, self._library
-        described, in_descriptions = totals(weights.described)[:, None], self._given(weights.described)
-        refusals, hints = (
-            self._pick(verdicts.refused @ weights.present),
-            self._pick(verdicts.hinted @ weights.present),
-        )
-        self._base_rate = (in_descriptions + 0.5) / (described + 1)
-        # (B, C) how much there is to learn from; with nothing, the text match stands alone.
-        self.experience = self._examples + refusals + hints + self._heard / 10
-        yield "examples", np.log1p(self._examples)
-        yield "has examples", self._examples > 0
-        yield "examples described", in_descriptions / (self._examples + _TINY)
-        yield "examples fitted", self._given(weights.fitted) / (self._examples + _TINY)
-        yield "base rate", np.log(self._base_rate)
-        yield "rejections", np.log1p(refusals)
-        yield "hints", np.log1p(hints)
-        yield "judged on it", self._pick(verdicts.judged(weights.present)) / (self._heard + 1)
-        yield "described", np.log1p(described)
-        yield "fitted", np.log1p(totals(weights.fitted))[:, None]
-        yield "judged", ((library.judged >= 0) @ weights.described)[:, None] / (described + 1)
-        taggings = np.diff(library.tags.indptr).astype(np.float32) @ weights.described
-        yield "tags a photo", np.log((taggings[:, None] + 4) / (described + 1))
-
-    def _linear(self) -> Inputs:
-        weights = self._weights
-        linear = self._given(weights.linear)
-        yield "linear", linear
-        yield "linear, low end", np.arcsinh(20 * linear)
-        # Unlike the model itself, this also counts examples that it was not fitted on.
-        own = np.sum(weights.directions * (self._photos.embeddings - self._ridge.mean), axis=1, keepdims=True)
+def _votes(tags: Shortlist) -> Named:
+    """Votes of similar photos. Each is set against an imagined photo at a fixed, fairly low cosine."""
+    has_hints = (np.diff(tags.library.evidence.indptr) > 0).astype(np.float32)
+    for name, kernel in tags.weights.alike.items():
+        rate = SHARPNESS[name]
+        at_cosine = {cosine: exp(rate * (cosine - 1)) for cosine in (0.4, 0.55, 0.75)}
+        yes, either = tags.tally(kernel)
+        share = yes / (either + at_cosine[0.55])
+        yield f"{name} share", np.log((share + 1e-3) / (1.01 - share))
+        yield f"{name} closeness", np.log(yes + at_cosine[0.4]) / rate
+        yield f"{name} crowding", np.log(either + at_cosine[0.4]) / rate
         yield (
-            "likeness",
-            np.arcsinh(10 * self._given(weights.leverages) / (self._examples + _TINY) / (own + 1e-6)),
+            f"{name} refusals",
+            np.sqrt(tags.pick(tags.verdicts.refused @ kernel) / (either + at_cosine[0.55])),
         )
+        rivals = (has_hints @ kernel)[:, None] + either + at_cosine[0.75]
+        yield f"{name} share of hints", np.sqrt(tags.pick(tags.verdicts.hinted @ kernel) / rivals)
 
-    def _votes(self) -> Inputs:
-        for name, kernel in self._weights.alike.items():
-            rate = SHARPNESS[name]
-            yes, either = self._tally(kernel)
-            far, unrelated = float(np.exp(-0.45 * rate)), float(np.exp(-0.6 * rate))
-            share = yes / (either + far)
-            yield f"{name} share", np.log((share + 1e-3) / (1.01 - share))
-            yield f"{name} closeness", np.log(yes + unrelated) / rate
-            yield f"{name} crowding", np.log(either + unrelated) / rate
-            yield f"{name} refusals", np.sqrt(self._pick(self._verdicts.refused @ kernel) / (either + far))
-            hints, hinted = self._pick(self._verdicts.hinted @ kernel), (self._has_hints @ kernel)[:, None]
-            yield f"{name} share of hints", np.sqrt(hints / (hinted + either + float(np.exp(-0.25 * rate))))
 
-    def _local(self) -> Inputs:
-        weights = self._weights
-        count, width = weights.neighbours.shape
-        tags = self._library.tags[weights.neighbours.ravel()]
-        carried = tags[:, self._wanted].toarray().reshape(count, width, -1)
-        carried = np.take_along_axis(carried, self._places[:, None], axis=2)  # (B, neighbours, C)
-        local = (weights.local[:, None] @ carried)[:, 0]
-        yield "local", local
-        yield "local, low end", np.arcsinh(20 * local)
-        yield "support", weights.local.sum(axis=1, keepdims=True)
+def _company(tags: Shortlist) -> Named:
+    """Co-occurrence with the photo's own tags, over the library and among photos like it."""
+    company = tags.weights.company
+    together, alike = tags.given(company), company * tags.weights.alike["broad"]
+    by_chance = tags.examples / (tags.heard + 1) * totals(company)[:, None]
+    yield "start tags", np.log1p(np.diff(tags.photos.tags.indptr))[:, None]
+    yield "together", together
+    yield "together, low end", np.log1p(100 * together)
+    yield "together, lift", np.log((together + 0.01) / (by_chance + 0.01))
+    yield "together and alike", np.log1p(100 * tags.given(alike) / (totals(alike)[:, None] + 1e-6))
 
-        # Tags come in sets, so the neighbours whose whole set fits the first guess get another vote.
-        guess = np.maximum(
-            (local + self._given(weights.linear)) / 2, self.listed(self._photos.tags.toarray())
-        )
-        sizes = np.diff(tags.indptr).reshape(count, width)
-        fit = (
-            2 * (carried @ guess[..., None])[..., 0] / (sizes + (guess**2).sum(axis=1, keepdims=True) + 1e-6)
-        )
-        votes = np.exp(8 * fit + 15 * (weights.closeness - 1)) * (weights.closeness > UNRELATED)
-        agreed = (votes[:, None] @ carried)[:, 0] / (votes.sum(axis=1, keepdims=True) + 1e-9)
-        yield "agreement", np.log((agreed + 0.01) / (1.01 - agreed))
-        self._guess = guess
 
-    def _company(self) -> Inputs:
-        """Co-occurrence with the photo's own tags, over the library and among photos like it."""
-        company = self._weights.company
-        together, alike = self._given(company), company * self._weights.alike["broad"]
-        yield "start tags", np.log1p(np.diff(self._photos.tags.indptr))[:, None]
-        yield "together", together
-        yield "together, low end", np.log1p(100 * together)
-        yield (
-            "together, lift",
-            np.log((together + 0.01) / (self._base_rate * totals(company)[:, None] + 0.01)),
-        )
-        yield "together and alike", np.log1p(100 * self._given(alike) / (totals(alike)[:, None] + 1e-6))
+def _context(tags: Shortlist) -> Named:
+    for name, kernel in tags.weights.times.items():
+        yes, either = tags.tally(kernel)
+        yield f"{name} share", yes / (either + 0.5)
+        yield f"{name} verdicts", either / (either + 1)
+    # Against what the whole library would give, so that having one folder or one tagger says nothing.
+    for name, kernel in tags.weights.groups.items():
+        yes, either = tags.tally(kernel)
+        expected = either * tags.examples / (tags.heard + _TINY)
+        yield f"{name} lift", np.log((yes + 0.5) / (expected + 0.5))
+        yield f"{name} excess", (yes - expected) / (either + 1)
 
-    def _context(self) -> Inputs:
-        for name, kernel in self._weights.times.items():
-            yes, either = self._tally(kernel)
-            yield f"{name} share", yes / (either + 0.5)
-            yield f"{name} verdicts", either / (either + 1)
-        # Against what the whole library would give, so that having one folder or one tagger says nothing.
-        for name, kernel in self._weights.groups.items():
-            yes, either = self._tally(kernel)
-            expected = either * self._examples / (self._heard + _TINY)
-            yield f"{name} lift", np.log((yes + 0.5) / (expected + 0.5))
-            yield f"{name} excess", (yes - expected) / (either + 1)
 
-    def _words(self) -> Inputs:
-        """The text match, and what a tag's latest photos say: do they match its text, and each other?"""
-        photos, texts = self._photos, self._vocabulary.text_vectors[self._wanted]
-        match, usual = self._pick(texts @ photos.embeddings.T), (texts @ self._ridge.mean)[self._places]
-        yield "text", self.listed(self.text)
-        yield "match", match
-        yield "usual cosine", usual
-        yield "whitened cosine", self._pick(texts @ self._weights.directions.T)
-        yield "neighbours' cosine", self._pick(texts @ self._weights.surroundings.T)
-        starts = photos.tags @ self._vocabulary.text_vectors
-        yield (
-            "start tags' match",
-            self._pick(texts @ starts.T) / (np.linalg.norm(starts, axis=1, keepdims=True) + 1e-6),
-        )
-        kinship = np.exp(30 * (texts @ texts.T - 1))
-        np.fill_diagonal(kinship, 0)
-        guess = np.zeros((len(photos), len(texts)), np.float32)
-        np.put_along_axis(guess, self._places, self._guess, axis=1)
-        yield "kin", np.log(self._pick(kinship @ guess.T) + 1e-3)
+def _words(tags: Shortlist) -> Named:
+    """The tag's text against the photo, the library, the photo's neighbours and the photo's own tags."""
+    photos, texts = tags.photos, tags.vocabulary.text_vectors[tags.wanted]
+    yield "text", tags.listed(tags.text)
+    yield "match", tags.pick(texts @ photos.embeddings.T)
+    yield "usual cosine", (texts @ tags.ridge.mean)[tags.places]
+    yield "whitened cosine", tags.pick(texts @ tags.weights.directions.T)
+    yield "neighbours' cosine", tags.pick(texts @ tags.weights.surroundings.T)
+    starts = photos.tags @ tags.vocabulary.text_vectors
+    starts /= np.linalg.norm(starts, axis=1, keepdims=True) + 1e-6
+    yield "start tags' match", tags.pick(texts @ starts.T)
 
-        exemplars = _latest(self._verdicts.given, EXEMPLARS)
-        sums, count = exemplars @ self._library.embeddings, self._pick(exemplars @ self._weights.present)
-        own = np.diff(exemplars.indptr)[self._places] - count  # 1 where the photo itself is in the sum
-        towards = self._pick(sums @ photos.embeddings.T)
-        their_match = np.sum(sums * texts, axis=1)[self._places] - own * match
-        square = np.sum(sums * sums, axis=1)[self._places] - own * (2 * towards - 1)
-        yield "examples' fit to the word", their_match / np.maximum(count, 1)
-        yield "examples' fit above the usual", (their_match - count * usual) / (count + 0.5)
-        yield "examples' cohesion", (square - count + 0.7) / (count * (count - 1) + 1)
-        yield "examples' closeness", (towards - own + 0.06) / (count + 0.1)
+
+def _exemplars(tags: Shortlist) -> Named:
+    """Do the tag's latest photos match its text, and each other? A pet's name does only the second."""
+    vectors, texts = tags.photos.embeddings, tags.vocabulary.text_vectors[tags.wanted]
+    exemplars = _latest(tags.verdicts.given, EXEMPLARS)
+    sums, count = exemplars @ tags.library.embeddings, tags.pick(exemplars @ tags.weights.present)
+    own = np.diff(exemplars.indptr)[tags.places] - count  # 1 where the photo itself is in the sum
+    towards = tags.pick(sums @ vectors.T)
+    fit = np.sum(sums * texts, axis=1)[tags.places] - own * tags.pick(texts @ vectors.T)
+    square = np.sum(sums * sums, axis=1)[tags.places] - own * (2 * towards - 1)
+    yield "examples' fit to the word", fit / np.maximum(count, 1)
+    yield (
+        "examples' fit above the usual",
+        (fit - count * (texts @ tags.ridge.mean)[tags.places]) / (count + 0.5),
+    )
+    # Mean cosines, which start from ordinary values while there are too few examples to have one.
+    yield "examples' cohesion", (square - count + 0.7) / (count * (count - 1) + 1)
+    yield "examples' closeness", (towards - own + 0.06) / (count + 0.1)
 
 
 def _latest(matrix: sparse.csr_array, count: int) -> sparse.csr_array:

@@ -9,7 +9,9 @@ from scipy import sparse
 from annotation.engine.corpus import Photos, Vocabulary
 from annotation.engine.scorers.learned.combiner import Network, adjusted
 from annotation.engine.scorers.learned.ridge import Moments
-from annotation.engine.scorers.learned.signals import signals_of
+from annotation.engine.scorers.learned.shortlist import Shortlist, batches
+from annotation.engine.scorers.learned.signals import signals_of, stacked
+from annotation.engine.scorers.learned.verdicts import described_photos
 from annotation.engine.shoots import folds_of
 
 FOLDS = 4
@@ -43,13 +45,25 @@ def _trials(
         worth = np.minimum(SHOOT_WORTH / np.bincount(shoots[tried])[shoots[tried]], 1, dtype=np.float32)
         held_out = library.take(tried)
         asked = replace(held_out, tags=start_tags(held_out.tags, random), ids=-1 - np.arange(len(tried)))
-        for signals in signals_of(asked, rest, vocabulary, ridge):
-            truth, given = (
-                signals.listed(photos.tags[signals.rows].toarray()) for photos in (held_out, asked)
-            )
+        rest_described = described_photos(rest)
+        for batch in batches(len(asked), rest, vocabulary):
+            tags = Shortlist(asked.take(batch), rest, rest_described, vocabulary, ridge)
+            signals = signals_of(tags)
+            truth, weights = sampled(tags, held_out.tags[batch].toarray() > 0, random)
             # Described photos are no fair test of a tag that people mostly gave in other ways.
-            fair = (given == 0) & (signals.inputs["examples described"] > 0.5)
-            yield network.hidden(signals.matrix()[fair]), truth[fair], worth[signals.rows][fair.nonzero()[0]]
+            fair = (weights > 0) & (signals["examples described"] > 0.5)
+            yield network.hidden(stacked(signals)[fair]), truth[fair], (weights * worth[batch, None])[fair]
+
+
+def sampled(tags: Shortlist, truth: np.ndarray, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """The (B, C) answers and their weights as examples: 0 for a start tag, and for most plainly wrong tags.
+
+    A sample of those, weighted up, teaches as much as all of them.
+    """
+    answers = tags.listed(truth)
+    chance = np.where(answers, 1, np.minimum(0.1 + 2 * tags.listed(tags.promise), 1))
+    kept = (random.random(chance.shape) < chance) & (tags.listed(tags.photos.tags.toarray()) == 0)
+    return answers, kept / chance
 
 
 def _silenced(library: Photos, rows: np.ndarray) -> Photos:

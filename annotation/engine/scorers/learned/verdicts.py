@@ -34,19 +34,17 @@ class Verdicts:
     """The library's word on K of the tags. Each matrix is (K, N), to be multiplied by photos' weights."""
 
     def __init__(self, library: Photos, described: np.ndarray, columns: np.ndarray) -> None:
-        self.given = sparse.csr_array(library.tags[:, columns].T)
-        self.refused = sparse.csr_array(library.rejected[:, columns].T)
-        self.hinted = sparse.csr_array(library.evidence[:, columns].T)
-        self._scopes = sparse.csr_array(library.scopes[:, columns].T)
+        self.given, self.refused, self.hinted = (
+            _by_tag(matrix, columns) for matrix in (library.tags, library.rejected, library.evidence)
+        )
+        self._scopes = _by_tag(library.scopes, columns)
         self._described = described.astype(np.float32)
         self._judged = _members(library.judged, library.scopes.shape[0])
         self._only_judged = _members(np.where(described, -1, library.judged), library.scopes.shape[0])
 
         # The verdicts that neither a description nor a scope accounts for.
-        self._loose = self.given.maximum(self.refused)
-        self._loose.data *= ~described[self._loose.indices]
-        self._loose.eliminate_zeros()
-        self._loose -= self._loose.multiply(self._scopes @ self._only_judged)
+        loose = _only(self.given, ~described).maximum(_only(self.refused, ~described))
+        self._loose = loose - loose.multiply(self._scopes @ self._only_judged)
 
     def heard(self, weights: np.ndarray) -> np.ndarray:
         """(K, B) sums of the (N, B) weights over the photos that say either yes or no to each tag."""
@@ -57,6 +55,19 @@ class Verdicts:
     def judged(self, weights: np.ndarray) -> np.ndarray:
         """(K, B) sums over the photos that were judged completely on each tag."""
         return self._scopes @ (self._judged @ weights)
+
+
+def _by_tag(matrix: sparse.csr_array, columns: np.ndarray) -> sparse.csr_array:
+    if not matrix.nnz:
+        return sparse.csr_array((len(columns), matrix.shape[0]), dtype=np.float32)
+    return matrix[:, columns].T.tocsr()
+
+
+def _only(matrix: sparse.csr_array, photos: np.ndarray) -> sparse.csr_array:
+    kept = matrix.copy()
+    kept.data *= photos[kept.indices]
+    kept.eliminate_zeros()
+    return kept
 
 
 def _members(scope_of: np.ndarray, scope_count: int) -> sparse.csr_array:

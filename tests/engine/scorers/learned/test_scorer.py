@@ -7,6 +7,7 @@ from annotation.engine.corpus import tag_matrix
 from annotation.engine.scorers.learned import Learned
 from annotation.engine.scorers.learned.combiner import shipped_network
 from annotation.engine.scorers.learned.ridge import Ridge
+from annotation.engine.scorers.learned.shortlist import Shortlist
 from annotation.engine.scorers.learned.signals import signals_of
 from annotation.engine.scorers.zero_shot import ZeroShot
 from tests.engine.scorers import world
@@ -36,8 +37,13 @@ def with_starter(*names):
 
 
 def test_the_shipped_network_was_trained_on_todays_signals():
-    signals = next(signals_of(COAST, LIBRARY, VOCABULARY, Ridge.unfitted(world.WIDTH)))
-    assert list(signals.inputs) == shipped_network().names.tolist()
+    tags = Shortlist(COAST, LIBRARY, LIBRARY.keyworded, VOCABULARY, Ridge.unfitted(world.WIDTH))
+    assert list(signals_of(tags)) == shipped_network().names.tolist()
+
+
+def test_an_adjustment_to_another_releases_network_is_ignored(state):
+    older = state | {"shipped_layer": np.ones(7), "adjustment": np.ones(7)}
+    assert chance("beach", COAST, LIBRARY, older) > 0.5
 
 
 def test_with_no_library_it_is_zero_shot():
