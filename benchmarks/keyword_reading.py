@@ -1,19 +1,17 @@
-"""Reading keywords, against one batched ExifTool run; and walking a folder, against a bare walk.
+"""Reading keywords, against one batched ExifTool run.
 
 python -m benchmarks.keyword_reading FOLDER [--repeat N]
 """
 
 import argparse
-import os
 import resource
 import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
 
-from annotation.formats.folders import is_photo_name, walk
+from annotation.formats.folders import is_photo_name
 
 FIELDS = (
     *("Subject", "HierarchicalSubject", "TagsList", "Keywords", "XPKeywords", "Title", "Description"),
@@ -59,35 +57,12 @@ def compare_reading(folder: Path, repeat: int) -> None:
     print(f"{count:,} files: Tagsite {ours:.2f} s, ExifTool {theirs:.2f} s, {theirs / ours:.1f}× as fast")
 
 
-def bare_walk(folder: str) -> None:
-    for entry in os.scandir(folder):
-        if entry.is_dir():
-            bare_walk(entry.path)
-        else:
-            entry.stat()
-
-
-def compare_walking() -> None:
-    with tempfile.TemporaryDirectory() as root:
-        for shoot in range(250):
-            folder = Path(root, f"shoot {shoot}")
-            folder.mkdir()
-            for number in range(200):
-                (folder / f"IMG_{number:04}.JPG").touch()
-                if number % 5 == 0:
-                    (folder / f"IMG_{number:04}.xmp").touch()
-        ours = cpu_seconds(lambda: sum(1 for _ in walk(Path(root))))
-        bare = cpu_seconds(lambda: bare_walk(root))
-    print(f"50,000 photos, 10,000 sidecars: walk {ours:.2f} s, bare {bare:.2f} s, {ours / bare:.2f}× as long")
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--repeat", type=int, default=10, help="times to read each file")
     arguments = parser.parse_args()
     compare_reading(arguments.folder, arguments.repeat)
-    compare_walking()
 
 
 if __name__ == "__main__":

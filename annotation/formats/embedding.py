@@ -12,6 +12,7 @@ from annotation.formats.containers.blocks import Blocks, read_at, size_of
 from annotation.formats.containers.kinds import identify
 from annotation.formats.containers.tiff import Tag
 from annotation.formats.errors import FormatError, refusing
+from annotation.formats.keywords import TagPath
 from annotation.formats.rdf import Packet
 from annotation.formats.xmp import write_xmp
 
@@ -29,7 +30,9 @@ class _Edit(NamedTuple):
     data: bytes = b""
 
 
-def embed_keywords(source: BinaryIO, paths: Iterable[Sequence[str]]) -> Iterator[bytes]:
+def embed_keywords(
+    source: BinaryIO, paths: Iterable[Sequence[str]], unconfirmed: Iterable[TagPath] = ()
+) -> Iterator[bytes]:
     """The bytes of a copy whose XMP has exactly these tags, and which has no IPTC or Windows keywords.
 
     A refusal is raised by this call, before any byte is given. `source` must stay open during iteration.
@@ -38,7 +41,7 @@ def embed_keywords(source: BinaryIO, paths: Iterable[Sequence[str]]) -> Iterator
     write_xmp(None, paths)  # A sidecar would not help with a tag that XMP cannot hold.
     try:
         with refusing("The file's metadata is damaged"):
-            edits = sorted(_plan(source, paths), key=lambda edit: edit[:2])
+            edits = sorted(_plan(source, paths, unconfirmed), key=lambda edit: edit[:2])
         ends = [0, *(edit.end for edit in edits)]
         starts = [*(edit.start for edit in edits), size_of(source)]
         if any(start < end for start, end in zip(starts, ends, strict=True)):
@@ -48,7 +51,7 @@ def embed_keywords(source: BinaryIO, paths: Iterable[Sequence[str]]) -> Iterator
     return _copy(source, edits)
 
 
-def _plan(source: BinaryIO, paths: list[Sequence[str]]) -> Iterable[_Edit]:
+def _plan(source: BinaryIO, paths: list[Sequence[str]], unconfirmed: Iterable[TagPath]) -> Iterable[_Edit]:
     kind, reader = identify(source)
     if kind == "RAW" and reader is tiff.read_blocks and Tag.DNG_VERSION in tiff.Tiff(source).first:
         kind = "TIFF"
@@ -59,7 +62,7 @@ def _plan(source: BinaryIO, paths: list[Sequence[str]]) -> Iterable[_Edit]:
     reader(source, blocks)
     if any(field in packet for packet in map(Packet, blocks.xmp[1:]) for field in xmp_keywords.FIELDS):
         raise FormatError("The file has keywords in a second XMP packet.")
-    return planners[kind](source, write_xmp(next(iter(blocks.xmp), None), paths), blocks)
+    return planners[kind](source, write_xmp(next(iter(blocks.xmp), None), paths, unconfirmed), blocks)
 
 
 def _copy(source: BinaryIO, edits: list[_Edit]) -> Iterator[bytes]:

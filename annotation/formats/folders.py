@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -71,7 +72,7 @@ def walk(root: Path, on_error: OnError = lambda path, message: None) -> Iterator
         except OSError as error:
             on_error(_printable(folder), f"The folder cannot be read: {error.strerror}.")
             continue
-        sidecars = {name: entry for name, entry in entries.items() if name.endswith(_SIDECAR_SUFFIXES)}
+        sidecars = _sidecars(entries)
         folders = []
         for name in sorted(entries):
             entry = entries[name]
@@ -100,13 +101,24 @@ def _is_system_folder(name: str) -> bool:
     return name.lower() in _SYSTEM_FOLDERS or name.lower().endswith(_SYSTEM_SUFFIXES)
 
 
+def _sidecars(entries: dict[str, os.DirEntry[str]]) -> dict[str, os.DirEntry[str]]:
+    """By the name before the suffix. Of one name, the spelling that counts first is entered last."""
+    names = [name for name in entries if name.endswith(_SIDECAR_SUFFIXES)]
+    found = {}
+    for name in sorted(names, key=lambda name: -_SIDECAR_SUFFIXES.index(name[-4:])):
+        with suppress(OSError):
+            if entries[name].is_file():
+                found[name[:-4]] = entries[name]
+    return found
+
+
 def _found(entry: os.DirEntry[str], sidecars: dict[str, os.DirEntry[str]]) -> Found:
     status = entry.stat()
-    for name in sidecar_names(entry.name) if sidecars else ():
-        if name in sidecars and sidecars[name].is_file():
-            other = sidecars[name].stat()
-            sidecar = (sidecars[name].path, other.st_size, other.st_mtime_ns)
-            return Found(entry.path, status.st_size, status.st_mtime_ns, *sidecar)
+    if sidecars and (sidecar := sidecars.get(entry.name) or sidecars.get(entry.name.rpartition(".")[0])):
+        other = sidecar.stat()
+        return Found(
+            entry.path, status.st_size, status.st_mtime_ns, sidecar.path, other.st_size, other.st_mtime_ns
+        )
     return Found(entry.path, status.st_size, status.st_mtime_ns)
 
 

@@ -44,6 +44,7 @@ class Metadata:
     lens: str = ""
     taken_at: datetime | None = None  # Naive: the camera's clock.
     problems: tuple[str, ...] = ()
+    unconfirmed: tuple[str, ...] = ()  # Marks of the machine's own tags, which `keywords` leaves out.
 
 
 def read_metadata(file: BinaryIO) -> Metadata:
@@ -124,6 +125,9 @@ def _interpret(packets: list[Packet], blocks: Blocks, problems: list[str]) -> Me
     if not keywords and (iptc.KEYWORDS in fields or Tag.WINDOWS_KEYWORDS in blocks.exif):
         names = [*fields.get(iptc.KEYWORDS, ()), *windows(Tag.WINDOWS_KEYWORDS).split(";")]
         keywords = xmp_keywords.place(xmp_keywords.within_limit(names, problems), (), problems)
+    unconfirmed = tuple(xmp(xmp_keywords.UNCONFIRMED))
+    if keywords and (marked := xmp_keywords.unconfirmed_among(keywords, unconfirmed)):
+        keywords = tuple(keyword for keyword in keywords if keyword not in marked)
     titles = [*xmp(_DC + "title", _ACDSEE + "caption"), *fields.get(iptc.TITLE, ())]
     captions = [*xmp(_DC + "description", _ACDSEE + "notes"), *fields.get(iptc.CAPTION, ())]
     captions.append(exif(Tag.DESCRIPTION))
@@ -143,6 +147,7 @@ def _interpret(packets: list[Packet], blocks: Blocks, problems: list[str]) -> Me
         lens=_first([exif(Tag.LENS), *xmp(*_LENS)]),
         taken_at=next(filter(None, map(parse_time, times)), None),
         problems=tuple(dict.fromkeys(problems)),
+        unconfirmed=unconfirmed,
     )
 
 

@@ -14,7 +14,12 @@ _EMPTY = (
     '<x:xmpmeta xmlns:x="adobe:ns:meta/">\n</x:xmpmeta><?xpacket end="w"?>'
 ).encode()
 # The fields that are always written, with their usual prefixes. The others are only kept up to date.
-_PREFIXES = {fields.SUBJECT: "dc", fields.LIGHTROOM: "lr", fields.DIGIKAM: "digiKam"}
+_PREFIXES = {
+    fields.SUBJECT: "dc",
+    fields.LIGHTROOM: "lr",
+    fields.DIGIKAM: "digiKam",
+    fields.UNCONFIRMED: "tagsite",
+}
 
 
 def unwritable(paths: Sequence[TagPath]) -> list[TagPath]:
@@ -23,8 +28,20 @@ def unwritable(paths: Sequence[TagPath]) -> list[TagPath]:
     return [path for path in paths if "|" in "".join(path) and (len(path) > 1 or path_key(path) in nested)]
 
 
-def write_xmp(existing: bytes | None, paths: Iterable[Sequence[str]]) -> bytes:
-    """`existing`, or a new packet, with exactly these tags. A damaged packet is refused, never replaced."""
+def marks(paths: Iterable[TagPath], unconfirmed: Iterable[TagPath]) -> tuple[str, ...]:
+    """Their parents are marked too, since some programs turn a keyword's parents into keywords."""
+    machine = set(unconfirmed)
+    marked = {path[:depth] for path in machine for depth in range(1, len(path) + 1)} - (set(paths) - machine)
+    return tuple(sorted(map("|".join, marked)))
+
+
+def write_xmp(
+    existing: bytes | None, paths: Iterable[Sequence[str]], unconfirmed: Iterable[TagPath] = ()
+) -> bytes:
+    """`existing`, or a new packet, with exactly these tags. A damaged packet is refused, never replaced.
+
+    Those that are also in `unconfirmed` are marked, so that they are not read back as people's.
+    """
     tags = list({path_key(path): path for path in map(clean_path, paths)}.values())
     if refused := unwritable(tags):
         names = ", ".join(quoted(" > ".join(path)) for path in refused[:5])
@@ -33,7 +50,8 @@ def write_xmp(existing: bytes | None, paths: Iterable[Sequence[str]]) -> bytes:
         raise FormatError(f"A photo cannot be written with more than {fields.MAX_KEYWORDS:,} tags.")
     existing = existing if existing and existing.strip() else _EMPTY
     packet = Packet(existing)
-    for field, value in _field_values(tags).items():
+    values = _field_values(tags) | {fields.UNCONFIRMED: list(marks(tags, unconfirmed)) or None}
+    for field, value in values.items():
         if field in packet or (field in _PREFIXES and (value or field == fields.SUBJECT)):
             _set(packet, field, value)
     tree = packet.root.getroottree()

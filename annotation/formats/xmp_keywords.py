@@ -23,6 +23,8 @@ WINDOWS = tuple(
     for source in ("XMP", "IPTC")
 )
 FIELDS = (SUBJECT, LIGHTROOM, DIGIKAM, MEDIA_PRO, ACDSEE_KEYWORDS, ACDSEE_CATEGORIES, *WINDOWS)
+# Our own field: the `|`-joined paths of those keywords that the machine gave and nobody confirmed.
+UNCONFIRMED = "{urn:tagsite:xmp:1/}Unconfirmed"
 
 
 def read_keywords(packets: Sequence[Packet], problems: list[str]) -> tuple[Keyword, ...] | None:
@@ -47,6 +49,17 @@ def read_keywords(packets: Sequence[Packet], problems: list[str]) -> tuple[Keywo
         unplaced = {name_key(name) for name in names} - {name_key(name) for path in paths for name in path}
         last_seen = [path for path in last_seen if len(path) > 1 and name_key(path[-1]) in unplaced]
     return place(names, paths + last_seen, problems)
+
+
+def unconfirmed_among(keywords: Iterable[Keyword], marks: Iterable[str]) -> set[Keyword]:
+    """A program that knows no hierarchy keeps only the last name of a marked path."""
+    paths = {name_key(mark) for mark in marks}
+    leaves = {path.rpartition("|")[2] for path in paths}
+    return {
+        keyword
+        for keyword in (keywords if paths else ())
+        if (key := name_key("|".join(keyword.path))) in paths or (not keyword.placed and key in leaves)
+    }
 
 
 def within_limit(values: list, problems: list[str]) -> list:

@@ -13,7 +13,7 @@ from annotation.formats.errors import FormatError
 from annotation.formats.tables import MAX_TABLE_BYTES, Table, read_table
 from annotation.models import Photo
 from annotation.models.files import IndexedFolder, PhotoFile
-from annotation.services import flickr_imports, indexing, scanning, table_imports
+from annotation.services import flickr_imports, indexing, readings, scanning, table_imports, uploads
 from annotation.services.access import Actor
 from annotation.services.batches import batched
 from annotation.services.errors import NotFound
@@ -55,7 +55,10 @@ class Added:
         yield from (
             scanning.files_under(collection, folder.path).filter(state=present) for folder in self.folders
         )
-        yield from (collection.files.filter(path__in=batch, state=present) for batch in batched(self.files))
+        yield from (
+            collection.files.filter(path__in=batch, state=present)
+            for batch in batched(filter(readings.is_storable, self.files))
+        )
 
     def _photos(self) -> Iterator[QuerySet[Photo]]:
         return (Photo.objects.filter(pk__in=batch) for batch in batched(self.photo_ids))
@@ -84,7 +87,13 @@ def add(
     _scan(added, progress)
     if table_path:
         added.photo_ids |= table_imports.import_table(
-            actor, table, table_path.name, added.summary, progress, complete=complete, paths=named
+            actor,
+            table,
+            uploads.file_name(table_path.name),
+            added.summary,
+            progress,
+            complete=complete,
+            paths=named,
         )
     return added
 

@@ -16,7 +16,6 @@ from annotation.formats import xmp
 from annotation.formats.embedding import NeedsSidecar, embed_keywords
 from annotation.formats.errors import FormatError
 from annotation.formats.folders import is_raw_name
-from annotation.formats.keywords import TagPath
 from annotation.formats.metadata import sidecar_for
 from annotation.models import Photo
 from annotation.models.files import PhotoFile
@@ -24,7 +23,7 @@ from annotation.services import exports, originals, readings
 from annotation.services.access import Actor
 from annotation.services.batches import batched
 from annotation.services.errors import REFUSALS, Refused
-from annotation.services.exported_tags import ExportedPaths, tags_of, writable
+from annotation.services.exported_tags import ExportedPaths, XmpTags, tags_of
 from annotation.services.job_runner import Progress
 from annotation.services.summaries import Summary
 
@@ -114,15 +113,16 @@ def _copies(
         ):
             progress("Copying photos", done, len(photo_ids))
             done += 1
-            paths, refused = writable(exported.of(tags[photo.pk].by_people))
+            by_machine = tags[photo.pk].by_machine if machine_tags else ()
+            written = XmpTags(exported.of(tags[photo.pk].by_people), exported.of(by_machine))
             name = _free_name(photo, taken)
-            if refused:
-                summary.report(str(name), refused)
+            if written.refusal:
+                summary.report(str(name), written.refusal)
             try:
                 for file, row in _sources(photo):
                     with file:
                         yield _copy(
-                            file, row, name.with_suffix(Path(row.path).suffix) if row else name, paths
+                            file, row, name.with_suffix(Path(row.path).suffix) if row else name, written
                         )
             except (OSError, *REFUSALS) as error:
                 summary.report(str(name), readings.reason(error))
@@ -142,12 +142,14 @@ def _sources(photo: Photo) -> Iterator[tuple[BinaryIO, PhotoFile | None]]:
         yield originals.open_original(photo), None
 
 
-def _copy(file: BinaryIO, row: PhotoFile | None, name: PurePosixPath, paths: list[TagPath]) -> Copy:
+def _copy(file: BinaryIO, row: PhotoFile | None, name: PurePosixPath, tags: XmpTags) -> Copy:
     try:
-        return Copy(name, embed_keywords(file, paths), None)
+        return Copy(name, embed_keywords(file, tags.paths, tags.unconfirmed), None)
     except NeedsSidecar:
         existing = sidecar_for(Path(row.path)) if row else None  # It has the develop settings.
-        sidecar = xmp.write_xmp(readings.sidecar_bytes(existing) if existing else None, paths)
+        sidecar = xmp.write_xmp(
+            readings.sidecar_bytes(existing) if existing else None, tags.paths, tags.unconfirmed
+        )
         sidecar_name = name.with_suffix(".xmp") if is_raw_name(name.name) else PurePosixPath(f"{name}.xmp")
         file.seek(0)
         return Copy(name, iter(partial(file.read, _CHUNK_BYTES), b""), (sidecar_name, sidecar))

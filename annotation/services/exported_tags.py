@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from annotation.formats import xmp
 from annotation.formats.keywords import TagPath, path_key
+from annotation.formats.metadata import Metadata
 from annotation.models import Collection, Tag, Tagging
 from annotation.services import tag_tree
 from annotation.services.batches import batched
@@ -66,10 +67,25 @@ class ExportedPaths:
         return {path_key(path): tag_id for tag_id, path in below.items()}
 
 
-def writable(paths: list[TagPath]) -> tuple[list[TagPath], str]:
-    """The paths that XMP can hold, and a sentence that names the rest."""
-    if not (refused := xmp.unwritable(paths)):
-        return paths, ""
-    names = ", ".join(f"“{' › '.join(path)}”" for path in refused)
-    sentence = f"XMP separates levels with “|”, so it cannot hold {names}. The other tags were written."
-    return [path for path in paths if path not in refused], sentence
+class XmpTags:
+    """What goes into one photo's XMP."""
+
+    def __init__(self, by_people: Iterable[TagPath], by_machine: Iterable[TagPath]) -> None:
+        confirmed = set(by_people)
+        wanted = sorted(confirmed.union(by_machine), key=path_key)
+        refused = xmp.unwritable(wanted)
+        self.paths = [path for path in wanted if path not in refused]
+        self.confirmed = [path for path in self.paths if path in confirmed]
+        self.unconfirmed = [path for path in self.paths if path not in confirmed]
+        self.refusal = ""
+        if names := ", ".join(f"“{' › '.join(path)}”" for path in refused):
+            self.refusal = (
+                f"XMP separates levels with “|”, so it cannot hold {names}. The other tags were written."
+            )
+
+    def are_in(self, held: Metadata) -> bool:
+        return (
+            held.keywords is not None
+            and {keyword.path for keyword in held.keywords} == set(self.confirmed)
+            and held.unconfirmed == xmp.marks(self.paths, self.unconfirmed)
+        )

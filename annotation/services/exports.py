@@ -29,10 +29,10 @@ def table(
     """A line a photo, in order of path."""
     if kind not in WRITERS:
         raise Refused(f"Tags are exported as {' or '.join(WRITERS)}.")
-    return WRITERS[kind](_records(actor, exportable(actor, photos), machine_tags))
+    return WRITERS[kind](_records(actor, exportable(actor, photos)), machine_tags=machine_tags)
 
 
-def _records(actor: Actor, photos: QuerySet[Photo], machine_tags: bool) -> Iterator[tables.Record]:
+def _records(actor: Actor, photos: QuerySet[Photo]) -> Iterator[tables.Record]:
     files = Prefetch("files", PhotoFile.objects.only("photo_id", "path", "state", "digest"))
     slim = photos.select_related("folder").only("name", "digest", "folder__label").prefetch_related(files)
     located = sorted((originals.location_for(actor, photo), photo.pk) for photo in slim.iterator(2000))
@@ -41,4 +41,4 @@ def _records(actor: Actor, photos: QuerySet[Photo], machine_tags: bool) -> Itera
         tags = tags_of(photo_id for _, photo_id in batch)
         paths.full(tag_id for found in tags.values() for tag_id in found.by_people | found.by_machine)
         for location, photo_id in batch:
-            yield location, paths.of(tags[photo_id].by_people)
+            yield location, paths.of(tags[photo_id].by_people), paths.of(tags[photo_id].by_machine)

@@ -11,6 +11,7 @@ from typing import Any
 
 from annotation.formats.keywords import Keyword, TagPath, path_key
 from annotation.formats.metadata import Metadata
+from annotation.formats.xmp_keywords import unconfirmed_among
 from annotation.models import Collection, Tagging
 from annotation.models.files import PhotoFile
 from annotation.services import imported_tags, naming, taggings
@@ -83,8 +84,11 @@ def _changes(sighting: Sighting) -> list[_Change]:
         in_sidecar = [entry for entry in row.own_keywords if entry[1]]
     changes = [_change(row.own_keywords, own)]
     row.own_keywords = changes[0].held
-    if sidecar and sighting.is_first:  # The sidecar wins.
-        row.own_keywords += [[list(keyword.path), None] for keyword in changes.pop().added]
+    # At first the sidecar wins. And the machine's tags, copied from it into the file, stay the machine's.
+    added, marks = changes[0].added, sighting.sidecar.unconfirmed if sighting.sidecar else ()
+    overruled = set(added) if sidecar and sighting.is_first else unconfirmed_among(added, marks)
+    row.own_keywords += [[list(keyword.path), None] for keyword in added if keyword in overruled]
+    changes[0].added = [keyword for keyword in added if keyword not in overruled]
     if sidecar:
         changes.append(_change(in_sidecar, sidecar))
         row.sidecar_keywords = changes[-1].held

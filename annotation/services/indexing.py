@@ -85,7 +85,11 @@ class _Entry:
         )
         if previous:
             self._continue(row, previous, reading)
-        elif photo := self.known.by_content(reading) or self.known.partner(reading):
+        elif (
+            photo := self.known.by_content(reading)
+            or self.known.partner(reading)
+            or (earlier and earlier.photo)
+        ):
             row.photo = photo
             self.read[path] = reading
             self.summary.counts[JOINED] += 1
@@ -188,10 +192,9 @@ def _fields(
     fields: dict[str, Any] = {"name": name, "folder_id": folders.id_of(directory)}
     for row in reversed(files):
         if (reading := read.get(row.path)) and not reading.refusal:
-            # Only the best file overrules what is there, and an empty value is its last choice.
             for field, value in described(reading.metadata).items():
-                if (row is best and (value or not fields.get(field))) or not getattr(photo, field):
-                    fields[field] = value or fields.get(field) or value
+                if row is best or not getattr(photo, field):  # The others only fill gaps.
+                    fields[field] = value or fields.get(field, value)
     if best.digest != photo.digest and not photo.upload:
         fields |= ANALYSE_AGAIN
         if not Photo.objects.filter(collection_id=photo.collection_id, digest=best.digest).exists():

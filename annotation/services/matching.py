@@ -18,7 +18,7 @@ from annotation.services.readings import Reading
 
 State = PhotoFile.State
 
-MAX_FRAMES_COMPARED = 20  # of those taken in the same second
+MAX_FILES_A_SECOND = 60
 
 
 class Neighbours:
@@ -77,9 +77,11 @@ class Neighbours:
             )
         if self.by_content(reading):
             return None
-        if here and _is_edit_of(here, reading):
+        # A time that very many files share is a camera's unset clock, or a scanner's.
+        is_telling = reading.taken_at and len(self._by_time[reading.taken_at]) <= MAX_FILES_A_SECOND
+        if here and ((is_telling and here.taken_at == reading.taken_at) or _is_edit_of(here, reading)):
             return here
-        for row in self._by_time[reading.taken_at][:MAX_FRAMES_COMPARED]:
+        for row in self._by_time[reading.taken_at] if is_telling else ():
             if row is not here and is_raw_name(row.path) == is_raw_name(reading.found.path) and is_gone(row):
                 with suppress(OSError, FormatError):
                     if _looks_like(row.photo, reading):
@@ -95,14 +97,13 @@ def is_gone(row: PhotoFile) -> bool:
 
 
 def _is_edit_of(row: PhotoFile, reading: Reading) -> bool:
-    if row.taken_at and row.taken_at == reading.taken_at:
-        return True
+    may_be = not (row.taken_at and reading.taken_at) or row.taken_at == reading.taken_at
     if not row.photo.thumbnail:  # Damaged, or not analysed yet: there is no picture to compare with.
-        return not (row.taken_at and reading.taken_at) and _is_only_file(row)
+        return may_be and _is_only_file(row)
     try:
         return _looks_like(row.photo, reading)
     except (OSError, FormatError):
-        return not (row.taken_at and reading.taken_at)
+        return may_be
 
 
 def _is_only_file(row: PhotoFile) -> bool:

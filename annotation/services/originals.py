@@ -57,8 +57,11 @@ def best_first(photo: Photo, rows: Iterable[PhotoFile]) -> list[PhotoFile]:
 
 def location(photo: Photo) -> str:
     """The path that exports print; the name alone for an upload."""
-    rows = best_first(photo, photo.files.all())
-    return rows[0].path if rows else photo.name
+    rows = list(photo.files.all())
+    if best := best_first(photo, rows):
+        return best[0].path
+    # As it stands, the old path would give this photo's tags to another picture on import.
+    return f"{rows[0].path} (replaced)" if rows else photo.name
 
 
 def location_for(actor: Actor, photo: Photo) -> str:

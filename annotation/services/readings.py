@@ -1,6 +1,8 @@
 """Reading what the index needs from a file on the server. It leaves the database alone."""
 
+import errno
 import os
+import stat
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -13,6 +15,7 @@ from annotation.formats.metadata import Metadata, combine, read_metadata, read_s
 from annotation.services import likeness
 from annotation.services.originals import digest_of
 
+MAX_PATH_BYTES = 2500  # PostgreSQL indexes little more.
 MAX_SIDECAR_BYTES = 32 * 2**20
 
 
@@ -45,9 +48,16 @@ def stamp(found: Found) -> str:
     return f"{found.size} {found.mtime_ns} {found.sidecar_size} {found.sidecar_mtime_ns}"
 
 
+def is_storable(path: str) -> bool:
+    """False for a name that is not valid UTF-8."""
+    return path == path.encode(errors="replace").decode()
+
+
 def look_at(path: str) -> Found:
     """What a walk would find there."""
     status = os.stat(path)  # noqa: PTH116
+    if not stat.S_ISREG(status.st_mode):  # Opening a pipe would wait for ever.
+        raise FileNotFoundError(errno.ENOENT, "This is not an ordinary file", path)
     if sidecar := sidecar_for(Path(path)):
         other = sidecar.stat()
         return Found(path, status.st_size, status.st_mtime_ns, str(sidecar), other.st_size, other.st_mtime_ns)
@@ -58,6 +68,8 @@ def read(found: Found, known_digest: str = "") -> Reading:
     """Raises `OSError` or `FormatError` if it cannot be read at all."""
     if found.size > MAX_FILE_BYTES:
         raise FormatError(f"The file is larger than {MAX_FILE_BYTES >> 30} GB.")
+    if len(found.path.encode()) > MAX_PATH_BYTES:
+        raise FormatError(f"The path is longer than {MAX_PATH_BYTES:,} bytes.")
     sidecar = None if found.sidecar is None else _read_sidecar(found.sidecar)
     with open(found.path, "rb") as file:  # noqa: PTH123
         digest = known_digest or digest_of(file)

@@ -58,7 +58,7 @@ def request_rescan(actor: Actor, folder_id: int) -> Job:
 
 def remember(actor: Actor, folder: Path) -> IndexedFolder:
     actor.require_administrator()
-    if UNSTORABLE.search(str(folder)):
+    if UNSTORABLE.search(str(folder.absolute())):
         raise Refused("The folder's name is not valid UTF-8 text; rename it.")
     try:
         path = folder.expanduser().resolve()
@@ -132,11 +132,11 @@ def scan_files(actor: Actor, paths: Iterable[str], progress: Progress) -> Summar
     actor.require_administrator()
     summary, found = Summary(), []
     for path in dict.fromkeys(paths):
-        try:
-            path.encode()
-            found.append(readings.look_at(path))
-        except UnicodeEncodeError:
+        if not readings.is_storable(path):
             summary.report(os.fsencode(path).decode(errors="replace"), "The name is not valid UTF-8.")
+            continue
+        try:
+            found.append(readings.look_at(path))
         except OSError as error:
             summary.report(path, readings.reason(error))
     index(actor.collection, found, progress, summary)

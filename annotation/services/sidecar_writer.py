@@ -17,7 +17,8 @@ from annotation.formats.metadata import Metadata, read_sidecar
 from annotation.models import Collection
 from annotation.models.files import PhotoFile, SidecarSettings
 from annotation.services import readings
-from annotation.services.exported_tags import ExportedPaths, tags_of, writable
+from annotation.services.exported_tags import ExportedPaths, XmpTags, tags_of
+from annotation.services.indexing import MISSING
 
 Naming = SidecarSettings.Naming
 
@@ -39,10 +40,14 @@ class SidecarWriter:
             fields=["stamp", "sidecar_keywords"]
         )  # The other half of a pair may have come first.
         wanted = self._wanted(row)
-        paths, refused = writable(sorted(wanted, key=path_key))
-        has_none = not (row.own_keywords or row.sidecar_keywords or wanted)
-        if has_none or (row.state == PhotoFile.State.MISSING and self._has_other_files(row)):
+        by_machine = self._tags[row.photo_id].by_machine if self._chosen.machine_tags else ()
+        tags = XmpTags(wanted, self._paths.of(by_machine))
+        # An empty sidecar is worth writing only to overrule keywords that were removed here.
+        has_none = not (row.own_keywords or row.sidecar_keywords is not None or wanted or tags.paths)
+        if has_none:
             return NOT_NEEDED, ""
+        if _was_deleted(Path(row.path)):
+            return MISSING, ""
         found = readings.look_at(row.path)
         existing = readings.sidecar_bytes(found.sidecar) if found.sidecar else None
         if readings.stamp(readings.look_at(row.path)) != row.stamp:
@@ -50,13 +55,12 @@ class SidecarWriter:
         held = read_sidecar(existing) if existing and existing.strip() else Metadata()
         if held.problems:  # Writing would lose what could not be read.
             raise FormatError(held.problems[0])
-        if held.keywords is not None and {keyword.path for keyword in held.keywords} == set(paths):
-            return UP_TO_DATE, refused
+        if tags.are_in(held):
+            return UP_TO_DATE, tags.refusal
         target, sharers = self._target(row, found)
-        written = xmp.write_xmp(existing, paths)
-        _replace(target, written)
-        self._remember([row, *sharers], target, [[list(path), wanted[path]] for path in paths])
-        return WRITTEN, refused
+        _replace(target, xmp.write_xmp(existing, tags.paths, tags.unconfirmed))
+        self._remember([row, *sharers], target, [[list(path), wanted[path]] for path in tags.confirmed])
+        return WRITTEN, tags.refusal
 
     def _wanted(self, row: PhotoFile) -> dict[TagPath, int]:
         """A tag that is never exported is not taken out of a sidecar that it came from, either."""
@@ -64,9 +68,6 @@ class SidecarWriter:
         held = {(path_key(path), tag_id) for path, tag_id in row.sidecar_keywords or ()}
         theirs = {pk: path for pk, path in self._paths.full(tag_ids).items() if (path_key(path), pk) in held}
         return {path: tag_id for tag_id, path in (self._paths.by_id(tag_ids) | theirs).items()}
-
-    def _has_other_files(self, row: PhotoFile) -> bool:
-        return PhotoFile.objects.filter(photo_id=row.photo_id, state=PhotoFile.State.PRESENT).exists()
 
     def _target(self, row: PhotoFile, found: Found) -> tuple[Path, list[PhotoFile]]:
         """The sidecar to write, and the photo's other files that read it too."""
@@ -93,6 +94,11 @@ class SidecarWriter:
                 size, mtime_ns = map(int, row.stamp.split()[:2])
                 stamp = readings.stamp(found._replace(size=size, mtime_ns=mtime_ns))
                 PhotoFile.objects.filter(pk=row.pk).update(stamp=stamp, sidecar_keywords=held)
+
+
+def _was_deleted(path: Path) -> bool:
+    """Unlike a drive that is away, whose folders are gone or empty, that is no failure."""
+    return not path.exists() and path.parent.is_dir() and any(path.parent.iterdir())
 
 
 def _photos_by_stem(folder: Path) -> dict[str, set[str]]:

@@ -13,7 +13,7 @@ from annotation.formats.errors import quoted
 from annotation.formats.tables import MAX_TABLE_BYTES, Row, Table, read_table
 from annotation.models import Job, Role, Tag, Tagging
 from annotation.models.files import PhotoFile
-from annotation.services import imported_tags, inbox, taggings
+from annotation.services import imported_tags, inbox, readings, taggings
 from annotation.services.access import Actor
 from annotation.services.batches import batched
 from annotation.services.edits import editing
@@ -103,7 +103,7 @@ def _with_photos(
 ) -> list[tuple[Row, int]]:
     files = actor.collection.files.exclude(state=PhotoFile.State.REPLACED)
     indexed: dict[str, int] = {}
-    for batch in batched(paths.values()):
+    for batch in batched(filter(readings.is_storable, paths.values())):
         indexed.update(files.filter(path__in=batch).values_list("path", "photo_id"))
     names = cache(lambda: PhotoNames(actor, (row.file for row in rows)))
     trashed = set(actor.collection.photos.exclude(trashed_at=None).values_list("id", flat=True))

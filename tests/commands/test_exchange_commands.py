@@ -1,5 +1,6 @@
 import io
 import json
+import os
 
 import pytest
 from django.core.management import CommandError, call_command
@@ -49,11 +50,13 @@ def test_add_analyses_and_learns_lists_bad_files_and_changes_nothing_the_second_
         (["good.jpg", "broken.zip"], "not a complete zip"),
         (["notes.txt"], "Nothing was added"),
         (["empty"], "Nothing was added"),
+        ([os.fsdecode(b"caf\xe9.jpg")], "Nothing was added"),
     ],
 )
 def test_add_fails_in_one_line_and_adds_nothing(owner, tmp_path, monkeypatch, arguments, reason):
     for name, content in {"good.jpg": jpeg(), "notes.txt": b"some words\n", "broken.zip": b"PK"}.items():
         put(tmp_path / name, content)
+    put(tmp_path / os.fsdecode(b"caf\xe9.jpg"), jpeg())
     (tmp_path / "empty").mkdir()
     monkeypatch.chdir(tmp_path)
     with pytest.raises(CommandError, match=reason) as failure:

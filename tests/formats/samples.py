@@ -111,5 +111,5 @@ def exiftool(*arguments):
 
 def exiftool_fields(files):
     """Every field of each file as text, and lists as lists of text."""
-    options = ["-j", "-G1", "-a", "-n", "-u", "-e", "-struct", "--System:all", "-ImageDataHash", "-all"]
+    options = ["-j", "-G1", "-a", "-n", "-u", "-e", "-struct", "--System:all", "-all"]
     return json.loads(exiftool(*options, *files), parse_int=str, parse_float=str)

@@ -4,8 +4,8 @@ import shutil
 import pytest
 
 from annotation.models import Photo, Tag, Tagging
+from annotation.services import imported_tags
 from annotation.services.edits import editing
-from annotation.services.tag_counts import MAX_TAGS_A_PHOTO
 from tests.factories import give, tags_of
 from tests.formats.samples import packet
 from tests.library import add, jpeg, keywords_packet, photo_at, put, remove
@@ -124,10 +124,11 @@ def test_a_keyword_moved_in_the_tree_by_another_program_is_moved(rewrite):
     assert rewrite(["Places|France|Paris"]) == ["Places|France|Paris"]
 
 
-def test_a_file_with_too_many_keywords_is_reported_and_stops_nothing(owner, tmp_path):
-    put(tmp_path / "a.jpg", jpeg(1, ["x" * 300, *map(str, range(MAX_TAGS_A_PHOTO + 1))]))
+def test_a_file_with_too_many_keywords_is_reported_and_stops_nothing(owner, tmp_path, monkeypatch):
+    monkeypatch.setattr(imported_tags, "MAX_TAGS_A_PHOTO", 5)
+    put(tmp_path / "a.jpg", jpeg(1, ["x" * 300, *map(str, range(6))]))
     summary = add(owner, put(tmp_path / "b.jpg", jpeg(2, ["beach"])).parent)
-    assert sorted(Photo.objects.values_list("tag_count", flat=True)) == [1, MAX_TAGS_A_PHOTO]
+    assert sorted(Photo.objects.values_list("tag_count", flat=True)) == [1, 5]
     assert [where for where, _ in summary.problems] == [str(tmp_path / "a.jpg")] * 2
 
 

@@ -9,7 +9,7 @@ from PIL import ImageEnhance
 
 from annotation.models import Job, Photo, Role
 from annotation.models.files import IndexedFolder, PhotoFile
-from annotation.services import job_runner, originals, scanning
+from annotation.services import job_runner, matching, originals, scanning
 from annotation.services.errors import Forbidden, NotFound, Refused
 from tests.factories import give, make_actor, tags_of
 from tests.formats.samples import packet
@@ -168,6 +168,21 @@ def test_a_cropped_file_is_known_by_its_capture_time(owner, root):
     assert Photo.objects.count() == 1
 
 
+def test_a_capture_time_that_many_files_share_tells_nothing(owner, root, monkeypatch):
+    monkeypatch.setattr(matching, "MAX_FILES_A_SECOND", 1)
+    put(root / "b.jpg", jpeg(2, taken=NOON))
+    add(owner, put(root / "a.jpg", jpeg(1, taken=NOON)).parent)
+    add(owner, put(root / "a.jpg", jpeg(3, taken=NOON)).parent)
+    assert Photo.objects.count() == 3
+
+
+@pytest.mark.parametrize("backup", ["0.jpg", "z.jpg"])
+def test_an_edit_and_the_backup_made_for_it_are_one_photo(owner, root, tagged, backup):
+    shutil.copy(root / "a.jpg", root / backup)
+    add(owner, put(root / "a.jpg", jpeg(1, ["new"])).parent)
+    assert (Photo.objects.get().files.count(), tags_of(tagged)) == (2, ["mine", "new"])
+
+
 def test_a_file_that_was_renamed_and_edited_at_once_keeps_its_photo(owner, root):
     put(root / "a.jpg", jpeg(1, ["old"], NOON))
     add(owner, put(root / "burst.jpg", jpeg(2, taken=NOON)).parent)
@@ -188,7 +203,10 @@ def test_another_picture_at_the_same_path_is_a_new_photo(owner, root, tagged):
     add(owner, root)
 
     assert tags_of(photo_at(owner, root / "a.jpg")) == []
-    assert tags_of(tagged) == ["mine"]
+    assert [(line["file"].removeprefix(str(root)), line["tags"]) for line in exported(owner)] == [
+        ("/a.jpg", []),
+        ("/a.jpg (replaced)", ["mine"]),
+    ]
     with pytest.raises(NotFound):
         originals.open_original(tagged)
 

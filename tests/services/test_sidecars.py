@@ -165,6 +165,8 @@ def test_machine_tags_are_written_only_on_request_and_never_come_back_as_peoples
 
     write(owner)
     assert b"tower" not in sidecar.read_bytes()
+    add(owner, put(sidecar, sidecar.read_bytes()).parent)
+    assert not Tagging.objects.by_people().filter(tag__name="tower").exists()
 
 
 def test_a_machine_tag_that_is_confirmed_loses_its_mark(owner, photo, tmp_path):
@@ -188,6 +190,11 @@ def test_a_sidecar_that_cannot_be_read_whole_is_left_alone(owner, photo, tmp_pat
     sidecar = put(tmp_path / "a.xmp", content)
     assert len(write(owner).problems) == 1
     assert sidecar.read_bytes() == content
+
+
+def test_a_file_that_was_deleted_is_no_failure(owner, photo, tmp_path):
+    (tmp_path / "a.jpg").rename(tmp_path / "notes.txt")
+    assert str(write(owner)) == "Files missing: 1."
 
 
 def test_a_picture_that_took_over_the_path_does_not_get_the_tags(owner, photo, tmp_path):
