@@ -49,42 +49,41 @@ def most_used(actor: Actor, count: int) -> list[Tag]:
     return list(actor.collection.tags.filter(photo_count__gt=0).order_by("-photo_count", "key")[:count])
 
 
-def branch(actor: Actor, parent: Tag | None) -> list[Tag]:
+def branch(actor: Actor, parent: Tag | None) -> QuerySet[Tag]:
     """The children that are in use or have such tags below them, each with `has_children`."""
-    depth = len(parent.path) if parent else 0
-    prefix = parent.path if parent else []
-    paths = [path for path in own(actor).values_list("path", flat=True) if path[:depth] == prefix]
-    in_use = {path[depth] for path in paths if len(path) > depth}
-    with_children = {path[depth] for path in paths if len(path) > depth + 1}
-    children = [
-        tag for tag in actor.collection.tags.filter(parent=parent).order_by("key") if tag.name in in_use
-    ]
-    for tag in children:
-        tag.has_children = tag.name in with_children  # type: ignore[attr-defined]
-    return children
+    tags = actor.collection.tags
+    parents = dict(tags.filter(pk__in=tags.exclude(parent=None).values("parent")).values_list("id", "parent"))
+    leading: set[int] = set()  # to a tag in use
+    for tag_id in own(actor).exclude(parent=None).values_list("parent", flat=True).distinct():
+        while tag_id and tag_id not in leading:
+            leading.add(tag_id)
+            tag_id = parents.get(tag_id)
+    leads_on = Q(pk__in=[tag_id for tag_id in leading if parents.get(tag_id) == (parent and parent.pk)])
+    has_children = Case(When(leads_on, then=True), default=False)
+    return tags.filter(OWN | leads_on, parent=parent).annotate(has_children=has_children).order_by("key")
 
 
 def proposed_merges(actor: Actor, count: int = 20) -> list[tuple[Tag, Tag]]:
     """(the rarer, the commoner) for plurals, other spellings and slips of one letter."""
-    tags = list(
-        own(actor)
-        .only("collection", "name", "key", "path", "parent", "photo_count")
-        .order_by("-photo_count", "id")
-    )
-    commonest: dict[tuple[bool, str], Tag] = {}
-    proposals = []
-    for tag in tags:
-        bare = _bare(tag.key)
+    commonest: dict[tuple[bool, str], tuple[int, int | None]] = {}
+    pairs: list[tuple[int, int]] = []
+    for tag_id, key, parent_id in (
+        own(actor).order_by("-photo_count", "id").values_list("id", "key", "parent")
+    ):
+        bare = _bare(key)
         forms = [(False, bare), *((False, stem) for stem in _singulars(bare))]
         if len(bare) >= 8 and bare.isalpha():  # Shorter words differ by a letter on purpose: horse, house.
             forms += [(True, bare), *((True, bare[:i] + bare[i + 1 :]) for i in range(1, len(bare)))]
         twin = next((commonest[form] for form in forms if form in commonest), None)
         # One name under two parents is two tags on purpose: Places|Paris and People|Paris.
-        if twin and (tag.parent_id == twin.parent_id or None in (tag.parent_id, twin.parent_id)):
-            proposals.append((tag, twin))
+        if twin and (parent_id == twin[1] or None in (parent_id, twin[1])):
+            pairs.append((tag_id, twin[0]))
+            if len(pairs) == count:
+                break
         for form in forms:
-            commonest.setdefault(form, tag)
-    return proposals[:count]
+            commonest.setdefault(form, (tag_id, parent_id))
+    tags = Tag.objects.in_bulk({tag_id for pair in pairs for tag_id in pair})
+    return [(tags[rarer], tags[commoner]) for rarer, commoner in pairs if {rarer, commoner} <= tags.keys()]
 
 
 def _bare(key: str) -> str:

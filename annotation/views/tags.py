@@ -33,9 +33,15 @@ def tags_page(request: HttpRequest, actor: Actor) -> HttpResponse:
             (tag, round(math.log(tag.photo_count) / scale, 2))
             for tag in sorted(tags, key=lambda tag: tag.key)
         ],
-        merges=tag_lookup.proposed_merges(actor) if actor.is_owner else [],
         **_branch(request, actor, None),
     )
+
+
+@require_GET
+@in_collection
+def merges(request: HttpRequest, actor: Actor) -> HttpResponse:
+    """Apart from the page, since it compares every name."""
+    return page(request, actor, "tags/merges.html", merges=tag_lookup.proposed_merges(actor))
 
 
 @require_GET

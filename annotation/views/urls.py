@@ -14,6 +14,7 @@ collection_patterns = [
     path("review/", review.queues, name="review"),
     path("teach/", review.teach, name="teach"),
     path("tags/", tags.tags_page, name="tags"),
+    path("tags/merges/", tags.merges, name="merges"),
     path("tags/branch/", tags.branch, name="branch"),
     path("tags/complete/", tags.complete, name="complete"),
     path("tags/find/", tags.find, name="find-tag"),
@@ -53,4 +54,5 @@ urlpatterns = [
     path("photos/<int:photo_id>/", include(photo_patterns)),
     path("tags/<int:tag_id>/", include(tag_patterns)),
     path("", include("annotation.views.exchange.urls")),
+    path("", include("annotation.views.evidence")),
 ]

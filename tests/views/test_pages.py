@@ -13,7 +13,18 @@ HOSTILE = "<img src=x onerror=alert(1)>"
 
 
 def pages(actor, photo, tag):
-    names = ["grid", "review", "tags", "branch", "history", "settings", "people", "activity", "exchange"]
+    names = [
+        "grid",
+        "review",
+        "tags",
+        "branch",
+        "merges",
+        "history",
+        "settings",
+        "people",
+        "activity",
+        "exchange",
+    ]
     return [
         *(reverse(name, args=[actor.collection.pk]) for name in names),
         reverse("grid", args=[actor.collection.pk]) + f"?tag={tag.pk}",
