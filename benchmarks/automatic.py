@@ -6,6 +6,8 @@ python -m benchmarks.automatic DATA_FOLDER
 import argparse
 from pathlib import Path
 
+import benchmarks.home  # noqa: F401
+
 from annotation.services import automatic, taggings
 from annotation.services.edits import editing
 from benchmarks import filling

@@ -14,6 +14,8 @@ from pathlib import Path
 
 import numpy as np
 
+import benchmarks.home  # noqa: F401
+
 from annotation.models import Photo, Tag, Tagging
 from annotation.services import collections, decisions, photo_review, tag_lookup, tag_review
 from benchmarks import filling

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-import benchmarks.home  # noqa: F401 (before the models)
+import benchmarks.home  # noqa: F401
+
 from annotation.engine.prompts import prompts_for, tag_vector
 from annotation.engine.siglip.store import MODEL_ID
 from annotation.formats.keywords import Keyword

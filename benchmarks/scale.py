@@ -22,10 +22,12 @@ import requests
 from django.conf import settings
 from django.test import Client
 
+import benchmarks.home
+
 from annotation.engine import starter
 from annotation.formats.keywords import Keyword
 from annotation.services import access, accounts, decisions, history
-from benchmarks import filling, home
+from benchmarks import filling
 from benchmarks.datasets import load
 from tests.running_site import Site
 
@@ -92,7 +94,7 @@ def time_commands(data: Path) -> None:
     once("`--help`", command("--help"))
     once("`suggest`, one photo", command("suggest", data / "mirflickr-500px/photos/im1.jpg", *named))
     once("`export`", command("export", "--format=jsonl", *named))
-    once("`backup`", command("backup", Path(home.HOME, "benchmark.backup")))
+    once("`backup`", command("backup", Path(benchmarks.home.HOME, "benchmark.backup")))
 
 
 def time_requests(actor: access.Actor, untagged: list[int]) -> None:
@@ -125,7 +127,7 @@ def time_requests(actor: access.Actor, untagged: list[int]) -> None:
         "tag cloud": f"{here}/tags/",
     }
     photos = iter(untagged * REQUESTS)
-    with Site(Path(home.HOME, "site")) as site:
+    with Site(Path(benchmarks.home.HOME, "site")) as site:
         site.environment |= {name: os.environ[name] for name in ("TAGSITE_HOME", "DATABASE_URL")}
         site.start("--no-workers")
         for name, path in calls.items():
