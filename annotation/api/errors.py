@@ -1,23 +1,19 @@
 """Every failure under /api/ is `{"detail": "…"}`, with `fields` or `candidates` where they help."""
 
-import errno
-import logging
 from collections.abc import Callable
 from typing import Any
 
 from django.conf import settings
 from django.core import exceptions
-from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from rest_framework.exceptions import ValidationError
 from rest_framework.response import Response
 from rest_framework.views import exception_handler
 
 from annotation.api.shapes import TagSerializer
-from annotation.services.errors import REFUSALS, status_of
+from annotation.services import outages
+from annotation.services.errors import REFUSALS, Refused, status_of
 from annotation.services.naming import Ambiguous
-
-logger = logging.getLogger(__name__)
 
 MOST_FIELDS_NAMED = 20
 _TRY_AGAIN = {"Retry-After": "5"}
@@ -29,6 +25,8 @@ _OUTSIDE_THE_VIEWS = {
 
 
 def error_response(error: Exception, context: dict[str, Any]) -> Response | None:
+    if outages.reason(error) and not isinstance(error, Refused):
+        return None  # `OutageMiddleware` logs it and answers.
     if isinstance(error, Ambiguous):
         candidates = TagSerializer(error.candidates, many=True).data
         return Response({"detail": str(error), "candidates": candidates}, error.status)
@@ -43,9 +41,6 @@ def error_response(error: Exception, context: dict[str, Any]) -> Response | None
         )
     if isinstance(error, exceptions.TooManyFieldsSent | exceptions.RequestDataTooBig):
         return Response({"detail": "The request has too many fields, or fields that are too long."}, 413)
-    if cause := _outage(error):
-        logger.error("%s %s", cause, error)
-        return Response({"detail": f"{cause} Try again later."}, 503, headers=_TRY_AGAIN)
     return exception_handler(error, context)
 
 
@@ -85,11 +80,3 @@ def _first_message(detail: Any) -> str:
         place = "" if name == "non_field_errors" else f"[{name}] "
         return place + _first_message(inner)
     return str(detail)[:300]  # It may quote a value of any length.
-
-
-def _outage(error: Exception) -> str | None:
-    if isinstance(error, OperationalError | InterfaceError):
-        return "The database cannot be used just now."
-    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
-        return "The server's disk is full."
-    return None

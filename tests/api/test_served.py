@@ -33,11 +33,12 @@ def served(tmp_path_factory):
     with Site(tmp_path_factory.mktemp("site"), capped) as site:
         site.make_administrator()
         site.start()
+        wait_until(lambda: site.api("POST", "suggest/", files={"file": jpeg()}).ok, "a worker answered")
         yield site
 
 
-def upload(site, content, collection="Photos"):
-    return site.api("POST", "photos/", files={"file": ("a.jpg", content)}, data={"collection": collection})
+def upload(site, content):
+    return site.api("POST", "photos/", files={"file": ("a.jpg", content)})
 
 
 def pixel_bomb(side):
