@@ -8,14 +8,15 @@ from django.db import transaction
 from PIL import Image
 
 from annotation.engine.siglip.store import DIMENSIONS, MODEL_ID
-from annotation.models import Features, Photo
-from annotation.services import access, previews, snapshots, vectors
+from annotation.models import Features, Photo, Tag, TagVector
+from annotation.services import access, previews, snapshots, tag_vectors, vectors
 from annotation.services.edits import editing
-from tests.engine.reports.made_up import NAMES, made_up
+from tests.engine.reports.made_up import NAMES, made_up, text_vectors
 from tests.factories import give, make_actor
 from tests.services.scenes import refit
 
 HOSTILE = "=1+1 <img src=x onerror=alert(1)> $\\x$"
+TAGS = [*NAMES[:-1], HOSTILE]
 
 
 def add_photos(actor, count, seed=0, digests=None):
@@ -37,15 +38,20 @@ def add_photos(actor, count, seed=0, digests=None):
             Features(photo=photo, model=MODEL_ID, embedding=vectors.to_bytes(vector), cedd=bytes(54))
             for photo, vector in zip(photos, embeddings, strict=True)
         )
-    names = [*NAMES[:-1], HOSTILE]
-    return photos, [[name for name, has in zip(names, row, strict=True) if has] for row in truth]
+    return photos, [[name for name, has in zip(TAGS, row, strict=True) if has] for row in truth]
 
 
 def fill(actor):
     """120 photos to learn from, with a fitted model, and 20 more that nobody has tagged."""
     photos, truth = add_photos(actor, 120)
-    for name in [*NAMES[:-1], HOSTILE]:
-        give(actor, [photo for photo, names in zip(photos, truth, strict=True) if name in names], name)
+    for name, vector in zip(TAGS, text_vectors(DIMENSIONS), strict=True):
+        [tag] = give(
+            actor, [photo for photo, names in zip(photos, truth, strict=True) if name in names], name
+        )
+        with editing(actor) as edit:  # With a description, a word does not take the vector that is shipped.
+            edit.update(Tag.objects.filter(pk=tag.pk), description="made up")
+        recipe = tag_vectors.recipe(name, "made up")
+        TagVector.objects.create(tag=tag, made_from=recipe, vector=vectors.to_bytes(vector))
     add_photos(actor, 20, seed=1)
     refit(actor)
 

@@ -89,7 +89,7 @@ def fit(collection: Collection, method: str, progress: Progress) -> None:
 
 
 def outside_similarities(collection: Collection, words: Words) -> sparse.csr_array | None:
-    """None if they would come from the library alone: `tune` then works them out, blind to its test photos."""
+    """None if the library alone gives them: `tune` then works them out, blind to its test photos."""
     return similarities.matrix(collection, words) if collection.outside_tag_sets.exists() else None
 
 

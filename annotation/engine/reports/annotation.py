@@ -61,8 +61,8 @@ def measure(study: Study) -> Findings:
     ]
     summary = (
         f"Averaged over {len(tags):,} tags, precision is {served['precision']:.0%} and recall is"
-        f" {served['recall']:.0%} (F1 {served['f1']:.3f}), and {served['recalled']:,} of the tags are found at"
-        f" least once. By photo, that is {against_baseline(served)}."
+        f" {served['recall']:.0%} (F1 {served['f1']:.3f}), and {served['recalled']:,} of the tags are found"
+        f" at least once. By photo, that is {against_baseline(served)}."
     )
     return Findings(summary, description(study, exam), figures, tables)
 

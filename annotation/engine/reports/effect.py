@@ -5,7 +5,7 @@ import numpy as np
 from annotation.engine.reports.exam import Exam, truth_caveat
 from annotation.engine.reports.findings import Column, Findings, Table
 from annotation.engine.reports.intervals import estimate
-from annotation.engine.reports.selection import MEASURES
+from annotation.engine.reports.selection import MEASURES, UNJUDGED
 from annotation.engine.reports.study import require_photos
 
 
@@ -24,14 +24,21 @@ def measure(now: Exam, proposed: Exam, with_start_tag: bool) -> Findings:
         if abs(gain["gain"]) <= gain["gain_interval"]:
             verdict = "about as well"
         summary = (
-            f"These settings do {verdict}: mF changes by {gain['gain']:+.3f} ± {gain['gain_interval']:.3f}, with"
-            f" {after['tags_per_photo']:.1f} tags a photo in place of {before['tags_per_photo']:.1f}."
+            f"These settings do {verdict}: mF changes by {gain['gain']:+.3f} ± {gain['gain_interval']:.3f},"
+            f" with {after['tags_per_photo']:.1f} tags a photo in place of {before['tags_per_photo']:.1f}."
         )
+    if after[UNJUDGED.key] > before[UNJUDGED.key] + 1:
+        summary += " But many of them are words that nobody has judged, and mF is blind to those."
     rows = [
         {"settings": "In force", "strategy": now.strategy} | before,
         {"settings": "These", "strategy": proposed.strategy} | after,
     ]
-    columns = [Column("settings", "Settings", "text"), Column("strategy", "Strategy", "text"), *MEASURES]
+    columns = [
+        Column("settings", "Settings", "text"),
+        Column("strategy", "Strategy", "text"),
+        *MEASURES,
+        UNJUDGED,
+    ]
     start = ", each with one of its tags to start from" if with_start_tag else ""
     measured_on = [
         f"Measured on {len(ours):,} held-out photos{start}.",

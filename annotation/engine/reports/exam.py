@@ -89,7 +89,7 @@ class Exam:
 
     @cached_property
     def _given(self) -> np.ndarray:
-        """(n, T) the start tags: those that were scored, and could have been suggested, yet are not allowed."""
+        """(n, T) the start tags: they were scored, and could be suggested, yet are not allowed."""
         return self.selector.vocabulary.suggestible & ~self.trial.allowed & (self.trial.scores > 0)
 
     @cached_property
@@ -114,6 +114,7 @@ class Exam:
         precision, recall, f = metrics.precision_recall_f(self.trial.truth, selected & self.trial.judged)
         gain = {} if against is None else estimate("gain", f - self.f_scores(against), self.trial.shoots)
         means = {"precision": precision, "recall": recall, "tags_per_photo": selected.sum(axis=1)}
+        means["unjudged_per_photo"] = (selected & ~self.trial.judged).sum(axis=1)
         return (
             estimate("mean_f", f, self.trial.shoots) | gain | {k: float(v.mean()) for k, v in means.items()}
         )
@@ -185,8 +186,8 @@ def description(study: Study, exam: Exam) -> list[str]:
             f"{photos:,} test photos with tags. Any tag that their table does not give is wrong.",
         ]
     sentences.append(
-        f"{photos:,} of them, from {shoots:,} shoots, drawn with seed {study.seed}. Each was scored by a model,"
-        " and cut by thresholds, that had seen nothing of its shoot."
+        f"{photos:,} of them, from {shoots:,} shoots, drawn with seed {study.seed}. Each was scored by a"
+        " model, and cut by thresholds, that had seen nothing of its shoot."
     )
     if exam.chose_strategy:
         sentences.append(f"Other photos chose the strategy, {exam.strategy}.")
@@ -205,7 +206,7 @@ def description(study: Study, exam: Exam) -> list[str]:
 def truth_caveat(ground_truth: str) -> str:
     if ground_truth == "judged":
         return "The truth is the photos that are marked as completely tagged."
-    return "The truth is the tags that people gave. A tag that they left out may be right, so precision is a lower bound."
+    return "The truth is the tags that people gave. They leave tags out, so precision is a lower bound."
 
 
 def untagged(photos: Photos) -> Photos:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-# A `tag` has its id under "tag_id". A `photo` is an id. `tags` are names; those in the row's "truth" are right.
+# A `tag` has its id under "tag_id". A `photo` is an id. Of `tags`, those in the row's "truth" are right.
 Style = Literal["figure", "change", "amount", "count", "share", "text", "tag", "tags", "photo"]
 NUMERIC = ("figure", "change", "amount", "count", "share")
 

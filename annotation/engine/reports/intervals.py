@@ -7,7 +7,7 @@ from annotation.engine.reports.findings import Row
 
 
 def estimate(key: str, values: np.ndarray, shoots: np.ndarray, weights: np.ndarray | None = None) -> Row:
-    """The mean of (n,) values under `key`, with the half-width of its interval if there are several shoots."""
+    """The mean of (n,) values under `key`, with its interval's half-width if there are several shoots."""
     shares = np.full(len(values), 1 / len(values)) if weights is None else weights / weights.sum()
     mean = shares @ values
     by_shoot = np.bincount(np.unique(shoots, return_inverse=True)[1], shares * (values - mean))

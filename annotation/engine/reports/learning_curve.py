@@ -1,6 +1,5 @@
 """Accuracy against the number of tagged photos: whether tagging more would still help."""
 
-
 import numpy as np
 
 from annotation.engine.corpus import Photos

@@ -61,7 +61,8 @@ def draw(study: Study, source: Photos, shoots: np.ndarray) -> tuple[Questions, i
     if (usable := np.count_nonzero(others > 0)) < FEWEST_PHOTOS:
         raise TooLittleData(
             f"There is too little to measure. It takes at least {FEWEST_PHOTOS} photos with two or more tags,"
-            f" one of which is on {FEWEST_USES} or more photos, and there {'is' if usable == 1 else 'are'} {usable}."
+            f" one of which is on {FEWEST_USES} or more photos, and there {'is' if usable == 1 else 'are'}"
+            f" {usable}."
         )
     enough = max(FEWEST_PHOTOS, min(_ENOUGH_PHOTOS, usable // 4))
     count = int(min(study.selector.top_count, np.sort(others)[-enough]))
@@ -96,8 +97,10 @@ def answer(study: Study, scorer: Scorer, photos: Photos, library: Photos, state:
     """(photos, LONGEST_LIST) columns in the order that `suggest --top` gives them; -1 for an empty place."""
     selector = replace(study.selector, calibrated=scorer.calibrated)
     lists = np.full((len(photos), max(LONGEST_LIST, selector.top_count)), -1)
+    # Nobody could have given a word that nobody uses, so it says nothing that a photo lacks it.
+    counted = (tag_counts(study.library.tags) > 0) | (study.test is not None)
     all_scores = scorer.score(photos, library, study.vocabulary, state)
     for places, scores, start in zip(lists, all_scores, photos.tags.indices[:, None], strict=True):
-        best = selector.best(scores, selector.offered(scores, start), len(places))
+        best = selector.best(scores, selector.offered(scores, start) & counted, len(places))
         places[: len(best)] = best
     return lists

@@ -25,7 +25,7 @@ _PROTOCOLS = {
     "methods": ("Methods", "Leave-one-out: every other photo may vote."),
     "without_shoot": (
         "With the photo's shoot left out",
-        "Frames of one burst or shoot give each other's tags away. This is the figure to expect on a new shoot.",
+        "Frames of one burst or shoot give each other's tags away. Expect this figure on a new shoot.",
     ),
     "without_owner": (
         "With the same person's photos left out",
@@ -143,17 +143,20 @@ def _description(study: Study, questions: Questions, count: int, can_part: bool)
     sentences = [
         f"{len(questions):,} questions on {photos}, drawn with seed {study.seed}, in a collection with"
         f" {len(study.library):,} photos to learn from.",
-        f"Each gives one of {len(np.unique(questions.starts))} common tags to start from, and asks for {count} more"
-        f" of a photo that has at least that many. Figures are means by start tag, then over the start tags.",
+        f"Each gives one of {len(np.unique(questions.starts))} common tags to start from, and asks for"
+        f" {count} more of a photo that has at least that many. Figures are means by start tag, then over"
+        " the start tags.",
         "Only the photo's own tags count as right. People leave tags out, so precision is a lower bound.",
     ]
+    if study.test is None:
+        sentences.append("Words that are on no photo, such as unused starter words, are passed over.")
     if count < study.selector.top_count:
         sentences.append(
             f"Too few photos have enough tags to ask for the collection's {study.selector.top_count}."
         )
     if not can_part:
         sentences.append(
-            "Most photos are of one shoot, or of very few, so shoots could not be left out. Expect less on a new"
-            " one; the intervals are also too narrow."
+            "Most photos are of one shoot, or of very few, so shoots could not be left out. Expect less on"
+            " a new one; the intervals are also too narrow."
         )
     return sentences

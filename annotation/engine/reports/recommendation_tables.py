@@ -48,7 +48,8 @@ def methods(name: str, title: str, note: str, questions: Questions, lists: Lists
     return Table(
         name,
         title,
-        f"{note} The paper's MAP averages the precision after every suggestion, the standard one after the right ones.",
+        f"{note} The paper's MAP averages the precision after every suggestion, and the standard one after"
+        " the right ones.",
         [
             Column("method", "Method", "text"),
             Column("correct", f"Right of {count}", "amount"),
@@ -100,7 +101,8 @@ def by_neighbours(questions: Questions, precisions: dict[int, dict[int, np.ndarr
     return Table(
         "by_neighbours",
         "ncp's MAP against the number of neighbours, |N|",
-        f"The paper's Figure 12, on the {len(questions):,} questions of {len(np.unique(questions.starts))} start tags.",
+        f"The paper's Figure 12, on the {len(questions):,} questions of"
+        f" {len(np.unique(questions.starts))} start tags.",
         [Column("neighbours", "|N|", "count"), *columns],
         rows,
         Chart("log-lines", [column.key for column in columns], "Paper's MAP"),
@@ -148,8 +150,9 @@ def frequent_tags(study: Study, concreteness: Concreteness) -> Table:
     return Table(
         "frequent_tags",
         "The most frequent tags",
-        f"The paper's Figure 10. {np.count_nonzero(concreteness.noise[columns])} of these {len(columns)} are noise:"
-        " a photo's pixels, time and folder fail to predict them. Predictability runs from 0, chance, to 1.",
+        f"The paper's Figure 10. {np.count_nonzero(concreteness.noise[columns])} of these {len(columns)} are"
+        " noise: a photo's pixels, time and folder fail to predict them. Predictability runs from 0, which is"
+        " chance, to 1.",
         [
             Column("tag", "Tag", "tag"),
             Column("photos", "Photos", "count"),

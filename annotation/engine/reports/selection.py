@@ -1,4 +1,4 @@
-"""How well each strategy chooses a photo's tags: the tables of "Adaptive Tag Selection for Image Annotation"."""
+"""How well each strategy chooses a photo's tags: the tables of paper A (arXiv 1409.4995)."""
 
 from dataclasses import replace
 
@@ -20,8 +20,10 @@ MEASURES = [
     Column("recall", "Recall"),
     Column("tags_per_photo", "Tags a photo", "amount"),
 ]
+UNJUDGED = Column("unjudged_per_photo", "Of them unjudged", "amount")
 _MOST_COUNTED = 12
 _EXAMPLES = 3
+_MOST_NAMED = 15
 
 Selections = dict[str, np.ndarray]
 
@@ -39,19 +41,27 @@ def measure(study: Study) -> Findings:
     strategies = Table(
         "strategies",
         "Strategies",
-        f"mF is the mean of the photos' F-scores. All strategies cut the same ranking, whose mAP is"
-        f" {precisions.mean():.3f}. “{BASELINE}” ignores the photo and gives the commonest tags.",
-        [Column("strategy", "Strategy", "text"), *MEASURES, Column("gain", "mF over frequency", "change")],
+        "mF is the mean of the photos' F-scores. It does not see unjudged tags, so mind how many a strategy"
+        f" gives. All strategies cut the same ranking, whose mAP is {precisions.mean():.3f}. “{BASELINE}”"
+        " ignores the photo and gives the commonest tags.",
+        [
+            Column("strategy", "Strategy", "text"),
+            *MEASURES,
+            UNJUDGED,
+            Column("gain", "mF over frequency", "change"),
+        ],
         rows,
         Chart("bars", ["mean_f"], "mF"),
         compared=[column.key for column in MEASURES],
     )
     served, top = strategies.row(SERVED), strategies.row("top-k")
     summary = (
-        f"With {exam.strategy}, {served['precision']:.0%} of a photo's selected tags are right, and they cover"
-        f" {served['recall']:.0%} of its true ones: mF {served['mean_f']:.3f}, against {top['mean_f']:.3f} for a"
-        f" fixed number of tags. That is {against_baseline(served)}."
+        f"With {exam.strategy}, {served['precision']:.0%} of a photo's selected tags are right, and they"
+        f" cover {served['recall']:.0%} of its true ones: mF {served['mean_f']:.3f}, against"
+        f" {top['mean_f']:.3f} for a fixed number of tags. That is {against_baseline(served)}."
     )
+    if (unjudged := served[UNJUDGED.key]) >= 1:
+        summary += f" A photo also gets {unjudged:.1f} tags that nobody has judged."
     tables = [
         strategies,
         _seen_and_novel(
@@ -153,9 +163,10 @@ def _examples(study: Study, exam: Exam, selections: Selections) -> Table:
     ranked = np.argsort(-exam.f_scores(selections["adaptive"]), kind="stable")
     good, bad = (ranked[place : place + _EXAMPLES] for place in (len(ranked) // 10, len(ranked) * 9 // 10))
 
-    def names(row: int, mask: np.ndarray) -> list[str]:
-        columns = exam.selector.best(trial.scores[row], mask[row], len(study.vocabulary))
-        return [study.vocabulary.names[column] for column in columns]
+    def names(row: int, mask: np.ndarray, most: int = _MOST_NAMED) -> list[str]:
+        columns = exam.selector.best(trial.scores[row], mask[row], most)
+        beyond = np.count_nonzero(mask[row]) - most
+        return [study.vocabulary.names[c] for c in columns] + ([f"and {beyond:,} more"] if beyond > 0 else [])
 
     return Table(
         "examples",
@@ -168,7 +179,11 @@ def _examples(study: Study, exam: Exam, selections: Selections) -> Table:
             *(Column(name, name, "tags") for name in shown),
         ],
         [
-            {"photo": int(exam.answers.photo_ids[row]), "result": result, "truth": names(row, trial.truth)}
+            {
+                "photo": int(exam.answers.photo_ids[row]),
+                "result": result,
+                "truth": names(row, trial.truth, len(study.vocabulary)),
+            }
             | {name: names(row, selections[name]) for name in shown}
             for result, rows in (("good", good), ("bad", bad))
             for row in rows

@@ -69,8 +69,8 @@ def measure(tallies: Sequence[Tally]) -> Findings:
     ]
     weeks = tables[2].rows
     return Findings(
-        f"People accepted {total['acceptance']:.0%} of the {total['shown']:,} suggestions that they were shown,"
-        f" and rejected {total['rejected'] / total['shown']:.0%}.",
+        f"People accepted {total['acceptance']:.0%} of the {total['shown']:,} suggestions that they were"
+        f" shown, and rejected {total['rejected'] / total['shown']:.0%}.",
         [
             "Every suggestion shown on a photo's page or through the API, from the week of"
             f" {weeks[0]['week']} to that of {weeks[-1]['week']}. A tag counts once for a photo.",

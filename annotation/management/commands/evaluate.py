@@ -46,10 +46,7 @@ class Command(CollectionCommand):
             actor, kind, self.progress, test=str(test.absolute()) if test else "", **chosen
         )
         self.progress.close()
-        findings = reports.findings_of(report)
         if options["format"]:
             self.stdout.write(_WRITERS[options["format"]](report))
-            return
-        self.stdout.write("\n".join([findings.summary, "", *findings.measured_on]))
-        for table in findings.tables:
-            self.stdout.write("\n".join(["", *presentation.as_lines(table)]))
+        else:
+            self.stdout.write("\n".join(presentation.as_text(reports.findings_of(report))))

@@ -107,7 +107,7 @@ def _svg(axes: "Axes", description: str) -> SafeString:
     text = io.StringIO()
     nothing = dict.fromkeys(("Creator", "Date", "Format", "Type"))
     axes.figure.savefig(text, format="svg", transparent=True, metadata=nothing)  # type: ignore[union-attr]
-    # Matplotlib escapes all text. Its ids for groups would repeat from chart to chart, and its fonts are not ours.
+    # Matplotlib escapes all text. Its groups' ids would repeat from chart to chart, and its fonts differ.
     svg = re.sub(
         r'(?s)^.*?<svg |(?<=<g) id="[^"]*"|<style.*?</style>|font-family:[^;"]*;?', "", text.getvalue()
     )

@@ -62,10 +62,8 @@ def as_html(report: Report) -> str:
     for photo in {id(cell.photo): cell.photo for t in tables for row in t.rows for cell in row}.values():
         if photo:
             vars(photo)["inline_thumbnail"] = _inline_thumbnail(photo)
-    context = {"report": report, "findings": findings, "tables": tables, "standalone": True}
-    return render_to_string(
-        "admin/reports/file.html", context | {"styles": styles.replace('@import "tokens.css";', "")}
-    )
+    context = {"report": report, "findings": findings, "tables": tables, "styles": styles, "standalone": True}
+    return render_to_string("admin/reports/file.html", context)
 
 
 FORMATS: dict[str, tuple[Callable[[Report], str], str]] = {

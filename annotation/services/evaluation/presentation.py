@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from annotation.engine.reports.findings import NUMERIC, Column, Row, Table
+from annotation.engine.reports.findings import NUMERIC, Column, Findings, Row, Table
 from annotation.models import Collection, Photo
 from annotation.services.evaluation import charts
 
@@ -80,7 +80,14 @@ def interval(row: Row, column: Column) -> str:
     return "" if spread is None else f"± {spread:{_FORMATS[column.style].removeprefix('+z')}}"
 
 
-def as_lines(table: Table) -> Iterator[str]:
+def as_text(findings: Findings) -> Iterator[str]:
+    """Lines for a terminal."""
+    yield from (findings.summary, "", *findings.measured_on)
+    for table in findings.tables:
+        yield from ("", *_lines(table))
+
+
+def _lines(table: Table) -> Iterator[str]:
     body = [
         [f"{text(row, c)} {interval(row, c)}".strip() for c in table.columns] for row in table.rows[:LONG]
     ]

@@ -1,4 +1,4 @@
-"""Going back to an earlier model. It stays in use, while newer ones are fitted, until someone lifts the hold."""
+"""Going back to an earlier model. It stays in use, while newer ones are fitted, until the hold is lifted."""
 
 from django.utils.formats import date_format
 
