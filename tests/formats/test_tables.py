@@ -82,7 +82,7 @@ def test_a_workbook_is_read_from_the_sheet_that_has_the_header():
 
 
 def test_a_workbook_that_unpacks_without_bound_is_refused(monkeypatch):
-    monkeypatch.setattr("annotation.formats.sheets.MAX_UNPACKED_BYTES", 2**20)
+    monkeypatch.setattr("annotation.formats.grids.MAX_UNPACKED_BYTES", 2**20)
     file = io.BytesIO()
     with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/sharedStrings.xml", bytes(2**21))

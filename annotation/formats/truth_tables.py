@@ -1,0 +1,67 @@
+"""Ground truth: a table of files and their tags, or one of ones and zeros that is laid out like scores."""
+
+import io
+from functools import lru_cache
+from typing import BinaryIO
+
+import numpy as np
+
+from annotation.formats import grids, sheets
+from annotation.formats.errors import FormatError, quoted
+from annotation.formats.grids import Cells, below
+from annotation.formats.matrices import Entries, Matrix
+from annotation.formats.numbers import readings
+from annotation.formats.score_layouts import Layout, find_long, find_wide, forms, guess
+from annotation.formats.score_tables import read_grid
+from annotation.formats.tables import MAX_TABLE_BYTES, Table, read_table
+
+_WORDS = {"true": 1, "yes": 1, "false": 0, "no": 0, "nan": np.nan, "na": np.nan, "n/a": np.nan}
+
+
+def read_truth(file: BinaryIO) -> Matrix:
+    """1, 0, or NaN where a tag was not judged."""
+    data = file.read(MAX_TABLE_BYTES + 1)
+    finders = forms(find_long, _find_tag_lists, find_wide, guess)
+    found = grids.in_file(io.BytesIO(data), finders, MAX_TABLE_BYTES)
+    if not found or not found[0].layout.values:
+        return _from_tag_lists(read_table(data))
+    truth = read_grid(found, _judgement)
+    if not (truth.values == 0).any():
+        raise FormatError("The table has no 0. Put 0 where a tag is absent: an empty cell means not judged.")
+    return truth
+
+
+def _find_tag_lists(head: list[Cells]) -> Layout | None:
+    """A `file,tags` table, as a layout without numbers. In a wide table, "label" may be a tag."""
+    if not (columns := sheets.find_header(head)):
+        return None
+    cells = set(below(head, columns.header_line, columns.tags))
+    if cells and all(map(_is_judgement, cells)):
+        return None
+    return Layout(columns.header_line, columns.header, 0, [])
+
+
+def _is_judgement(text: str) -> bool:
+    return text.lower() in _WORDS or min(readings(text).values(), default=-1) in (0, 1)
+
+
+@lru_cache(64)
+def _judgement(text: str) -> float:
+    if _is_judgement(text):
+        return _WORDS[text.lower()] if text.lower() in _WORDS else min(readings(text).values())
+    raise FormatError(f"{quoted(text)} is no judgement. Give 1, 0, or nothing for a tag that was not judged.")
+
+
+def _from_tag_lists(table: Table) -> Matrix:
+    """Each photo counts as judged on every tag that the table uses."""
+    for line, message in table.problems[:1]:
+        raise FormatError(f"Line {line}: {message}")
+    photos: dict[str, int] = {}
+    entries = Entries()
+    for line, file, keywords in table.rows:
+        row = photos.setdefault(file, len(photos))
+        for keyword in keywords:
+            entries.add(line, row, keyword.name, 1)
+    truth = entries.matrix(list(photos), table.notice)
+    np.nan_to_num(truth.values, copy=False)
+    return truth

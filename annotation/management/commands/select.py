@@ -1,0 +1,74 @@
+import io
+import sys
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from django.core.management.base import BaseCommand, CommandError
+
+from annotation.engine.selection import STRATEGIES, Tuning
+from annotation.management.base import CollectionCommand, failures_as_one_line
+
+_FILES = {
+    "--truth": "ground truth: a file,tags table, or ones and zeros laid out like the scores",
+    "--train-scores": "the scores that the ground truth is for, if they are not among SCORES",
+    "--concept-lists": "ImageCLEF's lists for SCORES, which is then a run",
+    "--train-concept-lists": "the same for --train-scores; --truth is then ImageCLEF's",
+}
+
+
+class Command(BaseCommand):
+    help = "Chooses each photo's tags from another system's scores. It needs no collection."
+    requires_system_checks = CollectionCommand.requires_system_checks
+    suppressed_base_arguments = CollectionCommand.suppressed_base_arguments
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument(
+            "scores", type=Path, metavar="SCORES", help="a photo a row and a tag a column, or file,tag,score"
+        )
+        for name, description in _FILES.items():
+            parser.add_argument(name, type=Path, metavar="FILE", help=description)
+        similar = parser.add_mutually_exclusive_group()
+        similar.add_argument("--tag-sets", type=Path, metavar="FILE", help="a set a line, for similarities")
+        similar.add_argument("--similarities", type=Path, metavar="FILE", help="tag,other,similarity")
+        parser.add_argument("--strategy", choices=STRATEGIES, default="adaptive", help="default: adaptive")
+        parser.add_argument("--weight", type=float, help="0 to 1; 1 ignores similarities; default: tuned")
+        parser.add_argument("--k", type=int, default=Tuning.k, help="for top-k and the fall-back; default: 5")
+        parser.add_argument(
+            "--format", choices=("csv", "jsonl", "imageclef"), help="default: imageclef for a run, else csv"
+        )
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        # scikit-learn takes a while to load, which `--help` need not wait for.
+        from annotation.engine.selection.estimator import TagSelector
+        from annotation.services import score_files
+
+        form = _checked_format(options)
+        with failures_as_one_line():
+            scores = known = score_files.scores_in(options["scores"], options["concept_lists"])
+            if options["train_scores"]:
+                known = score_files.scores_in(options["train_scores"], options["train_concept_lists"])
+            training = score_files.training_on(known, options["truth"]) if options["truth"] else None
+            similarities = None
+            if options["tag_sets"]:
+                similarities = score_files.similarities_of_sets(options["tag_sets"], scores.matrix.tags)
+            elif options["similarities"]:
+                similarities = score_files.similarities_in(options["similarities"], scores.matrix.tags)
+            selector = TagSelector(options["strategy"], similarities, options["weight"], options["k"])
+            chosen = score_files.choose(scores, training, selector)
+            if isinstance(sys.stdout, io.TextIOWrapper):  # The same bytes in any locale.
+                sys.stdout.reconfigure(encoding="utf-8", newline="")
+            for line in chosen.lines(form):
+                self.stdout.write(line, ending="")
+        notices = {scores.matrix.notice, known.matrix.notice, training.truth.notice if training else ""}
+        self.stderr.write(" ".join([chosen.summary, *sorted(notices - {""})]), style_func=str)
+
+
+def _checked_format(options: dict[str, Any]) -> str:
+    if options["train_scores"] and not options["truth"]:
+        raise CommandError("--train-scores needs their ground truth; name it with --truth.")
+    if options["train_concept_lists"] and not options["train_scores"]:
+        raise CommandError("--train-concept-lists describes a run; name it with --train-scores.")
+    if options["format"] == "imageclef" and not options["concept_lists"]:
+        raise CommandError("A run follows the concept lists; name them with --concept-lists.")
+    return options["format"] or ("imageclef" if options["concept_lists"] else "csv")

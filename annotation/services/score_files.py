@@ -1,0 +1,211 @@
+"""Choosing tags from another system's scores in files. It needs no database."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path, PurePosixPath
+from typing import BinaryIO, TypeVar
+
+import numpy as np
+from scipy import sparse
+
+from annotation.engine import cooccurrence
+from annotation.engine.corpus import tag_matrix
+from annotation.engine.selection.estimator import TagSelector
+from annotation.formats import imageclef_files, score_tables
+from annotation.formats.errors import FormatError, quoted
+from annotation.formats.imageclef_files import Sample
+from annotation.formats.keywords import name_key
+from annotation.formats.matrices import Matrix, check_size
+from annotation.formats.tag_sets import MAX_SETS_BYTES, read_tag_sets
+from annotation.formats.truth_tables import read_truth
+from annotation.services.errors import Refused
+
+Read = TypeVar("Read")
+
+
+@dataclass(frozen=True)
+class Scores:
+    matrix: Matrix  # its columns are in the order of their names, which breaks ties
+    samples: list[Sample] | None  # for an ImageCLEF run
+
+
+@dataclass(frozen=True)
+class Training:
+    scores: Matrix
+    truth: Matrix  # with the same rows
+    unmatched: int = 0  # photos of the ground truth that have no scores
+
+
+@dataclass(frozen=True)
+class Chosen:
+    scores: Scores
+    selected: np.ndarray  # shaped like the scores
+    summary: str
+
+    def lines(self, form: str) -> Iterator[str]:
+        matrix, samples = self.scores.matrix, self.scores.samples
+        if form == "imageclef" and samples:
+            return imageclef_files.write_run(samples, matrix, self.selected)
+        if form == "jsonl":
+            return score_tables.write_jsonl(self._selections())
+        for tag in (tag for tag in matrix.tags if "|" in tag):
+            raise Refused(f"The tag {quoted(tag)} has the '|' that joins tags in CSV. Use --format jsonl.")
+        return score_tables.write_csv(self._selections())
+
+    def _selections(self) -> Iterator[score_tables.Selection]:
+        matrix = self.scores.matrix
+        for photo, values, selected in zip(matrix.photos, matrix.values, self.selected, strict=True):
+            best_first = sorted(np.flatnonzero(selected), key=(-values).__getitem__)
+            yield photo, {matrix.tags[column]: float(values[column]) for column in best_first}
+
+
+def scores_in(path: Path, concept_lists: Path | None = None) -> Scores:
+    """With concept lists, the file is an ImageCLEF run."""
+    if concept_lists:
+        samples = _read(concept_lists, imageclef_files.read_concept_lists)
+        matrix = _read(path, lambda file: imageclef_files.read_run(file, samples))
+    else:
+        matrix = _read(path, score_tables.read_scores)
+    tags = sorted(matrix.tags, key=name_key)
+    return Scores(
+        replace(matrix, tags=tags, values=_columns(matrix, tags)), samples if concept_lists else None
+    )
+
+
+def training_on(scores: Scores, truth_path: Path) -> Training:
+    """The photos that have both scores and ground truth."""
+    matrix = scores.matrix
+    if samples := scores.samples:
+        return Training(
+            matrix, _read(truth_path, lambda file: imageclef_files.read_ground_truth(file, samples))
+        )
+    truth = _read(truth_path, read_truth)
+    pairs: dict[int, int] = {}
+    for own, row in enumerate(_rows_named(truth.photos, matrix.photos)):
+        if row is not None and pairs.setdefault(row, own) != own:
+            twins = " and ".join(quoted(truth.photos[at]) for at in (pairs[row], own))
+            raise Refused(f"{truth_path}: {twins} both mean {quoted(matrix.photos[row])}. Keep one.")
+    if not pairs:
+        example = f"It has {quoted(''.join(truth.photos[:1]))}, and they have {quoted(matrix.photos[0])}."
+        raise Refused(f"{truth_path} names none of the photos of the training scores. {example}")
+    rows = sorted(pairs)
+    photos = [matrix.photos[row] for row in rows]
+    return Training(
+        replace(matrix, photos=photos, values=matrix.values[rows]),
+        replace(truth, photos=photos, values=truth.values[[pairs[row] for row in rows]]),
+        len(truth.photos) - len(pairs),
+    )
+
+
+def similarities_of_sets(path: Path, tags: Sequence[str]) -> sparse.csr_array:
+    """Flickr Context Similarity, from how often the tags stand in one set."""
+    sets, problems = _read(path, lambda file: read_tag_sets(file.read(MAX_SETS_BYTES + 1)))
+    for line, message in problems[:1]:
+        raise FormatError(f"{path}: Line {line}: {message}")
+    columns = {name_key(tag): column for column, tag in enumerate(tags)}
+    carried = tag_matrix(([columns[key] for key in keys if key in columns] for keys in sets), len(tags))
+    return cooccurrence.similarity_matrix(carried)
+
+
+def similarities_in(path: Path, tags: Sequence[str]) -> sparse.csr_array:
+    """A pair that is given one way round holds both ways."""
+    table = _read(path, score_tables.read_similarities)
+    columns = {name_key(tag): column for column, tag in enumerate(tags)}
+    rows, others = (
+        np.array([columns.get(name_key(name), -1) for name in names]) for names in (table.photos, table.tags)
+    )
+    first, second = np.nonzero(~np.isnan(table.values) & (rows >= 0)[:, None] & (others >= 0))
+    values, first, second = table.values[first, second], rows[first], others[second]
+    # Eq. 3 reads a seen tag's row, so the pairs as given come second: their first tag is the novel one.
+    places = np.concatenate([second * len(tags) + first, first * len(tags) + second])
+    places, kept = np.unique(places, return_index=True)
+    return sparse.csr_array((np.tile(values, 2)[kept], np.divmod(places, len(tags))), (len(tags), len(tags)))
+
+
+def choose(scores: Scores, training: Training | None, selector: TagSelector) -> Chosen:
+    tags, values = scores.matrix.tags, scores.matrix.values
+    learned_on, truth = np.full((2, 1, len(tags)), np.nan)
+    if training:
+        learned_on, truth = _columns(training.scores, tags), _columns(training.truth, tags)
+        truth[np.isnan(learned_on)] = np.nan
+        if not (truth == 1).any():
+            raise Refused("The ground truth gives no photo a tag for which it has a score. Check the names.")
+    try:
+        selector.fit(np.nan_to_num(learned_on), truth)
+    except ValueError as error:
+        raise Refused(str(error)) from error
+    # The zeros that stand in for missing scores must not count towards a tag's mean and deviation.
+    means, deviations = np.where(np.isnan(learned_on).all(axis=0), _moments(values), _moments(learned_on))
+    selector.tuning_ = replace(selector.tuning_, means=means, deviations=deviations)
+    selected = selector.predict(np.nan_to_num(values), ~np.isnan(values))
+    return Chosen(scores, selected, _summary(selected, training, selector))
+
+
+def _read(path: Path, reader: Callable[[BinaryIO], Read]) -> Read:
+    with path.open("rb") as file:
+        try:
+            return reader(file)
+        except FormatError as error:
+            raise FormatError(f"{path}: {error}") from error
+
+
+def _columns(matrix: Matrix, tags: Sequence[str]) -> np.ndarray:
+    """Its values for those tags, with NaN for one that it lacks."""
+    check_size(len(matrix.photos), len(tags))
+    known = {name_key(tag): column for column, tag in enumerate(matrix.tags)}
+    columns = np.array([known.get(name_key(tag), -1) for tag in tags])
+    if (columns < 0).all():
+        return np.full((len(matrix.photos), len(tags)), np.nan)
+    values = matrix.values[:, columns]
+    values[:, columns < 0] = np.nan
+    return values
+
+
+def _moments(values: np.ndarray) -> np.ndarray:
+    given = np.ma.masked_invalid(values, copy=False)
+    return np.stack([given.mean(axis=0).filled(np.nan), given.std(axis=0).filled(np.nan)])
+
+
+def _rows_named(names: Sequence[str], photos: Sequence[str]) -> Iterator[int | None]:
+    """The same name, or else the only one that differs just by letter case, leading folders or extension."""
+    exact = {photo: row for row, photo in enumerate(photos)}
+    by_ending: dict[tuple[str, ...], set[int]] = defaultdict(set)
+    by_whole: dict[tuple[str, ...], set[int]] = defaultdict(set)
+    for row, photo in enumerate(photos if set(names) - exact.keys() else ()):
+        by_whole[_parts(photo)].add(row)
+        for ending in _shorter_forms(photo):
+            by_ending[ending].add(row)
+    for name in names:
+        if name in exact:
+            yield exact[name]
+            continue
+        rows = by_ending[_parts(name)].union(*(by_whole[ending] for ending in _shorter_forms(name)))
+        if len(rows) > 1:
+            raise Refused(f"{quoted(name)} in the ground truth fits {len(rows)} photos. Give its whole name.")
+        yield rows.pop() if rows else None
+
+
+def _parts(name: str) -> tuple[str, ...]:
+    return PurePosixPath(name_key(name).replace("\\", "/")).parts or ("",)
+
+
+def _shorter_forms(name: str) -> Iterator[tuple[str, ...]]:
+    *folders, last = _parts(name)
+    for start in range(len(folders) + 1):
+        yield from ((*folders[start:], ending) for ending in (last, PurePosixPath(last).stem))
+
+
+def _summary(selected: np.ndarray, training: Training | None, selector: TagSelector) -> str:
+    seen, similarities = selector.tuning_.seen, selector.tuning_.similarities
+    facts = [
+        f"{selector.strategy}: {selected.sum() / len(selected):.1f} tags each for {len(selected):,} photos",
+        f"{seen.sum():,} seen and {(~seen).sum():,} novel tags",
+        f"learned on {len(training.truth.photos):,} photos" if training else "no ground truth",
+    ]
+    if training and training.unmatched:
+        facts.append(f"{training.unmatched:,} more in the ground truth have no scores")
+    if selector.similarities is not None:
+        similar = np.count_nonzero(abs(similarities[seen][:, ~seen]).sum(axis=0))
+        facts.append(f"{similar:,} novel tags are similar to a seen one; w = {selector.weight_:g}")
+    return "; ".join(facts) + "."
