@@ -5,18 +5,27 @@ from scipy.special import expit
 
 from annotation.engine.corpus import Photos, Vocabulary
 from annotation.engine.scorers.base import Scorer, State
+from annotation.engine.scorers.calibration import Calibration, shipped
 
 # The logit of a tag that has no text vector: finite, so that other models can take it as an input.
 NO_MATCH = -20.0
 
 
-def zero_shot_logits(embeddings: np.ndarray, vocabulary: Vocabulary) -> np.ndarray:
-    """(N, T) float32 log-odds that each tag fits each photo."""
-    logits = 90 * (embeddings @ vocabulary.text_vectors.T) - 9
-    return np.where(vocabulary.text_vectors.any(axis=1), logits, NO_MATCH).astype(np.float32)
+def zero_shot_logits(
+    embeddings: np.ndarray, vocabulary: Vocabulary, calibration: Calibration | None = None
+) -> np.ndarray:
+    """(N, T) float32 log-odds that each tag fits each photo, whatever the other tags and photos are."""
+    known = vocabulary.text_vectors.any(axis=1)
+    if not known.any():
+        return np.full((len(embeddings), len(vocabulary)), NO_MATCH, np.float32)
+    logits = (calibration or shipped()).logits(embeddings, vocabulary.text_vectors, vocabulary.starter)
+    return np.where(known, np.maximum(logits, NO_MATCH + 1), NO_MATCH)
 
 
 class ZeroShot(Scorer):
+    def __init__(self, calibration: Calibration | None = None) -> None:
+        self.calibration = calibration
+
     def score(self, photos: Photos, library: Photos, vocabulary: Vocabulary, state: State) -> np.ndarray:
-        logits = zero_shot_logits(photos.embeddings, vocabulary)
-        return np.where(logits > NO_MATCH, expit(logits), 0).astype(np.float32)
+        logits = zero_shot_logits(photos.embeddings, vocabulary, self.calibration)
+        return np.where(logits > NO_MATCH, expit(logits), 0)

@@ -6,12 +6,16 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+from scipy import sparse
+
+from annotation.engine.corpus import Vocabulary, tag_matrix
 
 WORDS_FILE = Path(__file__).with_name("words.txt")
 VECTORS_FILE = Path(__file__).with_name("vectors.npz")
 
 _LINE = re.compile(
-    r"(?P<indent> *)(?P<grouping>\[)?(?P<name>[^\]=(]+?)\]?(?: = (?P<synonyms>[^(]+))?(?: \((?P<description>.+)\))?"
+    r"(?P<indent> *)(?P<grouping>\[)?(?P<name>[^\]=(]+?)\]?"
+    r"(?: = (?P<synonyms>[^(]+))?(?: \((?P<description>.+)\))?"
 )
 
 
@@ -56,3 +60,24 @@ def text_vectors() -> np.ndarray:
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
     vectors.flags.writeable = False
     return vectors
+
+
+def vocabulary() -> Vocabulary:
+    """The starter words alone, as a new collection has them."""
+    listed = words()
+    columns: dict[str | None, int] = {word.name: column for column, word in enumerate(listed)}
+    return Vocabulary.of(
+        [word.name for word in listed],
+        text_vectors(),
+        parents=np.array([columns.get(word.parent, -1) for word in listed]),
+        suggestible=np.array([word.suggestible for word in listed]),
+        starter=np.ones(len(listed), bool),
+    )
+
+
+def lineage() -> sparse.csr_array:
+    """(words, words): a row has a one for the word itself and for each of its ancestors."""
+    lines: dict[str | None, list[int]] = {}
+    for column, word in enumerate(words()):
+        lines[word.name] = [*lines.get(word.parent, []), column]
+    return tag_matrix(lines.values(), len(lines))

@@ -1,0 +1,47 @@
+"""The shipped model that turns the measures of a text match into log-odds. `benchmarks.fit_cold_start` fits it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, fields
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from annotation.engine.scorers.text_match import TextMatch, TypicalPhotos
+
+SHIPPED_FILE = Path(__file__).with_name("calibration.npz")
+
+_PAIRS_AT_ONCE = 50_000
+
+
+@dataclass(frozen=True)
+class Calibration(TypicalPhotos):
+    """One hidden layer of H units over the M measures, shared by all tags, and a small bilinear correction."""
+
+    hidden: np.ndarray  # (M, H)
+    hidden_bias: np.ndarray  # (2, H) for a collection's own words, and for starter words
+    output: np.ndarray  # (H,)
+    # (K + 1, D) how common a word is, and in which kinds of photo, beyond what its match says. It acts on
+    # the text vector, so it carries over to synonyms and translations.
+    correction: np.ndarray
+
+    def logits(self, embeddings: np.ndarray, text_vectors: np.ndarray, starter: np.ndarray) -> np.ndarray:
+        """(N, T) float32."""
+        match = TextMatch(text_vectors, self)
+        bias = self.hidden_bias[starter.astype(int)]
+        logits = self.position(embeddings) @ self.correction @ match.tags.T
+        step = max(8, _PAIRS_AT_ONCE // max(1, len(text_vectors)))
+        for start in range(0, len(embeddings), step):
+            rows = slice(start, start + step)
+            logits[rows] += np.tanh(match.measures(embeddings[rows]) @ self.hidden + bias) @ self.output
+        return logits.astype(np.float32, copy=False)
+
+    def save(self, file: Path) -> None:
+        np.savez(file, **{field.name: getattr(self, field.name) for field in fields(self)})
+
+
+@cache
+def shipped() -> Calibration:
+    with np.load(SHIPPED_FILE) as stored:
+        return Calibration(**stored)
