@@ -53,6 +53,8 @@ def episode(
         source = _one_subject(source, random)
     if size > 20 and chance(0.2):
         source = _blurred(source, random)
+    if chance(0.1):
+        source = replace(source, cedd=np.zeros_like(source.cedd))
     truth = source.tags.toarray() > 0
     if chance(0.8 if is_reviewed else 0.3):
         vocabulary = _renamed(vocabulary, _nameable(source, random), random)

@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 import numpy as np
+from PIL import Image
 from scipy import sparse
 
-from annotation.engine import starter
+from annotation.engine import cedd, starter
 from annotation.engine.corpus import Photos, Vocabulary, tag_matrix
 from annotation.engine.prompts import prompts_for, tag_vector
 from annotation.engine.scorers.base import Scorer, State
@@ -39,7 +41,14 @@ def vocabulary_of(names: Sequence[str], with_starter: bool = True) -> Vocabulary
 def photos_of(data_set: DataSet, vocabulary: Vocabulary, first_id: int = 0) -> Photos:
     column = {name: index for index, name in enumerate(vocabulary.names)}
     tags = tag_matrix(([column[name] for name in names] for names in data_set.tags), len(vocabulary))
-    return Photos.of(data_set.embeddings, tags, ids=first_id + np.arange(len(data_set.files)))
+    descriptors = np.array([_cedd_of(file) for file in data_set.files])
+    return Photos.of(data_set.embeddings, tags, cedd=descriptors, ids=first_id + np.arange(len(descriptors)))
+
+
+@cache
+def _cedd_of(file: Path) -> np.ndarray:
+    with Image.open(file) as image:
+        return cedd.describe(np.asarray(image.convert("RGB")))
 
 
 def complete(library: Photos) -> Photos:

@@ -8,14 +8,11 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
 
-from annotation.engine import cedd
 from annotation.engine.cooccurrence import tag_counts
 from annotation.engine.corpus import Photos, tag_matrix
 from annotation.engine.scorers import make_scorer
 from annotation.engine.scorers.learned import Learned
-from benchmarks.datasets import read_table
 from benchmarks.libraries import keyworded, scored, split
 
 TABLES = ("mirflickr/train.csv", "mirflickr/test.csv")
@@ -24,14 +21,6 @@ SUGGESTIONS = 5
 FEWEST_TAGS = 6
 FEWEST_USES = 20
 SEEDS = 5
-
-
-def with_cedd(photos: Photos, table: Path) -> Photos:
-    def describe(file: Path) -> np.ndarray:
-        with Image.open(file) as image:
-            return cedd.describe(np.asarray(image.convert("RGB")))
-
-    return replace(photos, cedd=np.array([describe(file) for file in read_table(table)[0]]))
 
 
 def questions(test: Photos, library: Photos, seed: int) -> tuple[Photos, np.ndarray]:
@@ -85,7 +74,6 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     data = parser.parse_args().data
     train, test, vocabulary = split(data, *TABLES)
-    train, test = with_cedd(train, data / TABLES[0]), with_cedd(test, data / TABLES[1])
     library = keyworded(train, train.tags)
     states = {method: make_scorer(method).fit(library, vocabulary) for method in METHODS}
     noise = np.isin(vocabulary.ids, Learned().noise_tags(states["learned"]))

@@ -56,6 +56,7 @@ def large(
     library = Photos.of(
         blends(seed.embeddings, count),
         tag_matrix((width ** random.random((count, 8))).astype(int).tolist(), width),
+        cedd=random.choice(seed.cedd, count),
         taken_at=rows * 60.0 + rows // 20 * 86_400,
         folders=rows // 200,
         taggers=rows // 20 % 3,

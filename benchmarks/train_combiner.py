@@ -28,6 +28,7 @@ TABLES = {
     "mirflickr/train-concepts.csv": (True, 250),
     "mirflickr/train.csv": (False, 250),
 }
+MOST_PHOTOS = 4500
 # Words in the names of the signals that may only raise a tag, and of those that may only lower it.
 FOR = {
     "linear",
@@ -81,7 +82,7 @@ def main() -> None:
     parts = []
     for table, (is_complete, count) in TABLES.items():
         if table.startswith(arguments.only):
-            data_set = load(arguments.data, table)
+            data_set = load(arguments.data, table, MOST_PHOTOS)
             vocabulary = vocabulary_of(
                 sorted({name for tags in data_set.tags for name in tags}), with_starter=False
             )

@@ -19,6 +19,7 @@ BY_ROW = [field.name for field in fields(Photos) if field.name != "scopes"]
 
 _axes = np.linalg.qr(np.random.default_rng(0).standard_normal((WIDTH, 32)))[0].T
 _LOOKS = dict(zip([*SCENES, "pet", "night"], _axes[2:], strict=False))
+_PALETTES = dict(zip(_LOOKS, np.random.default_rng(0).integers(0, 6, (len(_LOOKS), 144)), strict=True))
 
 
 def _unit(vectors):
@@ -49,7 +50,7 @@ def photos(look, count, tags=(), seed=0, rejected=(), spread=0.35, **known):
     defaults = {
         "ids": (seed * len(_LOOKS) + list(_LOOKS).index(look)) * 1000 + np.arange(count),
         "rejected": tag_matrix([columns(*rejected)] * count, len(NAMES)),
-        "cedd": random.integers(0, 8, (count, 144), np.uint8),
+        "cedd": (_PALETTES[look] + random.integers(0, 3, (count, 144))).astype(np.uint8),
     }
     vectors = _unit(0.74 * _axes[0] + 0.58 * _LOOKS[look] + spread * noise)
     return Photos.of(vectors, tag_matrix([columns(*tags)] * count, len(NAMES)), **defaults | known)

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from annotation.engine.scorers.learned.shortlist import Shortlist
-from annotation.engine.scorers.learned.weights import SHARPNESS, UNRELATED, totals
+from annotation.engine.scorers.learned.weights import SHARPNESS, totals
 
 EXEMPLARS = 24
 _TINY = 1e-30
@@ -68,7 +68,7 @@ def _models(tags: Shortlist) -> Named:
     guess = np.maximum((linear + local) / 2, tags.listed(photos.tags.toarray()))
     sizes = np.diff(theirs.indptr).reshape(count, width) + (guess**2).sum(axis=1, keepdims=True)
     overlap = 2 * (carried @ guess[..., None])[..., 0] / (sizes + 1e-6)
-    votes = np.exp(8 * overlap + 15 * (weights.closeness - 1)) * (weights.closeness > UNRELATED)
+    votes = np.exp(8 * overlap) * weights.affinity**4
     agreed = (votes[:, None] @ carried)[:, 0] / (votes.sum(axis=1, keepdims=True) + 1e-9)
     yield "agreement", np.log((agreed + 0.01) / (1.01 - agreed))
 

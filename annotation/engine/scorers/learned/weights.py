@@ -13,7 +13,6 @@ SHARPNESS = {"broad": 16, "near": 40, "nearest": 100}
 TIME_SCALES = {"minutes": 10 * 60, "hours": 6 * 3600}
 # The local model: kernel ridge regression on a photo's closest described photos.
 NEIGHBOURS = 48
-LOCAL_SHARPNESS = 4
 LOCAL_PENALTY = 0.25
 # Below this cosine, photos have nothing to do with each other.
 UNRELATED = 0.35
@@ -37,7 +36,7 @@ class Weights:
 
         distances = np.maximum(cosines, UNRELATED) - 1
         self.alike = {name: np.exp(rate * distances) * self.present for name, rate in SHARPNESS.items()}
-        self._fit_locally(library, (cosines * self.described).T)
+        self._fit_locally(photos, library, (cosines * self.described).T)
 
         start_tags = photos.tags.toarray().T
         self.company = np.zeros((len(library), 1), np.float32)
@@ -53,8 +52,8 @@ class Weights:
             "tagger": self._same(photos.taggers, library.taggers),
         }
 
-    def _fit_locally(self, library: Photos, cosines: np.ndarray) -> None:
-        """Finds each photo's `neighbours` (B, n), their `closeness`, and their weights in its `local` model.
+    def _fit_locally(self, photos: Photos, library: Photos, cosines: np.ndarray) -> None:
+        """Finds each photo's `neighbours` (B, n), and their weights in its `local` model.
 
         Unlike a plain vote, the model counts a burst of near copies about once.
         """
@@ -62,15 +61,16 @@ class Weights:
         self.neighbours = np.argpartition(-cosines, count - 1, axis=1)[:, :count]
         self.closeness = np.take_along_axis(cosines, self.neighbours, axis=1)
         related = self.closeness > UNRELATED
-        vectors = library.embeddings[self.neighbours]
-        among = np.exp(LOCAL_SHARPNESS * (vectors @ vectors.transpose(0, 2, 1) - 1))
-        among *= related[:, :, None] & related[:, None, :]
-        towards = np.exp(LOCAL_SHARPNESS * (self.closeness - 1)) * related
+        vectors, palettes = library.embeddings[self.neighbours], _palettes(library.cedd[self.neighbours])
+        alike_in_colour = (palettes @ _palettes(photos.cedd)[..., None])[..., 0]
+
+        self.affinity = _kernel(self.closeness, alike_in_colour) * related
+        among = _kernel(vectors @ vectors.mT, palettes @ palettes.mT) * related[:, :, None] * related[:, None]
         penalty = LOCAL_PENALTY * np.eye(count, dtype=np.float32)
-        self.local = np.linalg.solve(among + penalty, towards[..., None])[..., 0]
-        self.surroundings = (
-            (towards**6 / ((towards**6).sum(axis=1, keepdims=True) + 1e-12))[:, None] @ vectors
-        )[:, 0]
+        self.local = np.linalg.solve(among + penalty, self.affinity[..., None])[..., 0]
+        # (B, D) the mean of the closest few: the photo's subject, with less of what is peculiar to it.
+        pull = self.affinity**5
+        self.surroundings = (pull[:, None] @ vectors)[:, 0] / (pull.sum(axis=1, keepdims=True) + 1e-12)
 
     def _within(self, seconds: float, photos: Photos, library: Photos) -> np.ndarray:
         if np.isnan(photos.taken_at).all():
@@ -87,6 +87,17 @@ class Weights:
 def totals(weights: np.ndarray) -> np.ndarray:
     """(B,) column sums, by a product: NumPy is slow at summing a narrow array downwards."""
     return np.ones(len(weights), np.float32) @ weights
+
+
+def _kernel(in_subject: np.ndarray, in_colour: np.ndarray) -> np.ndarray:
+    """Colour and texture tell one series of photos from another of the same subject."""
+    return np.exp(4 * (in_subject - 1) + 1.5 * (in_colour - 1))
+
+
+def _palettes(cedd: np.ndarray) -> np.ndarray:
+    """CEDD levels as unit vectors. Photos that have none are all alike."""
+    levels = cedd + np.float32(1e-6)
+    return np.sqrt(levels / levels.sum(axis=-1, keepdims=True))
 
 
 def _products(embeddings: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:
