@@ -101,9 +101,8 @@ def main() -> None:
             all_bands.append(runs[0][1])
         print("\n| band | pairs | mean confidence | right |\n" + "|---" * 4 + "|")
         for band in all_bands[0]:
-            print(
-                f"| {band.low:.1f}–{band.high:.1f} | {band.count} | {band.confidence:.3f} | {band.accuracy:.3f} |"
-            )
+            span = f"{band.low:.1f}–{band.high:.1f}"
+            print(f"| {span} | {band.count} | {band.confidence:.3f} | {band.accuracy:.3f} |")
 
 
 if __name__ == "__main__":

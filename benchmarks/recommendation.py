@@ -48,7 +48,7 @@ def report(title: str, runs: list[tuple[dict[str, np.ndarray], np.ndarray]]) -> 
     correct = {m: np.array([hits(lists[m], truth) for lists, truth in runs]) for m in METHODS}
     print(f"\n{title}: {correct['ncp'].shape[1]} photos, {SUGGESTIONS} suggestions each\n")
     print(
-        "| method | correct, by seed | correct a photo | against ncp | paper B's MAP |\n|---|---|---|---|---|"
+        "| method | correct, by seed | correct a photo | against ncp | paper B's MAP |\n" + "|---" * 5 + "|"
     )
     for method, right in correct.items():
         counts = ", ".join(map(str, right.sum(axis=(1, 2))))

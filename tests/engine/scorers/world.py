@@ -44,7 +44,7 @@ def columns(*names):
 
 
 def photos(look, count, tags=(), seed=0, rejected=(), spread=0.35, **known):
-    """Photos of one look, at a cosine of about 0.88 to each other and 0.54 to the rest. Ids go by the seed."""
+    """Photos of one look, at cosine 0.88 to each other and 0.54 to the rest. Ids go by the seed."""
     random = np.random.default_rng([seed, list(_LOOKS).index(look)])
     noise = random.standard_normal((count, WIDTH)) / np.sqrt(WIDTH)
     defaults = {

@@ -38,7 +38,7 @@ class Network:
 
 
 def is_active(units: np.ndarray) -> np.ndarray:
-    """Every other unit passes only negative values. With no negative weights, ReLUs alone could only bend up."""
+    """Every other unit passes only negative values. Without negative weights, ReLUs can only bend up."""
     return (units > 0) == (np.arange(units.shape[-1]) % 2 == 1)
 
 
@@ -49,7 +49,7 @@ def shipped_network() -> Network:
 
 
 def adjusted(prior: np.ndarray, units: np.ndarray, truth: np.ndarray, worth: np.ndarray) -> np.ndarray:
-    """Logistic regression on (n, H) weighted examples, shrunk toward `prior`. Only the bias may be negative."""
+    """Logistic regression on (n, H) weighted examples, shrunk toward `prior`. No weight goes below 0."""
     from scipy.optimize import minimize  # slow to import, and only workers fit
 
     # The optimiser sees each weight in units of its own uncertainty, and so needs far fewer steps.
@@ -64,6 +64,6 @@ def adjusted(prior: np.ndarray, units: np.ndarray, truth: np.ndarray, worth: np.
         gradient = (worth * (expit(logits) - truth)) @ units + STIFFNESS * (weights - prior)
         return misfit + STIFFNESS / 2 * np.sum((weights - prior) ** 2), gradient / scale
 
-    bounds = [(0, None)] * (len(prior) - 1) + [(None, None)]
+    bounds = [(0, None)] * (len(prior) - 1) + [(None, None)]  # the last is the bias
     found = minimize(loss, prior * scale, jac=True, bounds=bounds, method="L-BFGS-B", options={"maxiter": 40})
     return (found.x / scale).astype(np.float32)

@@ -6,101 +6,99 @@ Predictability is twice the area under the ROC curve, less one: 0 is chance and 
 import numpy as np
 from scipy import sparse
 
+from annotation.engine.cooccurrence import tag_counts
 from annotation.engine.corpus import Photos, Vocabulary
 from annotation.engine.scorers.base import State
 from annotation.engine.scorers.learned.ridge import Ridge
 from annotation.engine.shoots import folds_of
 
-# A tag is measured once this many shoots have it, and as many lack it.
+# A tag is measured once this many shoots have it, and as many described shoots lack it.
 FEWEST_SHOOTS = 20
 NOISE_BELOW = 0.5
 _FOLDS = 3
-_BACKGROUND = 300
+_SAMPLE = 300
 _TAGS_AT_ONCE = 1000
+_DAY = 24 * 3600
 
 
 def measure_tags(library: Photos, vocabulary: Vocabulary, ridge: Ridge, shoots: np.ndarray) -> State:
-    tagged = np.flatnonzero(np.diff(library.tags.indptr))
-    # One photo of a shoot stands for it, so that a long burst is one example.
-    entries = library.tags.tocoo()
-    _, first = np.unique(
-        shoots[entries.row].astype(np.int64) * len(vocabulary) + entries.col, return_index=True
-    )
-    examples = sparse.csc_array(
-        (entries.data[first], (entries.row[first], entries.col[first])), shape=entries.shape
-    )
-    counts = np.diff(examples.indptr)
-    lacking = len(np.unique(shoots[tagged])) - counts
-    columns = np.flatnonzero(np.minimum(counts, lacking) >= FEWEST_SHOOTS)
+    described = np.flatnonzero(np.isin(library.ids, ridge.photo_ids))
+    examples = _one_a_shoot(library.tags, shoots)
+    having = tag_counts(examples)
+    lacking = len(np.unique(shoots[described])) - tag_counts(examples[described])
+    measured = np.flatnonzero(np.minimum(having, lacking) >= FEWEST_SHOOTS)
 
-    values = np.zeros(len(columns))
     folds = folds_of(shoots, _FOLDS)
-    for start in range(0, len(columns), _TAGS_AT_ONCE):
-        part = columns[start : start + _TAGS_AT_ONCE]
-        values[start : start + len(part)] = np.maximum.reduce(
-            [
-                _from_pixels(
-                    library, examples[:, part], vocabulary.text_vectors[part], part, ridge, folds, tagged
-                ),
-                _from_context(library.tags[:, part], _in_time_order(library, tagged)),
-                _from_context(library.tags[:, part], _in_folder_order(library, tagged)),
-            ]
-        )
-    doubt = np.sqrt(1 / (3 * counts[columns]) + 1 / (3 * lacking[columns]))  # its standard error, for chance
+    tagged = np.flatnonzero(np.diff(library.tags.indptr))
+    pairings = (_paired_in_time(library, tagged), _paired_in_folders(library, tagged))
+    values = np.zeros(len(vocabulary), np.float32)
+    for columns in np.split(measured, range(_TAGS_AT_ONCE, len(measured), _TAGS_AT_ONCE)):
+        tags, texts = library.tags[:, columns], vocabulary.text_vectors[columns]
+        by_look = _from_pixels(library.embeddings, tags, examples[:, columns], texts, ridge, folds, described)
+        values[columns] = np.max([by_look, *(_from_context(tags, *pairs) for pairs in pairings)], axis=0)
+
+    # The benefit of the doubt: one standard error, as it is for a tag given by chance.
+    doubt = np.sqrt(1 / (3 * having[measured]) + 1 / (3 * lacking[measured]))
     return {
-        "measured_tags": vocabulary.ids[columns],
-        "predictability": values.clip(0, 1).astype(np.float32),
-        "noise_tags": vocabulary.ids[columns[values + doubt < NOISE_BELOW]],
+        "measured_tags": vocabulary.ids[measured],
+        "predictability": values[measured].clip(0, 1),
+        "noise_tags": vocabulary.ids[measured[values[measured] + doubt < NOISE_BELOW]],
     }
 
 
+def _one_a_shoot(tags: sparse.csr_array, shoots: np.ndarray) -> sparse.csr_array:
+    """Each tag on only the first photo of a shoot that has it, so that a long burst is one example."""
+    entries = tags.tocoo()
+    _, first = np.unique(
+        shoots[entries.row].astype(np.int64) * tags.shape[1] + entries.col, return_index=True
+    )
+    return sparse.csr_array((entries.data[first], (entries.row[first], entries.col[first])), shape=tags.shape)
+
+
 def _from_pixels(
-    library: Photos,
-    examples: sparse.csc_array,
+    embeddings: np.ndarray,
+    tags: sparse.csr_array,
+    examples: sparse.csr_array,
     texts: np.ndarray,
-    columns: np.ndarray,
     ridge: Ridge,
     folds: np.ndarray,
-    tagged: np.ndarray,
+    described: np.ndarray,
 ) -> np.ndarray:
-    """The better of two rankings of held-out shoots: by a linear model of the others, and by the tag's text."""
-    inside = [examples.T.multiply(folds == fold).tocsr() for fold in range(_FOLDS)]
-    for part in inside:
-        part.eliminate_zeros()
-    sums = [
-        part @ library.embeddings - np.outer(np.diff(part.indptr), ridge.mean).astype(np.float32)
-        for part in inside
-    ]
-    wins = np.zeros((2, len(columns)))
+    """The better of two rankings of held-out shoots: by a linear model of the rest, and by the tag's text."""
+    masks = [sparse.diags_array(folds == fold, dtype=np.float32) for fold in range(_FOLDS)]
+    by_fold = [(mask @ examples).T.tocsr() for mask in masks]
+    sums = [part @ embeddings - np.outer(part.sum(axis=1), ridge.mean) for part in by_fold]
+    wins = np.zeros((2, len(texts)))
     random = np.random.default_rng(0)
-    for fold, positives in enumerate(inside):
+    for fold, held_out in enumerate(by_fold):
         models = np.array([(sum(sums) - sums[fold]) @ ridge.inverse, texts])
-        background = random.permutation(tagged[folds[tagged] == fold])[:_BACKGROUND]
-        lacks = library.tags[background][:, columns].toarray().T == 0
-        rivals = models @ library.embeddings[background].T
-        for tag, rows in enumerate(np.split(positives.indices, positives.indptr[1:-1])):
-            scores = models[:, tag] @ library.embeddings[rows[:: len(rows) // _BACKGROUND + 1]].T
+        background = random.permutation(described[folds[described] == fold])[:_SAMPLE]
+        rivals, lacks = models @ embeddings[background].T, tags[background].toarray().T == 0
+        for tag in range(len(texts)):
+            rows = held_out.indices[held_out.indptr[tag] : held_out.indptr[tag + 1]]
+            scores = models[:, tag] @ embeddings[rows[:: len(rows) // _SAMPLE + 1]].T
             signs = np.sign(scores[:, :, None] - rivals[:, tag].compress(lacks[tag], axis=1)[:, None])
             wins[:, tag] += len(rows) * signs.sum(axis=(1, 2)) / max(signs[0].size, 1)
-    return wins.max(axis=0) / np.diff(examples.indptr)
+    return wins.max(axis=0) / tag_counts(examples)
 
 
-def _in_time_order(library: Photos, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _from_context(tags: sparse.csr_array, rows: np.ndarray, partners: np.ndarray) -> np.ndarray:
+    """How well the guess "it has the tags of its partner" does: the hit rate less the false alarm rate."""
+    truth, guess = tags[rows], tags[partners]
+    right, positives = truth.multiply(guess).sum(axis=0), truth.sum(axis=0)
+    return right / (positives + 2) - (guess.sum(axis=0) - right) / (len(rows) - positives + 1)
+
+
+def _paired_in_time(library: Photos, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each photo with the one taken before it, within a day."""
     order = rows[np.argsort(library.taken_at[rows])]
-    same_day = np.diff(library.taken_at[order]) < 24 * 3600
-    return order[:-1][same_day], order[1:][same_day]
+    close = np.diff(library.taken_at[order]) < _DAY
+    return order[1:][close], order[:-1][close]
 
 
-def _in_folder_order(library: Photos, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _paired_in_folders(library: Photos, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each photo with a random other one of its folder."""
     shuffled = np.random.default_rng(0).permutation(rows[library.folders[rows] >= 0])
     order = shuffled[np.argsort(library.folders[shuffled], kind="stable")]
-    same_folder = np.diff(library.folders[order]) == 0
-    return order[:-1][same_folder], order[1:][same_folder]
-
-
-def _from_context(tags: sparse.csr_array, pairs: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
-    """How well the guess "it has the tags of the photo beside it" does."""
-    beside, photos = tags[pairs[0]], tags[pairs[1]]
-    right, positives = beside.multiply(photos).sum(axis=0), photos.sum(axis=0)
-    wrong = beside.sum(axis=0) - right
-    return right / (positives + 2) - wrong / (len(pairs[0]) - positives + 1)
+    together = np.diff(library.folders[order]) == 0
+    return order[1:][together], order[:-1][together]

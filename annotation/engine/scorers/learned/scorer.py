@@ -42,7 +42,7 @@ class Learned(Scorer):
         else:
             ridge = Ridge.unfitted(photos.embeddings.shape[1])
         described = described_photos(library)
-        in_own_words = np.count_nonzero(described & (library.tags @ ~vocabulary.starter > 0))
+        in_own_words = int(np.sum(described & (library.tags @ ~vocabulary.starter > 0)))
         scores = np.empty((len(photos), len(vocabulary)), np.float32)
         for rows in batches(len(photos), library, vocabulary):
             tags = Shortlist(photos.take(rows), library, described, vocabulary, ridge)

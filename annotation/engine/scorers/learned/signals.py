@@ -48,7 +48,7 @@ def _amounts(tags: Shortlist) -> Named:
 
 
 def _models(tags: Shortlist) -> Named:
-    """The linear model of the whole library, the local model of the neighbours, and what follows from them."""
+    """The linear model of the whole library, the local model of the neighbours, and what follows."""
     weights, photos = tags.weights, tags.photos
     count, width = weights.neighbours.shape
     theirs = tags.library.tags[weights.neighbours.ravel()]

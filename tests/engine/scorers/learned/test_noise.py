@@ -54,3 +54,8 @@ def test_predictability_runs_from_chance_to_perfect():
 
 def test_nothing_is_noise_before_the_first_fit():
     assert len(Learned().noise_tags({})) == len(Learned().predictability({})[0]) == 0
+
+
+def test_two_tags_accepted_on_different_photos_of_one_kind_do_not_make_each_other_noise():
+    reviews = [world.photos("coast", 100, [name], seed) for seed, name in enumerate(["Rex", "holiday"])]
+    assert noise_in(world.joined(*reviews)) == []
