@@ -47,7 +47,7 @@ _IMAGECLEF = _Columns(0, [], 0, 2, 3, 4)  # where a line's first triple is
 def read_ranks(file: BinaryIO) -> Log:
     """A table, or ImageCLEF's lines: an id, a count, and that many triples of word, rank and engine."""
     header = partial(_find_header, _RANK_HEADS, _ENGINE_HEADS)
-    forms = [(header, grids.SEPARATORS), (_find_triples, [grids.WHITE_SPACE])]
+    forms: list[grids.Form[_Columns]] = [(header, grids.SEPARATORS), (_find_triples, [grids.WHITE_SPACE])]
     found = grids.in_file(file, forms, MAX_LOG_BYTES)
     if not found:
         raise FormatError(
@@ -60,7 +60,10 @@ def read_ranks(file: BinaryIO) -> Log:
 def read_clicks(file: BinaryIO) -> Log:
     """A table, or Clickture's lines of key, query and clicks."""
     header = partial(_find_header, _CLICK_HEADS, ())
-    forms = [(header, grids.SEPARATORS), (_find_clickture, [grids.BARE_TABS, *grids.SEPARATORS])]
+    forms: list[grids.Form[_Columns]] = [
+        (header, grids.SEPARATORS),
+        (_find_clickture, [grids.BARE_TABS, *grids.SEPARATORS]),
+    ]
     found = grids.in_file(file, forms, MAX_LOG_BYTES)
     if not found:
         raise FormatError(
