@@ -120,8 +120,7 @@ def _merge(edit: Edit, source: Tag, target: Tag) -> None:
     edit.delete(
         target.taggings.filter(Exists(on_target.by_people()) | Exists(rejected), how=Tagging.How.MACHINE)
     )
-    known = target.evidence.filter(photo=OuterRef("photo"), source=OuterRef("source"))
-    edit.update(source.evidence.exclude(Exists(known)), tag_id=target.pk)
+    edit.update(source.evidence.all(), tag_id=target.pk)
 
     taken = {target.key, *target.synonyms.values_list("key", flat=True)}
     edit.update(source.synonyms.exclude(key__in=taken), tag_id=target.pk)
