@@ -70,7 +70,11 @@ def read(found: Found, known_digest: str = "") -> Reading:
         raise FormatError(f"The file is larger than {MAX_FILE_BYTES >> 30} GB.")
     if len(found.path.encode()) > MAX_PATH_BYTES:
         raise FormatError(f"The path is longer than {MAX_PATH_BYTES:,} bytes.")
-    sidecar = None if found.sidecar is None else _read_sidecar(found.sidecar)
+    try:
+        sidecar = None if found.sidecar is None else read_sidecar(sidecar_bytes(found.sidecar))
+    except (OSError, FormatError) as error:
+        sidecar = Metadata(problems=(f"The sidecar was not read. {reason(error)}",))
+        found = found._replace(sidecar_mtime_ns=None)  # So the next scan tries again: chmod changes no time.
     with open(found.path, "rb") as file:  # noqa: PTH123
         digest = known_digest or digest_of(file)
         try:
@@ -91,10 +95,3 @@ def sidecar_bytes(path: str | Path) -> bytes:
 def reason(error: Exception) -> str:
     """One sentence, with no path in it."""
     return f"{error.strerror}." if isinstance(error, OSError) and error.strerror else str(error)
-
-
-def _read_sidecar(path: str) -> Metadata:
-    try:
-        return read_sidecar(sidecar_bytes(path))
-    except (OSError, FormatError) as error:
-        return Metadata(problems=(f"The sidecar was not read. {reason(error)}",))

@@ -54,7 +54,7 @@ class SidecarWriter:
             raise FormatError("Another program is changing the file or its sidecar.")
         held = read_sidecar(existing) if existing and existing.strip() else Metadata()
         if held.problems:  # Writing would lose what could not be read.
-            raise FormatError(held.problems[0])
+            raise FormatError(held.problems[0].removeprefix("The sidecar was not read. "))
         if tags.are_in(held):
             return UP_TO_DATE, tags.refusal
         target, sharers = self._target(row, found)

@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 from annotation.models import Photo, Tag, Tagging
-from annotation.services import imported_tags
+from annotation.services import imported_tags, readings
 from annotation.services.edits import editing
 from tests.factories import give, tags_of
 from tests.formats.samples import packet
@@ -108,6 +108,13 @@ def test_a_damaged_or_deleted_sidecar_removes_nothing(rewrite, tmp_path):
     rewrite(["stale"], ["beach"])
     assert rewrite(sidecar=keywords_packet("beach")[:-40]) == ["beach"]
     (tmp_path / "a.xmp").unlink()
+    assert rewrite() == ["beach"]
+
+
+def test_a_sidecar_that_could_not_be_opened_is_read_by_the_next_scan(rewrite, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(readings, "MAX_SIDECAR_BYTES", 0)
+        assert rewrite([], ["beach"]) == []
     assert rewrite() == ["beach"]
 
 
