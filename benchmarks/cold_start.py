@@ -85,7 +85,9 @@ def list_starter_tags(data: Path, first: int, last: int) -> None:
     """Prints what is selected for these rows of the 500 px photos, to be judged by eye."""
     photos, vocabulary = datasets.load(data, "mirflickr-500px/concepts.csv"), starter.vocabulary()
     probabilities = expit(zero_shot_logits(photos.embeddings[first - 1 : last], vocabulary))
-    rows = zip(photos.files[first - 1 : last], probabilities, selections(probabilities, vocabulary), strict=True)
+    rows = zip(
+        photos.files[first - 1 : last], probabilities, selections(probabilities, vocabulary), strict=True
+    )
     for file, row, columns in rows:
         print(file.name, ", ".join(f"{vocabulary.names[column]} {row[column]:.2f}" for column in columns))
 

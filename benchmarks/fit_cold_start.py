@@ -2,7 +2,7 @@
 
 python -m benchmarks.fit_cold_start DATA_FOLDER
 
-starter_labels.csv holds model-labelled starter words for 120 of MIRFLICKR's training photos.
+starter_labels.csv holds model-labelled starter words for 240 of MIRFLICKR's training photos.
 """
 
 import argparse
@@ -24,7 +24,7 @@ from benchmarks import datasets
 AXES = 32
 UNITS = 8
 WEIGHT_DECAY = 1.0
-CORRECTION_DECAY = 0.3
+CORRECTION_DECAY = 1.0
 # The first 240 rows of MIRFLICKR's training table are crops of the 500 px test photos.
 MIRFLICKR_ROWS = slice(240, 880)
 
@@ -88,7 +88,7 @@ class Pairs:
     """A set's (photo, tag) pairs: all right ones and likely mistakes, and a weighted sample of the rest."""
 
     def __init__(self, one: Judged, typical: TypicalPhotos) -> None:
-        match = TextMatch(one.vocabulary.text_vectors, typical)
+        match = TextMatch(one.vocabulary, typical)
         measures = match.measures(one.embeddings)
         rank = (-measures[..., 1]).argsort(axis=1).argsort(axis=1)
         chance = np.where(one.truth, 1, np.minimum(1, 16 * one.weight / (rank + 1) + 0.02))

@@ -7,10 +7,15 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+from scipy.special import expit
 
+from annotation.engine.corpus import Vocabulary
 from annotation.engine.scorers.text_match import TextMatch, TypicalPhotos
 
 SHIPPED_FILE = Path(__file__).with_name("calibration.npz")
+
+# People give a photo a few keywords however many would fit, so a long list of related words shares these.
+MOST_EXPECTED = 4
 
 _PAIRS_AT_ONCE = 50_000
 
@@ -26,19 +31,29 @@ class Calibration(TypicalPhotos):
     # the text vector, so it carries over to synonyms and translations.
     correction: np.ndarray
 
-    def logits(self, embeddings: np.ndarray, text_vectors: np.ndarray, starter: np.ndarray) -> np.ndarray:
+    def logits(self, embeddings: np.ndarray, vocabulary: Vocabulary) -> np.ndarray:
         """(N, T) float32."""
-        match = TextMatch(text_vectors, self)
-        bias = self.hidden_bias[starter.astype(int)]
+        match = TextMatch(vocabulary, self)
+        bias = self.hidden_bias[vocabulary.starter.astype(int)]
         logits = self.position(embeddings) @ self.correction @ match.tags.T
-        step = max(8, _PAIRS_AT_ONCE // max(1, len(text_vectors)))
+        step = max(8, _PAIRS_AT_ONCE // max(1, len(vocabulary)))
         for start in range(0, len(embeddings), step):
             rows = slice(start, start + step)
             logits[rows] += np.tanh(match.measures(embeddings[rows]) @ self.hidden + bias) @ self.output
+        logits[:, match.own] -= _excess(logits[:, match.own])
         return logits.astype(np.float32, copy=False)
 
     def save(self, file: Path) -> None:
         np.savez(file, **{field.name: getattr(self, field.name) for field in fields(self)})
+
+
+def _excess(logits: np.ndarray) -> np.ndarray:
+    """(N, 1) about how far each row must be lowered for its probabilities to add up to MOST_EXPECTED."""
+    excess = np.zeros((len(logits), 1), np.float32)
+    for _ in range(6):
+        expected = expit(logits - excess).sum(axis=1, keepdims=True)
+        excess += np.log(np.maximum(expected / MOST_EXPECTED, 1))
+    return excess
 
 
 @cache

@@ -2,7 +2,7 @@
 
 A raw cosine is not: some photos match every text well, and a broad word such as "people" never matches as
 well as a rare one such as "matterhorn". So each photo is set against the starter words, and each tag against
-photos in general. Neither depends on the other photos or the other tags.
+photos in general. Nothing depends on the other photos being scored.
 """
 
 from dataclasses import dataclass
@@ -13,6 +13,11 @@ from scipy import sparse
 from scipy.special import logsumexp, softmax
 
 from annotation.engine import starter
+from annotation.engine.corpus import Vocabulary
+
+# A collection's own words compete with each other and with this share of the starter words' match, so that
+# the best of a few words does not win by default.
+OUTSIDE_SHARE = 0.02
 
 
 @dataclass(frozen=True)
@@ -32,10 +37,11 @@ class TypicalPhotos:
 class TextMatch:
     """The measures for a set of tags. What depends on the tags alone is worked out once."""
 
-    def __init__(self, text_vectors: np.ndarray, typical: TypicalPhotos) -> None:
+    def __init__(self, vocabulary: Vocabulary, typical: TypicalPhotos) -> None:
         self.typical = typical
         self.words, self.average_word, self.duals, self.lineage = _background()
-        self.tags = text_vectors - self.average_word
+        self.tags = vocabulary.text_vectors - self.average_word
+        self.own = ~vocabulary.starter & vocabulary.text_vectors.any(axis=1)
         self.loadings = self.tags @ typical.axes * typical.spreads
         self.spread = np.linalg.norm(self.loadings, axis=1) + 1e-4
         self.expected = self.tags @ typical.mean
@@ -49,6 +55,9 @@ class TextMatch:
         subjects = softmax(background * 0.7, axis=1)
         families = np.sqrt(subjects @ self.lineage)
         match = embeddings @ self.tags.T
+        competition = logsumexp(background, axis=1, keepdims=True)
+        rivals = np.hstack([100 * match[:, self.own], competition + np.log(OUTSIDE_SHARE)])
+        own_competition = logsumexp(rivals, axis=1, keepdims=True)
         standardised = (embeddings - typical.mean) @ typical.axes / typical.spreads
         measures = [
             match,
@@ -57,7 +66,8 @@ class TextMatch:
             standardised * (typical.spreads / typical.spreads[0]) ** 2 @ self.loadings.T / self.spread,
             subjects @ self.words @ self.tags.T,  # the tag's likeness to the photo's subjects
             families @ self.duals @ self.tags.T,
-            logsumexp(background, axis=1, keepdims=True),  # the competition
+            competition,
+            100 * match - np.where(self.own, own_competition, competition),  # the tag's log share
             background.std(axis=1, keepdims=True),
             self.expected,
             np.log(self.spread),

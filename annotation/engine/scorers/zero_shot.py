@@ -14,11 +14,11 @@ NO_MATCH = -20.0
 def zero_shot_logits(
     embeddings: np.ndarray, vocabulary: Vocabulary, calibration: Calibration | None = None
 ) -> np.ndarray:
-    """(N, T) float32 log-odds that each tag fits each photo, whatever the other tags and photos are."""
+    """(N, T) float32 log-odds that each tag fits each photo."""
     known = vocabulary.text_vectors.any(axis=1)
     if not known.any():
         return np.full((len(embeddings), len(vocabulary)), NO_MATCH, np.float32)
-    logits = (calibration or shipped()).logits(embeddings, vocabulary.text_vectors, vocabulary.starter)
+    logits = (calibration or shipped()).logits(embeddings, vocabulary)
     return np.where(known, np.maximum(logits, NO_MATCH + 1), NO_MATCH)
 
 
