@@ -18,7 +18,7 @@ from annotation.engine.selector import Selector
 from benchmarks import datasets
 from benchmarks.fit_cold_start import Judged, fit, judged, own_words, training_sets, words_of
 
-# Each test table, the table that names its vocabulary, and the training sets that hold none of its collection.
+# Each test table, the table with its vocabulary, and the training sets that hold none of its collection.
 TESTS = [
     ("corel5k/test.csv", "corel5k/train.csv", ["concepts", "starter"]),
     ("mirflickr-500px/concepts.csv", "mirflickr/train-concepts.csv", ["corel"]),

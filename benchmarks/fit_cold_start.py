@@ -2,7 +2,7 @@
 
 python -m benchmarks.fit_cold_start DATA_FOLDER
 
-starter_labels.csv holds model-labelled starter words for 240 of MIRFLICKR's training photos.
+starter_labels.csv holds model-labelled starter words for 480 of MIRFLICKR's training photos.
 """
 
 import argparse
@@ -71,7 +71,7 @@ def training_sets(data: Path) -> dict[str, Judged]:
     return {
         "corel": keywords.take(slice(0, None, 3), weight=0.4),
         "concepts": concepts.take(MIRFLICKR_ROWS),
-        "starter": judged(labelled, tags, starter.vocabulary()),
+        "starter": judged(labelled, tags, starter.vocabulary()).take(slice(None), weight=2),
     }
 
 

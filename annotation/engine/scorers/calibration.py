@@ -1,4 +1,4 @@
-"""The shipped model that turns the measures of a text match into log-odds. `benchmarks.fit_cold_start` fits it."""
+"""Turns the measures of a text match into log-odds. `benchmarks.fit_cold_start` fits the shipped one."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ _PAIRS_AT_ONCE = 50_000
 
 @dataclass(frozen=True)
 class Calibration(TypicalPhotos):
-    """One hidden layer of H units over the M measures, shared by all tags, and a small bilinear correction."""
+    """A hidden layer of H units over the M measures, shared by all tags, and a bilinear correction."""
 
     hidden: np.ndarray  # (M, H)
     hidden_bias: np.ndarray  # (2, H) for a collection's own words, and for starter words
