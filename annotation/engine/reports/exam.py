@@ -186,8 +186,8 @@ def description(study: Study, exam: Exam) -> list[str]:
             f"{photos:,} test photos with tags. Any tag that their table does not give is wrong.",
         ]
     sentences.append(
-        f"{photos:,} of them, from {shoots:,} shoots, drawn with seed {study.seed}. Each was scored by a"
-        " model, and cut by thresholds, that had seen nothing of its shoot."
+        f"{photos:,} of them were held out, from {shoots:,} shoots, with seed {study.seed}. Each was scored"
+        " by a model, and cut by thresholds, that had seen nothing of its shoot."
     )
     if exam.chose_strategy:
         sentences.append(f"Other photos chose the strategy, {exam.strategy}.")

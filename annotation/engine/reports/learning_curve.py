@@ -36,7 +36,7 @@ def measure(study: Study, exam: Exam) -> Table:
         rows.append({"photos": size} | step.measure(step.selected(exam.trial.judged)))
     note = (
         f"The same {len(photos):,} photos each time, after learning from so many others drawn at random."
-        f" {plain.strategy_name} selects among the judged tags."
+        f" The choice is among the judged tags, by {plain.strategy_name}."
     )
     return Table(
         "learning_curve", title, note, columns, rows, Chart("log-lines", ["mean_f"], "mF"), ["mean_f"]

@@ -27,6 +27,7 @@ _STYLE: dict[Any, Any] = {
     "svg.hashsalt": "tagsite",
     "text.parse_math": False,
     "font.size": 11,
+    "xtick.major.pad": 7,
     "axes.grid": True,
     "axes.axisbelow": True,
     "grid.color": _RULE,
@@ -99,7 +100,7 @@ def _axes(height: float, left: float = LEFT) -> Iterator["Axes"]:
     from matplotlib.figure import Figure
 
     with _style_is_global, rc_context(_STYLE):
-        bottom = 0.55 / height
+        bottom = 0.62 / height
         yield Figure((6.4, height)).add_axes((left, bottom, RIGHT - left, 1 - bottom - 0.1 / height))
 
 

@@ -1,11 +1,13 @@
 """Test photos from a table. They are scored as `tagsite suggest` scores them, and are not stored."""
 
+import random
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from annotation.engine.corpus import Photos
+from annotation.engine.selection.trial import MOST_SCORES
 from annotation.services import file_suggestions, probes
 from annotation.services.job_runner import Progress
 from annotation.services.suggestions import Suggester
@@ -18,9 +20,12 @@ class OutsidePhotos:
     notes: list[str]  # on what was left out
 
 
-def load(suggester: Suggester, table: Path, progress: Progress) -> OutsidePhotos:
+def load(suggester: Suggester, table: Path, seed: int, progress: Progress) -> OutsidePhotos:
     problems: list[str] = []
     files = file_suggestions.gather([], table, problems.append)
+    surplus = max(0, len(files) - MOST_SCORES // max(len(suggester.vocabulary), 1))
+    for path in random.Random(seed).sample(list(files), surplus):
+        del files[path]
     collection, learned_from = suggester.actor.collection, set(suggester.library.ids.tolist())
     ready: dict[Path, probes.Probe] = {}
     known_already = unknown_tags = 0
@@ -38,6 +43,7 @@ def load(suggester: Suggester, table: Path, progress: Progress) -> OutsidePhotos
     photos = probes.as_photos(suggester, list(ready.values()))
     user = suggester.actor.user
     left_out = {
+        "photos drawn at random, as all would not fit in memory": surplus,
         "photos that the collection has learned from": known_already,
         "taggings with words that the collection lacks": unknown_tags,
         f"rows or files that could not be read (the first: {''.join(problems[:1])})": len(problems),

@@ -31,8 +31,9 @@ class Shown:
     legend: list[str]
 
     @property
-    def is_long(self) -> bool:
-        return len(self.rows) > LONG
+    def is_folded(self) -> bool:
+        drawn_as_lines = self.chart and self.table.chart and self.table.chart.kind != "bars"
+        return len(self.rows) > LONG or bool(drawn_as_lines)
 
 
 def shown(collection: Collection, tables: Sequence[Table]) -> list[Shown]:

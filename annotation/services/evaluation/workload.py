@@ -56,7 +56,7 @@ def of(actor: Actor) -> Workload:
     ended = jobs.exclude(state__in=OPEN).exclude(title="").order_by("-due_at")
     # Routine jobs end by the hundred, and must not push the failures off the list.
     failed = ended.filter(state=Job.State.FAILED)[:LISTED]
-    latest = ended.exclude(state=Job.State.FAILED)[:10]
+    latest = ended.exclude(state=Job.State.FAILED)[:5]
     running_first = open_jobs.exclude(title="").order_by("-state", "due_at")[:LISTED]
     return Workload(queues, workers, list(running_first), [*failed, *latest])
 
