@@ -14,5 +14,5 @@ def prompts_for(name: str, description: str = "") -> list[str]:
 
 def tag_vector(prompt_vectors: np.ndarray) -> np.ndarray:
     """(D,) float32 unit vector, from the (P, D) unit vectors of one tag's prompts."""
-    mean = np.mean(prompt_vectors, axis=0, dtype=np.float32)
+    mean = prompt_vectors.astype(np.float32).mean(axis=0)
     return mean / np.linalg.norm(mean)
