@@ -18,6 +18,7 @@ from annotation.services import imported_tags, naming, taggings
 from annotation.services.batches import batched
 from annotation.services.edits import Edit
 from annotation.services.summaries import Summary
+from annotation.services.taggings import Pair
 
 Held = list[list[Any]]  # [path, tag id or None] pairs
 
@@ -47,10 +48,10 @@ def follow(edit: Edit, sightings: Sequence[Sighting], summary: Summary) -> None:
     keywords = (keyword for _, change in changes for keyword in change.added)
     resolved = imported_tags.resolve(edit, keywords, root_if_ambiguous=True)
     still_tags = _existing(edit.collection, (entry[1] for _, change in changes for entry in change.removed))
-    gained, lost, overruling = [], set(), set()
+    gained, lost, overruling = [], set[Pair](), set[Pair]()
     for sighting, change in changes:
         row = sighting.row
-        before = {_tag_id(edit.collection, *entry, still_tags) for entry in change.removed}
+        before = {_tag_id(edit.collection, path, pk, still_tags) for path, pk in change.removed}
         # A keyword that was only copied between a file and its sidecar is nobody's new word.
         echoes = (
             {tag_id for _, tag_id in row.sidecar_keywords or ()} if change.held is row.own_keywords else ()

@@ -4,8 +4,9 @@ from collections import defaultdict
 from collections.abc import Container, Iterable
 from dataclasses import dataclass, field
 
-from annotation.formats.keywords import Keyword, path_key
+from annotation.formats.keywords import Keyword, name_key, path_key
 from annotation.models import Rejection, Tagging
+from annotation.models.tags import OWN
 from annotation.services import naming, taggings
 from annotation.services.access import Actor
 from annotation.services.batches import batched
@@ -39,14 +40,14 @@ def resolve(
     """Each keyword's tag id, or why it has none."""
     if not (ordered := placed_first(keywords)):
         return {}
-    namer, shortened = naming.Namer(edit), ExportedPaths(edit.collection).shortened()
+    namer, by_path = naming.Namer(edit), ExportedPaths(edit.collection).shortened()
+    for keys in batched({name_key(keyword.name) for keyword in ordered if keyword.placed}):
+        own = edit.collection.tags.filter(OWN, key__in=keys).values_list("path", "id")
+        by_path |= {path_key(path): pk for path, pk in own}
 
     def tag_id(keyword: Keyword) -> int:
-        if keyword.placed:
-            if (tag := naming.find_path(edit.collection, keyword.path)) and tag.is_own:
-                return tag.pk
-            if exported_as := shortened.get(path_key(keyword.path)):
-                return exported_as
+        if keyword.placed and (known := by_path.get(path_key(keyword.path))):
+            return known
         try:
             return namer.imported(keyword).pk
         except naming.Ambiguous:

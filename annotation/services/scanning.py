@@ -88,7 +88,7 @@ def files_under(collection: Collection, root: str) -> QuerySet[PhotoFile]:
 
 def scan(run: Run, folder_id: int) -> dict[str, Any] | None:
     folder = run.collection.indexed_folders.filter(pk=folder_id).first()
-    return folder and scan_folder(folder, run.progress, on_added=analysis.request).as_json()
+    return scan_folder(folder, run.progress, on_added=analysis.request).as_json() if folder else None
 
 
 def scan_folder(
