@@ -58,6 +58,8 @@ class Selector:
     def selected(self, scores: np.ndarray, offered: np.ndarray, begun: bool = False) -> np.ndarray:
         """Columns, best first. A photo is `begun` once it was given a tag or refused one."""
         scores, selectable = self._leaning(scores), offered & self._selectable
+        if not self._named:  # Nobody asked for a starter word, so it must be more likely right than wrong.
+            selectable &= self._is_pinned | ~self.vocabulary.starter | (scores >= redundancy.LIKELY)
         if begun and not self._named:
             selectable &= self._is_pinned | (scores >= WORTH_ADDING)
         return selection.select(self._named, scores, self._tuning, selectable)
