@@ -91,7 +91,7 @@ class CollectionQuery(Query):
 
 @extend_schema_field(
     {
-        "description": 'A name, a path as "Places|Paris" or ["Places", "Paris"], or a tag as this API gives it.',
+        "description": 'A name, a path as "Places|Paris" or ["Places", "Paris"], or a tag object.',
         "oneOf": [
             _NAME,
             _PATH,

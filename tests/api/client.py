@@ -9,7 +9,6 @@ from django.test import Client
 from django.urls import Resolver404, resolve
 from jsonschema import Draft202012Validator
 
-from annotation.api.schema import Generator
 from annotation.services import accounts
 
 ROOT = "/api/v1/"
@@ -17,7 +16,7 @@ ROOT = "/api/v1/"
 
 @cache
 def schema():
-    return json.loads(json.dumps(Generator().get_schema(public=True)))
+    return Client().get(f"{ROOT}schema/").json()
 
 
 def operations():

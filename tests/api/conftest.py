@@ -1,6 +1,7 @@
 import pytest
 
 from annotation.api import rates
+from annotation.services import collections
 from tests.api.client import Api
 from tests.api.world import furnish
 from tests.factories import make_actor
@@ -17,7 +18,9 @@ def api(owner, no_model):
 
 
 @pytest.fixture
-def ours(owner, no_model, tmp_path):
+def ours(owner, no_model, tmp_path, monkeypatch):
+    # Planting them would take most of the time of a walk through every call.
+    monkeypatch.setattr(collections, "_plant_starter_words", lambda collection: None)
     return furnish(owner, "ours", tmp_path)
 
 

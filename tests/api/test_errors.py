@@ -86,7 +86,7 @@ def test_a_failure_of_the_server_keeps_its_cause_to_the_log(api, monkeypatch, ca
 
 @pytest.fixture
 def clock(monkeypatch, settings):
-    settings.API_RATES = dict.fromkeys(settings.API_RATES, 2)
+    settings.API_RATES = settings.API_RATES | {"user": 2, "unknown-token": 2}
     clock = SimpleNamespace(now=time.time() // 60 * 60 + 20)
     monkeypatch.setattr(rates, "time", SimpleNamespace(time=lambda: clock.now))
     return clock

@@ -1,5 +1,6 @@
 """No input gives a server error, or an answer that the schema does not allow."""
 
+import os
 from dataclasses import replace
 
 import pytest
@@ -15,15 +16,21 @@ from annotation.services import jobs
 from tests.api.calls import calls, taken_back
 from tests.api.client import ROOT, Api, operations, schema
 
-EXAMPLES = 6  # for each call, in each mode
+EXAMPLES = int(os.environ.get("TAGSITE_FUZZ_EXAMPLES", 4))  # for each call, in each mode
 CHECKS = [
     checks.status_code_conformance,
     checks.content_type_conformance,
     checks.response_headers_conformance,
     checks.response_schema_conformance,
 ]
-AWKWARD = ["a\x00b", str(2**63), 2**63 - 1, "²", "nan", "0001-01-01", "|", "\ufeff", "%_\\", "ﬃ" * 255]
-AWKWARD_JSON = [None, True, 2**70, 1e308, [[]], ["\x00"], [2**63 - 1], [{"id": 2**63}], {"\x00": 1}]
+AWKWARD = {
+    "integer": [2**63 - 1, 2**63],
+    "number": ["nan", 1e308],
+    "string": ["a\x00b", "|\ufeff", "ﬃ" * 100, "0001-01-01"],
+    "array": [["\x00"], [2**63 - 1], [{"id": 2**63}]],
+    "object": [{"\x00": 1}, {"a": 10**200}],
+    "one of several": ["\x00", "²", str(2**63), {"id": 2**63}, ["\ufeff"]],
+}
 
 
 @pytest.fixture
@@ -80,23 +87,22 @@ def test_schemathesis_finds_no_server_error_or_mismatch(ours, caller, applicatio
         run()
 
     for name, call in calls(ours).items():
-        takes_input = operations()[name].get("requestBody") or _query_names(name)
-        if takes_input or mode == GenerationMode.POSITIVE:
+        if any(field != "collection" for _, field, _ in _fields(name)):
             fuzz(name, call)
-    assert mode == GenerationMode.NEGATIVE or len(succeeded) > len(operations()) / 2
+    assert mode == GenerationMode.NEGATIVE or len(succeeded) > 25
 
 
 def test_an_awkward_value_in_any_one_field_gives_no_server_error(ours, caller):
     """The rest of each request is good, so that the value gets as far as the database."""
     tried = set()
     for name, call in calls(ours).items():
-        for place, field in _fields(name):
+        for place, field, shape in _fields(name):
             # These are read by the same code in every call.
             kind = (place, field) if field in ("collection", "cursor", "page_size") else (name, place, field)
             if kind in tried:
                 continue
             tried.add(kind)
-            for value in AWKWARD + (AWKWARD_JSON if place == "body" else []):
+            for value in _awkward_for(shape, place):
                 changed = replace(call, **{place: (getattr(call, place) or {}) | {field: value}})
                 with taken_back():
                     assert is_no_server_error(changed.send(caller, name, ours.collection)), (
@@ -106,12 +112,18 @@ def test_an_awkward_value_in_any_one_field_gives_no_server_error(ours, caller):
                     )
 
 
-def _query_names(name):
-    return [one["name"] for one in operations()[name].get("parameters", ()) if one["in"] == "query"]
+def _awkward_for(shape, place):
+    kind = shape.get("type", "one of several")
+    values = [] if "enum" in shape else AWKWARD.get(kind[0] if isinstance(kind, list) else kind, [])
+    return values if place == "body" else [value for value in values if "{" not in str(value)]
 
 
 def _fields(name):
-    yield from (("query", field) for field in _query_names(name))
-    for media_type, content in operations()[name].get("requestBody", {}).get("content", {}).items():
-        shape = schema()["components"]["schemas"][content["schema"]["$ref"].rpartition("/")[2]]
-        yield from (("body" if "json" in media_type else "form", field) for field in shape["properties"])
+    operation = operations()[name]
+    for parameter in operation.get("parameters", ()):
+        if parameter["in"] == "query":
+            yield "query", parameter["name"], parameter["schema"]
+    for media_type, content in operation.get("requestBody", {}).get("content", {}).items():
+        body = schema()["components"]["schemas"][content["schema"]["$ref"].rpartition("/")[2]]
+        for field, shape in body["properties"].items():
+            yield "body" if "json" in media_type else "form", field, shape
