@@ -105,10 +105,12 @@ def time_requests(actor: access.Actor, untagged: list[int]) -> None:
         {name: cookie.value for name, cookie in client.cookies.items()}
         | {settings.CSRF_COOKIE_NAME: "x" * 32}
     )
-    browser.headers |= {
-        "X-CSRFToken": "x" * 32,
-        "Authorization": f"Bearer {accounts.new_token(actor.user, 'b')}",
-    }
+    browser.headers.update(
+        {
+            "X-CSRFToken": "x" * 32,
+            "Authorization": f"Bearer {accounts.new_token(actor.user, 'b')}",
+        }
+    )
     sky, here = collection.tags.get(name="sky").pk, f"/c/{collection.pk}"
     oldest = collection.photos.order_by("dated_at")[100].pk
     calls = {

@@ -19,7 +19,7 @@ from annotation.services import (
 )
 from annotation.services.access import Actor
 from annotation.services.errors import Refused
-from annotation.views.base import id_in, in_collection, valid
+from annotation.views.base import back, id_in, in_collection, valid
 from annotation.views.exchange.forms import FileForm, FolderForm, SidecarForm
 
 
@@ -88,7 +88,7 @@ def change_sidecars(request: HttpRequest, actor: Actor) -> HttpResponse:
 @in_collection
 def cancel(request: HttpRequest, actor: Actor) -> HttpResponse:
     jobs.cancel(actor, id_in(request.POST, "job"))
-    return _to_page(actor)
+    return back(request)
 
 
 def _file(request: HttpRequest) -> File:
