@@ -24,6 +24,7 @@ class _JsonError(Error):
 
 class _Parser(HTTPRequestParser):
     adj: Any
+    error: Any
     _limit: int | None = None  # None: not a request to the API
 
     def parse_header(self, header_plus: bytes) -> None:

@@ -44,7 +44,7 @@ class _OneAnswer(DefaultContentNegotiation):
 class Endpoint(APIView):
     """A call on a row that the URL names, or on nothing."""
 
-    content_negotiation_class = _OneAnswer  # type: ignore[assignment]
+    content_negotiation_class = _OneAnswer
     pagination_class = PageSchema
     max_body_bytes = 2 * MEGABYTE
     rate = "user"  # one of `settings.API_RATES`

@@ -35,7 +35,7 @@ class CallerSerializer(Output):
     username = serializers.CharField(source="user.username")
     is_administrator = serializers.BooleanField(source="user.is_superuser")
     token = serializers.CharField(source="name", help_text="Its name.")
-    read_only = serializers.BooleanField()
+    read_only: Any = serializers.BooleanField()
 
     example = {"username": "admin", "is_administrator": True, "token": "import script", "read_only": False}
 

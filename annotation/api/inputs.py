@@ -58,8 +58,8 @@ class ManyField(serializers.ListField):
 
 
 class PhotoIdsField(ManyField):
-    def __init__(self, **options: Any) -> None:
-        super().__init__(child=IdField(), **{"max_length": MAX_PHOTOS_AT_ONCE} | options)
+    def __init__(self, max_length: int = MAX_PHOTOS_AT_ONCE, **options: Any) -> None:
+        super().__init__(child=IdField(), max_length=max_length, **options)
 
     def to_internal_value(self, data: Any) -> list[int]:
         return list(dict.fromkeys(super().to_internal_value(data)))

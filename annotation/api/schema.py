@@ -29,7 +29,7 @@ class Operation(AutoSchema):
         """The first line of the handler's docstring."""
         return super().get_description().partition("\n")[0].removesuffix(".")
 
-    def get_description(self) -> str:
+    def get_description(self) -> str:  # type: ignore[override]
         return super().get_description().partition("\n")[2].strip()
 
     def get_tags(self) -> list[str]:

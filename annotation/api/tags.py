@@ -35,7 +35,7 @@ _NOISE = "True: it does not show in photos, so it is never selected. Null: as me
 
 
 class CountedTagSerializer(TagSerializer):
-    parent = serializers.IntegerField(source="parent_id", allow_null=True)
+    parent: Any = serializers.IntegerField(source="parent_id", allow_null=True)
     photo_count = serializers.IntegerField(help_text="Photos outside the trash that people gave it.")
 
     example = TagSerializer.example | {"parent": 1602, "photo_count": 140}
@@ -108,7 +108,7 @@ class NewTagSerializer(InCollection):
 
 class TagChangeSerializer(Input):
     name = serializers.CharField(max_length=MAX_NAME_LENGTH)
-    parent = TagField(allow_null=True, help_text="It is made if it is new. Null: the root.")
+    parent: Any = TagField(allow_null=True, help_text="It is made if it is new. Null: the root.")
     synonyms = ManyField(
         child=serializers.CharField(max_length=MAX_NAME_LENGTH), max_length=tag_editing.MAX_SYNONYMS
     )

@@ -109,6 +109,8 @@ def test_a_read_only_token_reads_everything_and_changes_nothing(ours):
 
 
 def test_a_repeated_request_changes_nothing_more(api, ours):
+    makes_another = ("POST invitations/", "POST reports/")  # a link for one more person; one more run
+
     def state():
         rows = everything()
         del rows[Job]  # An import is queued again, and then finds its work done.
@@ -119,7 +121,7 @@ def test_a_repeated_request_changes_nothing_more(api, ours):
         }
 
     for name, call in calls(ours).items():
-        if not name.startswith("GET") and name != "POST invitations/":  # Each link is for one person.
+        if not name.startswith("GET") and name not in makes_another:
             with taken_back():
                 call.send(api, name, ours.collection)
                 once = state()

@@ -42,6 +42,7 @@ def caller(ours, monkeypatch):
 
 @pytest.fixture
 def application():
+    schema()  # Fetched first, since the test client connects these signals again.
     # As Django's test client does: the connection holds the test's transaction.
     for signal in (request_started, request_finished):
         signal.disconnect(close_old_connections)
@@ -79,7 +80,7 @@ def test_schemathesis_finds_no_server_error_or_mismatch(ours, caller, applicatio
                 case.path_parameters = {"id": call.id}
             with taken_back():
                 response = case.call(headers=headers)
-            assert is_no_server_error(response), response.text
+            assert is_no_server_error(response), (name, case.query, case.body)
             case.validate_response(response, checks=CHECKS)
             if response.status_code < 300:
                 succeeded.add(name)
