@@ -5,6 +5,7 @@ folders, the times and the outside evidence are made up.
 """
 
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 from scipy import sparse
@@ -82,6 +83,8 @@ def episode(
     keyworded = tags.any(axis=1)
     if is_reviewed:
         _review_by_tag(source, vocabulary, truth, tags, rejected, spare, random)
+    if chance(0.1):
+        vocabulary = replace(vocabulary, starter=tags.any(axis=0))
     library = replace(source, tags=_sparse(tags), rejected=_sparse(rejected), keyworded=keyworded)
     if chance(0.15):
         library = replace(
@@ -126,10 +129,15 @@ def _nameable(source: Photos, random: np.random.Generator) -> np.ndarray:
 
 def _renamed(vocabulary: Vocabulary, columns: np.ndarray, random: np.random.Generator) -> Vocabulary:
     """Gives tags a pet's or an occasion's name, or no text vector at all."""
-    names = np.pad(vocabulary_of(NAMES, with_starter=False).text_vectors, [(0, 1), (0, 0)])
+    names = _name_vectors()
     vectors = vocabulary.text_vectors.copy()
     vectors[columns] = random.choice(names, len(columns))
     return replace(vocabulary, text_vectors=vectors)
+
+
+@cache
+def _name_vectors() -> np.ndarray:
+    return np.pad(vocabulary_of(NAMES, with_starter=False).text_vectors, [(0, 1), (0, 0)])
 
 
 def _with_context(

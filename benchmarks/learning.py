@@ -8,17 +8,19 @@ The vocabulary is the set's words beside the starter words, and tags are selecte
 import argparse
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 
 from annotation.engine import metrics
 from annotation.engine.corpus import Photos, Vocabulary
-from annotation.engine.scorers.learned import Learned
+from annotation.engine.scorers.learned import Learned, combiner
 from annotation.engine.selection import expected_f
-from benchmarks.libraries import complete, keeping, keyworded, scored, split, untagged
+from benchmarks.libraries import complete, keeping, keyworded, scored, split, untagged, vocabulary_of
 
 SEEDS = 3
+ANIMALS = ("tiger", "horses", "polar", "fox", "zebra")
 Cut = Callable[[Photos, np.random.Generator], Photos]
 
 
@@ -75,10 +77,36 @@ def measure(library: Photos, test: Photos, vocabulary: Vocabulary) -> tuple[list
     return figures, bands
 
 
+def named_things(train: Photos, test: Photos, vocabulary: Vocabulary) -> None:
+    """Each animal in turn is known only as "Rex", from a few accepts, beside photos of other things."""
+    truth = test.tags.toarray() > 0
+    print("\n| examples of the name | other photos | precision | recall |\n" + "|---" * 4 + "|")
+    for count, others in product((1, 3, 10), (0, 300)):
+        found = []
+        for animal in ANIMALS:
+            column, random = vocabulary.names.index(animal), np.random.default_rng(0)
+            shows_it = train.tags[:, [column]].toarray().ravel() > 0
+            rows = [random.permutation(np.flatnonzero(mask)) for mask in (shows_it, ~shows_it)]
+            library = train.take(np.append(rows[0][:count], rows[1][:others]))
+            is_other = np.repeat(np.arange(len(library)) >= count, np.diff(library.tags.indptr))
+            library = replace(
+                library, tags=keeping(library.tags, is_other | (library.tags.indices == column))
+            )
+            vectors = vocabulary.text_vectors.copy()
+            vectors[column] = vocabulary_of(["Rex"], with_starter=False).text_vectors[0]
+            words = replace(vocabulary, text_vectors=vectors)
+            scores = scored(Learned(), untagged(test), library, words, Learned().fit(library, words))
+            found.append((truth[:, column], [column in expected_f.select(row) for row in scores]))
+        precision, recall, _ = metrics.precision_recall_f(*np.concatenate(found, axis=1))
+        print(f"| {count} | {others} | {precision:.2f} | {recall:.2f} |", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description="Measures the learned method on the test splits.")
     parser.add_argument("data", type=Path)
-    data = parser.parse_args().data
+    parser.add_argument("--network", type=Path, default=combiner.NETWORK_FILE, help="another network to try")
+    arguments = parser.parse_args()
+    data, combiner.NETWORK_FILE = arguments.data, arguments.network
     for tables, libraries in SETS.items():
         train, test, vocabulary = split(data, *tables)
         print(f"\n{tables[1]}\n")
@@ -103,6 +131,7 @@ def main() -> None:
         for band in all_bands[0]:
             span = f"{band.low:.1f}–{band.high:.1f}"
             print(f"| {span} | {band.count} | {band.confidence:.3f} | {band.accuracy:.3f} |")
+    named_things(*split(data, "corel5k/train.csv", "corel5k/test.csv"))
 
 
 if __name__ == "__main__":

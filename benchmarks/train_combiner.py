@@ -17,18 +17,18 @@ from annotation.engine.scorers.learned.shortlist import Shortlist
 from annotation.engine.scorers.learned.signals import signals_of, stacked
 from annotation.engine.scorers.learned.trials import sampled
 from annotation.engine.scorers.learned.verdicts import described_photos
+from annotation.engine.scorers.zero_shot import zero_shot_logits
 from benchmarks.datasets import load
 from benchmarks.episodes import episode
 from benchmarks.libraries import photos_of, vocabulary_of
 from benchmarks.monotone_network import trained
 
-# Each table, whether its labels are complete, and how many libraries are cut from it.
+# Each table, whether its labels are complete, how many of its photos are used, and in how many libraries.
 TABLES = {
-    "corel5k/train.csv": (True, 500),
-    "mirflickr/train-concepts.csv": (True, 250),
-    "mirflickr/train.csv": (False, 250),
+    "corel5k/train.csv": (True, 4500, 500),
+    "mirflickr/train-concepts.csv": (True, 3000, 250),
+    "mirflickr/train.csv": (False, 3000, 250),
 }
-MOST_PHOTOS = 4500
 # Words in the names of the signals that may only raise a tag, and of those that may only lower it.
 FOR = {
     "linear",
@@ -61,8 +61,9 @@ def examples(
     parts = []
     for _ in trange(count, disable=None):
         case = episode(source, vocabulary, is_complete, random)
+        text = zero_shot_logits(case.asked.embeddings, case.vocabulary)
         tags = Shortlist(
-            case.asked, case.library, described_photos(case.library), case.vocabulary, case.ridge
+            case.asked, text, case.library, described_photos(case.library), case.vocabulary, case.ridge
         )
         signals = signals_of(tags)
         truth, weights = sampled(tags, case.truth, random)
@@ -80,9 +81,9 @@ def main() -> None:
     parser.add_argument("--output", type=Path, default=NETWORK_FILE)
     arguments = parser.parse_args()
     parts = []
-    for table, (is_complete, count) in TABLES.items():
+    for table, (is_complete, photos, count) in TABLES.items():
         if table.startswith(arguments.only):
-            data_set = load(arguments.data, table, MOST_PHOTOS)
+            data_set = load(arguments.data, table, photos)
             vocabulary = vocabulary_of(
                 sorted({name for tags in data_set.tags for name in tags}), with_starter=False
             )

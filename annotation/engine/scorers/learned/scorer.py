@@ -13,7 +13,7 @@ from annotation.engine.scorers.learned.shortlist import Shortlist, batches
 from annotation.engine.scorers.learned.signals import signals_of, stacked
 from annotation.engine.scorers.learned.trials import last_layer
 from annotation.engine.scorers.learned.verdicts import described_photos
-from annotation.engine.scorers.zero_shot import NO_MATCH, ZeroShot
+from annotation.engine.scorers.zero_shot import NO_MATCH, ZeroShot, zero_shot_logits
 from annotation.engine.shoots import shoots_of
 
 # With this many photos described in the library's own words, an unused starter word's chance is halved.
@@ -43,9 +43,9 @@ class Learned(Scorer):
             ridge = Ridge.unfitted(photos.embeddings.shape[1])
         described = described_photos(library)
         in_own_words = int(np.sum(described & (library.tags @ ~vocabulary.starter > 0)))
-        scores = np.empty((len(photos), len(vocabulary)), np.float32)
+        scores = zero_shot_logits(photos.embeddings, vocabulary)  # overwritten, batch by batch
         for rows in batches(len(photos), library, vocabulary):
-            tags = Shortlist(photos.take(rows), library, described, vocabulary, ridge)
+            tags = Shortlist(photos.take(rows), scores[rows], library, described, vocabulary, ridge)
             scores[rows] = np.where(tags.unused, _of_starter_words(tags, in_own_words), _learned(tags, state))
         return scores
 

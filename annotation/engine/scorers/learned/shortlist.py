@@ -10,7 +10,6 @@ from annotation.engine.corpus import Photos, Vocabulary
 from annotation.engine.scorers.learned.ridge import Ridge
 from annotation.engine.scorers.learned.verdicts import Verdicts
 from annotation.engine.scorers.learned.weights import Weights, totals
-from annotation.engine.scorers.zero_shot import zero_shot_logits
 
 LENGTH = 64
 _CELLS_AT_ONCE = 1_500_000
@@ -24,11 +23,17 @@ def batches(count: int, library: Photos, vocabulary: Vocabulary) -> list[slice]:
 
 class Shortlist:
     def __init__(
-        self, photos: Photos, library: Photos, described: np.ndarray, vocabulary: Vocabulary, ridge: Ridge
+        self,
+        photos: Photos,
+        text: np.ndarray,
+        library: Photos,
+        described: np.ndarray,
+        vocabulary: Vocabulary,
+        ridge: Ridge,
     ) -> None:
         self.photos, self.library, self.vocabulary, self.ridge = photos, library, vocabulary, ridge
         self.weights = Weights(photos, library, described, ridge)
-        self.text = zero_shot_logits(photos.embeddings, vocabulary)  # (B, T)
+        self.text = text  # (B, T) zero-shot logits
 
         said = [matrix for matrix in (library.tags, library.rejected, library.evidence) if matrix.nnz]
         mentions = np.sum([matrix.T @ self.weights.present for matrix in said], axis=0)

@@ -6,25 +6,28 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
+from annotation.engine.cooccurrence import tag_counts
 from annotation.engine.corpus import Photos, Vocabulary
 from annotation.engine.scorers.learned.combiner import Network, adjusted
 from annotation.engine.scorers.learned.ridge import Moments
 from annotation.engine.scorers.learned.shortlist import Shortlist, batches
 from annotation.engine.scorers.learned.signals import signals_of, stacked
 from annotation.engine.scorers.learned.verdicts import described_photos
+from annotation.engine.scorers.zero_shot import zero_shot_logits
 from annotation.engine.shoots import folds_of
 
 FOLDS = 4
 TRIAL_PHOTOS = 1000
 # However long a shoot is, it teaches no more than this many unrelated photos would.
 SHOOT_WORTH = 4
+_SAID = ("tags", "rejected", "search_relevance", "click_relevance")
 
 
 def last_layer(
     network: Network, library: Photos, vocabulary: Vocabulary, moments: Moments, shoots: np.ndarray
 ) -> np.ndarray:
     """The network's last layer, adjusted to the described photos, of which `moments` are the sums."""
-    trials = list(_trials(network, library, vocabulary, moments, shoots))
+    trials = list(_trials(network, *_without_unused_words(library, vocabulary), moments, shoots))
     if not trials:
         return network.last
     return adjusted(network.last, *map(np.concatenate, zip(*trials, strict=True)))
@@ -45,9 +48,10 @@ def _trials(
         worth = np.minimum(SHOOT_WORTH / np.bincount(shoots[tried])[shoots[tried]], 1, dtype=np.float32)
         held_out = library.take(tried)
         asked = replace(held_out, tags=start_tags(held_out.tags, random), ids=-1 - np.arange(len(tried)))
+        text = zero_shot_logits(asked.embeddings, vocabulary)
         rest_described = described_photos(rest)
         for batch in batches(len(asked), rest, vocabulary):
-            tags = Shortlist(asked.take(batch), rest, rest_described, vocabulary, ridge)
+            tags = Shortlist(asked.take(batch), text[batch], rest, rest_described, vocabulary, ridge)
             signals = signals_of(tags)
             truth, weights = sampled(tags, held_out.tags[batch].toarray() > 0, random)
             # Described photos are no fair test of a tag that people mostly gave in other ways.
@@ -66,13 +70,19 @@ def sampled(tags: Shortlist, truth: np.ndarray, random: np.random.Generator) -> 
     return answers, kept / chance
 
 
+def _without_unused_words(library: Photos, vocabulary: Vocabulary) -> tuple[Photos, Vocabulary]:
+    """Unused starter words are most of a vocabulary, and no trial is about them."""
+    kept = np.flatnonzero(~vocabulary.starter | (tag_counts(library.tags) > 0))
+    by_tag = {name: getattr(library, name)[:, kept] for name in (*_SAID, "scopes")}
+    flags = {"suggestible": vocabulary.suggestible[kept], "starter": vocabulary.starter[kept]}
+    names = [vocabulary.names[column] for column in kept]
+    return replace(library, **by_tag), Vocabulary.of(names, vocabulary.text_vectors[kept], **flags)
+
+
 def _silenced(library: Photos, rows: np.ndarray) -> Photos:
     """The library with nothing said of the photos in the `rows` mask. Its vectors are not copied."""
     keep = sparse.diags_array(~rows, dtype=np.float32, format="csr")
-    matrices = {
-        name: keep @ getattr(library, name)
-        for name in ("tags", "rejected", "search_relevance", "click_relevance")
-    }
+    matrices = {name: keep @ getattr(library, name) for name in _SAID}
     return replace(
         library, keyworded=library.keyworded & ~rows, judged=np.where(rows, -1, library.judged), **matrices
     )
