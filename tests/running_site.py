@@ -3,13 +3,15 @@
 import os
 import re
 import signal
+import sqlite3
 import subprocess
 import sys
 import time
 import uuid
-from contextlib import closing
+from contextlib import closing, suppress
 from urllib.parse import urlsplit
 
+import psutil
 import psycopg2
 import requests
 
@@ -25,31 +27,53 @@ def wait_until(condition, what, seconds=PATIENCE):
     return result
 
 
+def kill(processes):
+    """`kill -9` of all at one moment: none gets to notice that another has gone."""
+    for how in (signal.SIGSTOP, signal.SIGKILL):
+        for process in processes:
+            with suppress(psutil.NoSuchProcess):
+                process.send_signal(how)
+
+
+def family(process):
+    parent = psutil.Process(process.pid)
+    return [parent, *parent.children(recursive=True)]
+
+
 class Site:
-    def __init__(self, folder, command=(sys.executable, "-m", "tagsite")):
+    def __init__(self, folder, command=(sys.executable, "-m", "tagsite"), **environment):
         folder.mkdir(parents=True, exist_ok=True)
         self.folder, self.command = folder, command
         self.home, self.log = folder / "home", folder / "serve.log"
-        self.environment = os.environ | {"TAGSITE_HOME": str(self.home)}
-        for name in ("DJANGO_SETTINGS_MODULE", "DJANGO_ALLOW_ASYNC_UNSAFE"):
-            self.environment.pop(name, None)
+        # The shell's own site, with its bucket and its key, is none of a test's business.
+        inherited = {
+            name: value
+            for name, value in os.environ.items()
+            if not name.startswith(("DJANGO_", "TAGSITE_", "AWS_")) or name.startswith("TAGSITE_MODEL")
+        }
+        self.environment = inherited | {"TAGSITE_HOME": str(self.home)} | environment
         self.process = None
-        self._database = None
+        self._server, self._database = self.environment["DATABASE_URL"], None
 
     def __enter__(self):
-        if server := os.environ["DATABASE_URL"]:
+        """On PostgreSQL, it gets a database of its own."""
+        if self._server:
             self._database = f"tagsite_test_{uuid.uuid4().hex}"
-            self._on_server(f"CREATE DATABASE {self._database}")
-            self.environment["DATABASE_URL"] = urlsplit(server)._replace(path=f"/{self._database}").geturl()
+            _on_server(self._server, f"CREATE DATABASE {self._database}")
+            url = urlsplit(self._server)._replace(path=f"/{self._database}")
+            self.environment["DATABASE_URL"] = url.geturl()
         return self
 
     def __exit__(self, *_):
-        if self.process:
-            self.stop()
+        self.close()
+        if self._database:
+            _on_server(self._server, f"DROP DATABASE {self._database} WITH (FORCE)")
+
+    def close(self):
+        if self.process and self.process.poll() is None:
+            self.kill()
         if self.log.exists():
             print(self.log.read_text())
-        if self._database:
-            self._on_server(f"DROP DATABASE {self._database} WITH (FORCE)")
 
     def run(self, *arguments, fails=False, **environment):
         command = [*self.command, *map(str, arguments)]
@@ -70,21 +94,39 @@ class Site:
         self.token = self.run("token", username).stdout.strip()
         return self.token
 
-    def start(self, *arguments, port=0):
-        """Returns the link that `serve` printed."""
-        with self.log.open("w") as log:
-            command = [*self.command, "serve", f"--port={port}", *map(str, arguments)]
+    def spawn(self, *arguments):
+        with self.log.open("a") as log:
+            command = [*self.command, *map(str, arguments)]
             self.process = subprocess.Popen(
                 command, env=self.environment, cwd=self.folder, stdout=log, stderr=log
             )
 
+    def start(self, *arguments, port=0):
+        """Returns the link that `serve` printed."""
+        earlier = len(self.log.read_text()) if self.log.exists() else 0
+        self.spawn("serve", f"--port={port}", *arguments)
+
         def link():
             assert self.process.poll() is None, self.log.read_text()
-            return re.search(r"^ +((http://[^/\s]+)\S*)$", self.log.read_text(), re.MULTILINE)
+            return re.search(r"^ +((http://[^/\s]+)\S*)$", self.log.read_text()[earlier:], re.MULTILINE)
 
         found = wait_until(link, "serve printed its link")
         self.url = found[2]
         return found[1]
+
+    def kill(self):
+        process, self.process = self.process, None
+        kill(family(process))
+        process.wait()
+
+    def sql(self, statement):
+        """Returns the rows."""
+        if self.environment["DATABASE_URL"]:
+            return _on_server(self.environment["DATABASE_URL"], statement)
+        with closing(
+            sqlite3.connect(self.home / "tagsite.sqlite3", PATIENCE, isolation_level=None)
+        ) as database:
+            return database.execute(statement).fetchall()
 
     def stop(self, how=signal.SIGTERM):
         process, self.process = self.process, None
@@ -97,8 +139,9 @@ class Site:
             method, f"{self.url}/api/v1/{path}", headers=headers, timeout=PATIENCE, **options
         )
 
-    @staticmethod
-    def _on_server(statement):
-        with closing(psycopg2.connect(os.environ["DATABASE_URL"])) as connection:
-            connection.autocommit = True
-            connection.cursor().execute(statement)
+
+def _on_server(url, statement):
+    with closing(psycopg2.connect(url)) as connection, connection.cursor() as cursor:
+        connection.autocommit = True
+        cursor.execute(statement)
+        return cursor.fetchall() if cursor.description else []

@@ -42,6 +42,11 @@ def decode(file: BinaryIO, shortest_side: int) -> images.Decoded:
                 return decoder.decode(path, shortest_side)
             except (EOFError, BrokenPipeError):
                 ending = decoder.end()
+            except BaseException as error:
+                if not isinstance(error, FormatError):  # The rest of this answer must not pass for the next.
+                    decoder.process.kill()
+                    decoder.end()
+                raise
             finally:
                 _idle.append(decoder)
             if decoder.timed_out:

@@ -1,0 +1,204 @@
+import json
+import shutil
+import stat
+import threading
+import zipfile
+
+import pytest
+from django.apps import apps
+from django.core.files.storage import default_storage
+from django.core.management import call_command
+from django.db import connection
+
+from annotation.formats.errors import FormatError
+from annotation.models import Action, Photo, Tagging, User
+from annotation.services import collections, history, uploads
+from annotation.services.edits import editing
+from annotation.services.errors import Refused
+from annotation.services.keeping import archive, backup, restore, tables
+from tests.factories import give, make_actor, make_photo, tags_of
+from tests.library import jpeg, put, quiet
+
+
+@pytest.fixture
+def owner(transactional_db, storage, tmp_path):
+    actor = make_actor("owner", is_superuser=True)
+    with put(tmp_path / "a.jpg", jpeg(1, ["Places|Zürich"])).open("rb") as file:
+        uploads.store(actor, file, "a.jpg")
+    make_photo(actor, tags=["beach", "100% “sand”\\"])
+    return actor
+
+
+@pytest.fixture
+def file(owner, tmp_path):
+    backup.write(tmp_path / "backup.zip", quiet)
+    return tmp_path / "backup.zip"
+
+
+def every_row():
+    return {tables.label(table): list(tables.lines(table)) for table in tables.kept(apps)}
+
+
+def wipe(settings):
+    call_command("flush", interactive=False, verbosity=0)
+    shutil.rmtree(settings.MEDIA_ROOT)
+
+
+def repack(file, change, compression=zipfile.ZIP_STORED):
+    with zipfile.ZipFile(file) as packed:
+        members = {name: packed.read(name) for name in packed.namelist()}
+    manifest = json.loads(members[archive.MANIFEST])
+    change(members, manifest)
+    with zipfile.ZipFile(file, "w", compression) as packed:
+        for name, content in (members | {archive.MANIFEST: json.dumps(manifest)}).items():
+            packed.writestr(name, content)
+
+
+def test_every_row_and_upload_comes_back_into_a_home_that_a_command_has_prepared(file, settings):
+    before = every_row()
+    wipe(settings)
+    collections.default()
+    restore.read(file, quiet)
+    assert every_row() == before
+    assert Photo.objects.get(name="a.jpg").upload.read() == jpeg(1, ["Places|Zürich"])
+
+
+def test_only_a_link_that_may_be_empty_points_to_rows_that_are_not_kept():
+    for table in tables.kept(apps):
+        assert all(
+            field.null for field in set(table._meta.local_concrete_fields) - set(tables.columns(table))
+        )
+
+
+def test_a_backup_is_private(file):
+    assert stat.S_IMODE(file.stat().st_mode) == 0o600
+
+
+def test_a_backup_shows_one_moment_and_keeps_no_writer_waiting(owner, tmp_path):
+    before = every_row()
+
+    def write():
+        make_photo(owner, tags=["written meanwhile"])
+        connection.close()
+
+    def between_tables(stage, done, total):
+        if (stage, done) == ("Writing the database", 1):
+            (writer := threading.Thread(target=write)).start()
+            writer.join()
+
+    backup.write(tmp_path / "backup.zip", between_tables)
+    assert Tagging.objects.filter(tag__name="written meanwhile").exists()
+    with zipfile.ZipFile(tmp_path / "backup.zip") as packed:
+        assert {label: packed.open(archive.table_member(label)).readlines() for label in before} == before
+
+
+def test_an_interrupted_backup_leaves_the_older_one(file):
+    older = file.read_bytes()
+
+    def interrupt(stage, done, total):
+        if stage == "Writing the files":
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        backup.write(file, interrupt)
+    assert file.read_bytes() == older
+    assert not list(file.parent.glob(".draft-*"))
+
+
+def test_a_backup_never_replaces_another_kind_of_file(owner, tmp_path):
+    with pytest.raises(Refused, match="no Tagsite backup"):
+        backup.write(tmp_path / "a.jpg", quiet)
+
+
+def test_a_backup_names_the_uploads_that_it_could_not_find(owner, tmp_path):
+    default_storage.delete(name := Photo.objects.get(name="a.jpg").upload.name)
+    assert backup.write(tmp_path / "backup.zip", quiet).lost_uploads == [name]
+
+
+def test_restore_refuses_a_site_that_has_data(file, owner):
+    make_photo(owner)
+    before = every_row()
+    with pytest.raises(Refused, match="already has data"):
+        restore.read(file, quiet)
+    assert every_row() == before
+
+
+def test_what_was_deleted_before_a_backup_can_be_undone_after_the_restore(owner, tmp_path, settings):
+    photo = make_photo(owner, tags=["last"])
+    with editing(owner) as edit:
+        edit.delete(photo.taggings.all())
+        edit.summary = "Removed the newest tagging"
+    backup.write(tmp_path / "backup.zip", quiet)
+    wipe(settings)
+    restore.read(tmp_path / "backup.zip", quiet)
+
+    give(owner, [Photo.objects.get(name="a.jpg")], "newer")
+    history.undo(owner, Action.objects.get(summary="Removed the newest tagging").pk)
+    assert tags_of(photo) == ["last"]
+    assert "newer" in tags_of(Photo.objects.get(name="a.jpg"))
+
+
+def add_file(name):
+    def change(members, manifest):
+        members[f"files/{name}"] = b"x"
+        manifest["files"] += 1
+
+    return lambda file: repack(file, change)
+
+
+def edit_table(label, change):
+    member = archive.table_member(f"annotation.{label}")
+    return lambda file: repack(file, lambda members, _: members.update({member: change(members[member])}))
+
+
+def flip_a_bit(file):
+    content = bytearray(file.read_bytes())
+    content[content.index(b"JFIF") + 100] ^= 1
+    file.write_bytes(content)
+
+
+DAMAGE = {
+    "cut short": (lambda file: file.write_bytes(file.read_bytes()[:-200]), "cut short"),
+    "a flipped bit": (flip_a_bit, "damaged"),
+    "a path that climbs": (add_file("../../escaped"), "file name"),
+    "an absolute path": (add_file("/escaped"), "file name"),
+    "compressed": (lambda file: repack(file, lambda *_: None, zipfile.ZIP_DEFLATED), "not packed as"),
+    "a later format": (lambda file: repack(file, lambda _, m: m.update(format=2)), "newer version"),
+    "a later schema": (
+        lambda file: repack(file, lambda _, m: m["migrations"].append(["annotation", "9999"])),
+        "newer version",
+    ),
+    "a row too few": (edit_table("tagging", lambda rows: rows.partition(b"\n")[2]), "does not have"),
+    "a row that points nowhere": (
+        edit_table("user", lambda rows: b"[99" + rows.lstrip(b"[0123456789")),
+        "damaged",
+    ),
+    "a row that climbs": (edit_table("photo", lambda rows: rows.replace(b'"uploads/', b'"../')), "file name"),
+}
+
+
+@pytest.mark.parametrize(("damage", "message"), DAMAGE.values(), ids=DAMAGE)
+def test_a_damaged_or_hostile_backup_is_refused_and_leaves_nothing(file, settings, damage, message):
+    wipe(settings)
+    before = every_row()
+    damage(file)
+    with pytest.raises((Refused, FormatError), match=message):
+        restore.read(file, quiet)
+    assert every_row() == before
+    assert not settings.MEDIA_ROOT.exists()
+
+
+def test_an_interrupted_restore_leaves_nothing(owner, tmp_path, settings):
+    with put(tmp_path / "b.jpg", jpeg(2)).open("rb") as second:
+        uploads.store(owner, second, "b.jpg")
+    backup.write(tmp_path / "backup.zip", quiet)
+    wipe(settings)
+
+    def interrupt(stage, done, total):
+        if (stage, done) == ("Restoring the files", 1):
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        restore.read(tmp_path / "backup.zip", interrupt)
+    assert not User.objects.exists()
+    assert [path for path in settings.MEDIA_ROOT.rglob("*") if path.is_file()] == []

@@ -1,0 +1,45 @@
+import shutil
+import sqlite3
+import sys
+from contextlib import closing
+
+from tests.resources import REPOSITORY
+from tests.running_site import Site
+
+LATER_MIGRATION = """
+from django.db import migrations, models
+
+class Migration(migrations.Migration):
+    dependencies = [("annotation", "{last}")]
+    operations = [
+        migrations.RunSQL("UPDATE annotation_collection SET name = 'Upgraded'"),
+        migrations.AddField("collection", "motto", models.TextField(null=True)),
+    ]
+"""
+
+
+def later_version(folder):
+    """Variables that run Tagsite with one more migration."""
+    migrations = shutil.copytree(REPOSITORY / "annotation" / "migrations", folder / "later_migrations")
+    last = max(migrations.glob("0*.py")).stem
+    (migrations / "9999_later.py").write_text(LATER_MIGRATION.format(last=last))
+    (folder / "later.py").write_text(
+        "from tagsite.settings import *\nMIGRATION_MODULES = {'annotation': 'later_migrations'}\n"
+    )
+    return {"PYTHONPATH": str(folder), "DJANGO_SETTINGS_MODULE": "later"}
+
+
+def test_a_later_version_copies_the_database_before_migrating_and_restores_older_backups(site, tmp_path):
+    later, django = later_version(tmp_path), (sys.executable, "-m", "django")
+    site.run("backup", tmp_path / "old.zip")
+
+    with Site(tmp_path / "later", django, **later) as fresh:
+        fresh.run("restore", tmp_path / "old.zip")
+        assert fresh.sql("SELECT name, motto FROM annotation_collection") == [("Upgraded", None)]
+
+    Site(site.folder, django, **site.environment | later).run("backup", tmp_path / "new.zip")
+    assert site.sql("SELECT name FROM annotation_collection") == [("Upgraded",)]
+    if not site.environment["DATABASE_URL"]:
+        with closing(sqlite3.connect(site.home / "before-upgrade.sqlite3")) as copy:
+            assert copy.execute("SELECT name FROM annotation_collection").fetchall() == [("Photos",)]
+    assert "newer version" in site.run("export", fails=True).stderr
