@@ -7,7 +7,7 @@ import pytest
 from django.db import transaction
 from PIL import Image
 
-from annotation.engine.siglip.store import DIMENSIONS, MODEL_ID
+from annotation.engine.siglip.store import MODEL_ID
 from annotation.models import Features, Photo, Tag, TagVector
 from annotation.services import access, previews, snapshots, tag_vectors, vectors
 from annotation.services.edits import editing
@@ -21,7 +21,7 @@ TAGS = [*NAMES[:-1], HOSTILE]
 
 def add_photos(actor, count, seed=0, digests=None):
     """The photos, untagged, and the names of the tags that each should have."""
-    embeddings, truth = made_up(count, DIMENSIONS, seed)
+    embeddings, truth = made_up(count, seed)
     digests = digests or [hashlib.sha256(uuid.uuid4().bytes).hexdigest() for _ in range(count)]
     photos = [
         Photo(
@@ -44,7 +44,7 @@ def add_photos(actor, count, seed=0, digests=None):
 def fill(actor):
     """120 photos to learn from, with a fitted model, and 20 more that nobody has tagged."""
     photos, truth = add_photos(actor, 120)
-    for name, vector in zip(TAGS, text_vectors(DIMENSIONS), strict=True):
+    for name, vector in zip(TAGS, text_vectors(), strict=True):
         [tag] = give(
             actor, [photo for photo, names in zip(photos, truth, strict=True) if name in names], name
         )

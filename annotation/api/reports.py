@@ -130,7 +130,8 @@ class CancelReport(Endpoint):
 
 class DownloadReport(Endpoint):
     @extend_schema(
-        parameters=[DownloadQuery], responses={(200, kind): bytes for _, kind in downloads.FORMATS.values()}
+        parameters=[DownloadQuery],
+        responses={(200, "application/json"): dict, (200, "text/csv"): bytes, (200, "text/html"): bytes},
     )
     def get(self, request: Request, id: int) -> HttpResponse:
         """Download a finished report as JSON, CSV or one self-contained HTML file."""

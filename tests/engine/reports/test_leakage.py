@@ -5,6 +5,7 @@ import pytest
 
 from annotation.engine.cooccurrence import tag_counts
 from annotation.engine.reports import controls, selection
+from annotation.engine.scorers import make_scorer
 from annotation.engine.scorers.base import Scorer
 from tests.engine.reports.made_up import library, recommend, study
 
@@ -38,7 +39,8 @@ def test_shuffling_keeps_each_tags_count_and_parts_it_from_its_photos(shuffled):
 
 
 def test_on_shuffled_tags_only_a_method_that_peeks_beats_frequency_at_recommending(shuffled):
-    findings = recommend(study(shuffled), peeking=NearestPhoto(peeks=True))
+    others = {name: make_scorer(name) for name in ("zero-shot", "ncp-embedding")}
+    findings = recommend(study(shuffled, "learned"), peeking=NearestPhoto(peeks=True), **others)
     assert winners(findings.table("methods")) == {"peeking"}
     assert winners(findings.table("without_shoot")) == set()
 
@@ -52,7 +54,7 @@ def test_bursts_flatter_leave_one_out_and_no_figure_that_holds_out_shoots(shuffl
     frames = np.repeat(np.arange(60), 3)
     bursts = replace(shuffled.take(frames), ids=np.arange(len(frames)))
     copying = replace(study(bursts), method="copying", scorer=NearestPhoto())
-    findings = recommend(copying, copying=copying.scorer)
+    findings = recommend(copying)
     assert "copying" in winners(findings.table("methods"))
     assert "copying" not in winners(findings.table("without_shoot"))
     assert findings.figures["table"] == "without_shoot"

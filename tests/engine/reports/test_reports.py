@@ -93,7 +93,7 @@ def test_the_overlap_table_adds_up(recommended):
 
 
 def test_with_several_taggers_each_ones_photos_are_also_left_out(recommended):
-    assert recommended.table("without_owner").row("learned")["gain"] > 0
+    assert recommended.table("without_owner").row("own-axis")["gain"] > 0
 
 
 def test_fewer_suggestions_are_asked_for_when_photos_have_too_few_tags():

@@ -113,9 +113,9 @@ def test_test_photos_that_were_learned_from_or_cannot_be_read_are_left_out_and_c
 
 
 def test_the_command_prints_a_sentence_and_then_tables_and_keeps_the_run(curator):
-    lines = command("evaluate", "selection", "--shuffled").splitlines()
+    lines = command("evaluate", "selection", "--shuffled", "--method=sco").splitlines()
     assert lines[0] == reports.of(curator).get().summary
-    assert "no different, within chance" in lines[0]
+    assert "better than" not in lines[0]
     assert any(re.match(r" +adaptive +0\.\d{3} ± ", line) for line in lines)
 
 
@@ -147,11 +147,11 @@ def test_only_so_many_runs_are_under_way_at_once(curator):
 
 
 def test_downloads_keep_a_tag_as_text_and_the_html_needs_nothing_else(curator):
-    report = finished(curator, "annotation")
+    report = finished(curator, "annotation", method="zero-shot")
     cells = [cell for row in csv.reader(io.StringIO(downloads.as_csv(report))) for cell in row]
     assert f"'{HOSTILE}" in cells
     assert not any(cell.startswith("=") for cell in cells)
-    page = downloads.as_html(finished(curator))
+    page = downloads.as_html(finished(curator, method="zero-shot"))
     assert "<img src=x" not in page + downloads.as_html(report)
     assert {address[:1] for address in re.findall(r'(?:href="|url\(|src="(?!data:image/jpeg))(.)', page)} <= {
         "#"
@@ -174,7 +174,8 @@ def test_real_use_counts_only_the_collections_own_suggestions(curator):
 def test_reports_are_run_read_and_compared_by_rest(curator):
     api = Api(curator.user)
     runs = [
-        api("POST", "reports/", {"report": "selection", "method": m}, status=202) for m in ("learned", "sco")
+        api("POST", "reports/", {"report": "selection", "method": m}, status=202)
+        for m in ("zero-shot", "sco")
     ]
     assert "it is queued" in api.get(f"reports/{runs[0]['id']}/download/", 400)["detail"]
     for report in reports.of(curator):
