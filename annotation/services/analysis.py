@@ -34,8 +34,9 @@ PHOTOS_A_THREAD = 6
 BATCHES_A_PROCESS = 2
 # Decoders crash in processes of their own. This is for a photo that ends its worker in any other way.
 MAX_ATTEMPTS = 6
-# An urgency that keeps a photo out of an import's batches while it is on its way to a quicker worker.
-_HANDED_OVER = -1
+# A photo that was handed to the interactive worker has minus that time as its urgency, which keeps it out
+# of an import's batches. If it is still waiting after this long, it goes to their front.
+HANDED_OVER_SECONDS = 8
 
 
 @dataclass
@@ -51,13 +52,13 @@ def request() -> None:
 
 def request_first(photo_ids: Sequence[int]) -> None:
     """For a photo that someone is waiting for: it passes any import."""
-    _set_urgency(pending().filter(pk__in=photo_ids, urgency=0), _HANDED_OVER)
+    _set_urgency(pending().filter(pk__in=photo_ids, urgency__gte=0), -int(time.time()))
     wake("analyse_these", Queue.INTERACTIVE, list(photo_ids))
 
 
 def hurry(photo_ids: Iterable[int]) -> None:
     """Moves photos that are on someone's screen to the front."""
-    _set_urgency(pending().filter(pk__in=photo_ids), int(time.time()))
+    _set_urgency(pending().filter(pk__in=photo_ids, urgency__gte=0), int(time.time()))
 
 
 def retry(actor: access.Actor, photos: QuerySet[Photo]) -> int:
@@ -87,7 +88,8 @@ def recover() -> None:
                 photo_ids = list(claims.values_list("photo", flat=True))
                 if claims.delete()[0] and not leases.is_own(holder):
                     pending().filter(pk__in=photo_ids).update(attempts=F("attempts") + 1)
-    _set_urgency(unclaimed().filter(urgency=_HANDED_OVER), int(time.time()))
+    now = int(time.time())
+    _set_urgency(unclaimed().filter(urgency__range=(HANDED_OVER_SECONDS - now, -1)), now)
 
 
 def redo_outdated() -> None:
@@ -100,7 +102,8 @@ def redo_outdated() -> None:
 
 def analyse_batch(among: Q | None = None, *, in_this_thread: bool = False) -> int:
     """Returns how many photos it claimed; 0 means that there is nothing to do for now."""
-    if not unclaimed().filter(among or Q()).exists():
+    wanted = (among or Q()) & (Q() if in_this_thread else Q(urgency__gte=0))
+    if not unclaimed().filter(wanted).exists():
         return 0
     with_model = image_model.is_ready()
     if with_model:
@@ -108,7 +111,7 @@ def analyse_batch(among: Q | None = None, *, in_this_thread: bool = False) -> in
     mapper = map if in_this_thread else inference.threads().map
     with leases.lease(lambda holder: Claim.objects.filter(holder=holder)) as holder:
         try:
-            photos = _claim(unclaimed().filter(among or Q()), holder)
+            photos = _claim(unclaimed().filter(wanted), holder)
             _store(list(mapper(lambda photo: _analyse(photo, with_model), photos)))
         finally:
             Claim.objects.filter(holder=holder).delete()

@@ -7,6 +7,7 @@ from datetime import timedelta
 
 import pytest
 from django.conf import settings
+from django.db.models import F
 from django.utils import timezone
 from filelock import FileLock
 
@@ -93,6 +94,15 @@ def test_the_photos_of_a_dead_worker_are_tried_again_one_by_one(owner, no_model)
     analysis.recover()
     assert [analysis.analyse_batch(in_this_thread=True) for _ in range(4)] == [1, 1, 1, 0]
     assert not Photo.objects.filter(thumbnail="").exists()
+
+
+def test_an_import_leaves_an_upload_to_the_interactive_worker_until_its_message_seems_lost(owner, no_model):
+    uploads.store(owner, io.BytesIO(jpeg()), "a.jpg")
+    analysis.recover()
+    assert analysis.analyse_batch() == 0
+    Photo.objects.update(urgency=F("urgency") + analysis.HANDED_OVER_SECONDS)
+    analysis.recover()
+    assert analysis.analyse_batch() == 1
 
 
 def test_a_model_that_cannot_be_had_is_reported_and_tried_again_later(owner, no_model, monkeypatch):

@@ -102,7 +102,8 @@ def _load_tables(packed: zipfile.ZipFile, manifest: Manifest, then: Apps, progre
 
 def _load_files(packed: zipfile.ZipFile, unless_committed: ExitStack, progress: Progress) -> None:
     """A file that is there already, as in a move to another database, stays: names follow contents."""
-    members, written = archive.file_members(packed), []
+    members = archive.file_members(packed)
+    written: list[str] = []
 
     @unless_committed.callback
     def take_back() -> None:

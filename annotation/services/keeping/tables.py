@@ -36,8 +36,8 @@ def columns(table: Table) -> list[models.Field]:
     """A link to a row that is not kept is left out, and comes back empty."""
     return [
         field
-        for field in table._meta.local_concrete_fields  # type: ignore[attr-defined]
-        if not (field.related_model and label(field.related_model) in PASSING)
+        for field in table._meta.local_concrete_fields
+        if not (isinstance(field.related_model, type) and label(field.related_model) in PASSING)
     ]
 
 
