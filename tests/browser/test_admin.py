@@ -49,7 +49,10 @@ def test_the_slider_shows_a_photo_going_out_and_saving_takes_its_suggestion_away
     follow(page, "link", "beach")
     tag_url, recall = page.url, page.locator("[data-figure=recall]")
     asked = []
-    page.on("request", lambda request: request.resource_type != "image" and asked.append(request.url))
+    page.on(
+        "request",
+        lambda request: request.resource_type in ("fetch", "xhr", "document") and asked.append(request.url),
+    )
     page.get_by_label("Try a threshold").fill("0")
     expect(recall).to_have_text("1.00")
     expect(page.locator("[data-group=out] a")).to_have_count(0)
