@@ -61,7 +61,8 @@ def withdraw_all(actor: Actor) -> Action | None:
     """Also turns automatic tagging off, or the tags would come straight back."""
     with editing(actor, Role.OWNER) as edit:
         count = edit.delete(machine_taggings(edit.collection))
-        edit.update(Collection.objects.filter(pk=edit.collection.pk), automatic_precision=None)
+        if edit.collection.automatic_precision:
+            edit.update(Collection.objects.filter(pk=edit.collection.pk), automatic_precision=None)
         edit.summary = f"Withdrew {count:,} automatic tags"
     return edit.action
 

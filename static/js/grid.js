@@ -36,3 +36,4 @@ document.addEventListener("htmx:afterSettle", (event) => {
   // The next poll tries again, so a failure here needs no message.
   (grew && undisturbed ? reloadResults() : refreshTiles(tilesOnScreen(".pending"))).catch(() => {});
 });
+addEventListener("scrollend", () => refreshTiles(tilesOnScreen(".pending")).catch(() => {}));
