@@ -11,7 +11,7 @@ import numpy as np
 from scipy import sparse
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Vocabulary:
     """A collection's tags. Their order here is the column order of every matrix."""
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, fields
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -19,8 +19,11 @@ MOST_EXPECTED = 4
 
 _PAIRS_AT_ONCE = 50_000
 
+# A site scores photo after photo against one vocabulary, and setting it up costs more than a photo does.
+_text_match = lru_cache(2)(TextMatch)
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, eq=False)
 class Calibration(TypicalPhotos):
     """A hidden layer of H units over the M measures, shared by all tags, and a bilinear correction."""
 
@@ -33,7 +36,7 @@ class Calibration(TypicalPhotos):
 
     def logits(self, embeddings: np.ndarray, vocabulary: Vocabulary) -> np.ndarray:
         """(N, T) float32."""
-        match = TextMatch(vocabulary, self)
+        match = _text_match(vocabulary, self)
         bias = self.hidden_bias[vocabulary.starter.astype(int)]
         logits = self.position(embeddings) @ self.correction @ match.tags.T
         step = max(8, _PAIRS_AT_ONCE // max(1, len(vocabulary)))

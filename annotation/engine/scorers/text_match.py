@@ -20,7 +20,7 @@ from annotation.engine.corpus import Vocabulary
 OUTSIDE_SHARE = 0.02
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class TypicalPhotos:
     """How photos' embeddings are spread."""
 
