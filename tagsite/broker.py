@@ -26,10 +26,10 @@ class Channel(filesystem.Channel):
         self._folder = Path(self.data_folder_in)
         self._folder.mkdir(exist_ok=True)
 
-    def _put(self, queue: str, message: dict[str, Any], **kwargs: Any) -> None:
+    def _put(self, queue: str, payload: dict[str, Any], **kwargs: Any) -> None:  # type: ignore[override]
         file = self._folder / f"{time.time_ns()}_{uuid.uuid4()}.{queue}.msg"
         with private_draft(file, durable=False) as draft:
-            draft.write(dumps(message).encode())
+            draft.write(dumps(payload).encode())
 
     def _get(self, queue: str, timeout: float | None = None) -> dict[str, Any]:
         for message in sorted(self._folder.glob(f"*.{queue}.msg")):

@@ -37,7 +37,7 @@ def site_url() -> str:
 
 def embedded_database(file: Path) -> dict[str, Any]:
     return {
-        "ENGINE": _SQLITE,
+        "ENGINE": "tagsite.sqlite",
         "NAME": file,
         "CONN_MAX_AGE": None,
         "OPTIONS": {

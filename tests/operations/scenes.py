@@ -113,6 +113,11 @@ def skip_the_quiet_time(site):
         site.sql(f"UPDATE annotation_job SET due_at = CURRENT_TIMESTAMP WHERE {waiting}")
 
 
+def is_alive(pid):
+    with suppress(psutil.NoSuchProcess):
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+
+
 class Gate:
     """Holds a worker in the middle of its work, so that a fault is sure to strike there.
 
@@ -129,10 +134,11 @@ class Gate:
         def newcomers():
             if self.queue == "training":
                 skip_the_quiet_time(self.site)
-            return set(self.site.folder.glob(f"{self.queue}.reached.*")) - self._seen
+            marks = self.site.folder.glob(f"{self.queue}.reached.*")
+            return set(filter(is_alive, (int(mark.suffix[1:]) for mark in marks))) - self._seen
 
-        self._seen.add(mark := wait_until(newcomers, f"the {self.queue} worker is at work").pop())
-        return psutil.Process(int(mark.suffix[1:]))
+        self._seen.add(pid := wait_until(newcomers, f"the {self.queue} worker is at work").pop())
+        return psutil.Process(pid)
 
     def open(self):
         (self.site.folder / f"{self.queue}.gate").unlink()
