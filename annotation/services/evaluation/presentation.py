@@ -98,7 +98,7 @@ def _lines(table: Table) -> Iterator[str]:
     ]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     sides = [">" if column.style in NUMERIC else "<" for column in table.columns]
-    yield table.title
+    yield from filter(None, (table.title, table.note))
     for row in cells if body else [["None."]]:
         yield (
             "  "
