@@ -1,6 +1,6 @@
 """Table 1 of "Adaptive Tag Selection for Image Annotation" on Corel5k, with `expected-f` added.
 
-python -m benchmarks.selection DATA_FOLDER [--runs METHOD:SETTING ...] [--splits N]
+python -m benchmarks.selection DATA_FOLDER [--runs METHOD:SETTING ...] [--splits N] [--unfamiliar]
 
 In every setting 1,000 random training photos are ground truth for the seen words, and the 499 test photos are
 judged on all 260.
@@ -8,6 +8,9 @@ judged on all 260.
 weak     134 random words are seen; the other 3,500 photos, with noise in their tags, are training data too
 judged   134 random words are seen, and there is nothing else to learn from
 skewed   like judged, but the 30 commonest words are seen, and the starter vocabulary joins the novel ones
+
+The shipped zero-shot calibration was fitted on Corel5k's training photos among others, so no word is wholly
+novel to it. `--unfamiliar` puts one in its place that is fitted on MIRFLICKR alone.
 """
 
 import argparse
@@ -15,6 +18,7 @@ import time
 from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 from scipy import sparse
@@ -22,10 +26,10 @@ from scipy import sparse
 from annotation.engine import metrics
 from annotation.engine.cooccurrence import tag_counts
 from annotation.engine.corpus import Photos, Vocabulary, tag_matrix
-from annotation.engine.scorers import make_scorer
+from annotation.engine.scorers import make_scorer, zero_shot
 from annotation.engine.selection import STRATEGIES, select
 from annotation.engine.selection.tuning import tune
-from benchmarks import libraries, visual_words
+from benchmarks import fit_cold_start, libraries, visual_words
 
 JUDGED_PHOTOS = 1000
 SEEN_WORDS = 134
@@ -114,7 +118,12 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("--runs", nargs="+", default=RUNS)
     parser.add_argument("--splits", type=int, default=3)
+    parser.add_argument("--unfamiliar", action="store_true")
     arguments = parser.parse_args()
+    if arguments.unfamiliar:
+        sets = fit_cold_start.training_sets(arguments.data)
+        calibration = fit_cold_start.fit([sets["concepts"], sets["starter"]])
+        patch.object(zero_shot, "shipped", return_value=calibration).start()
     for name in arguments.runs:
         method, setting = name.split(":")
         run(arguments.data, method, setting, arguments.splits)
