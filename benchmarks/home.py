@@ -13,6 +13,6 @@ import django
 HOME = os.environ["TAGSITE_HOME"] = tempfile.mkdtemp(prefix="tagsite-benchmark-")
 atexit.register(shutil.rmtree, HOME, ignore_errors=True)
 os.environ["DATABASE_URL"] = os.environ.get("BENCHMARK_DATABASE_URL", "")
-os.environ["CELERY_BROKER_URL"] = os.environ["TAGSITE_URL"] = ""
+os.environ["CELERY_BROKER_URL"] = os.environ["TAGSITE_URL"] = os.environ["TAGSITE_S3_BUCKET"] = ""
 os.environ["DJANGO_SETTINGS_MODULE"] = "tagsite.settings"
 django.setup()

@@ -30,7 +30,7 @@ def save(page: Page, name: str) -> None:
 
 
 def main() -> None:
-    os.environ["DATABASE_URL"] = os.environ["CELERY_BROKER_URL"] = ""
+    os.environ["DATABASE_URL"] = os.environ["CELERY_BROKER_URL"] = os.environ["TAGSITE_S3_BUCKET"] = ""
     IMAGES.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory() as folder, Site(Path(folder)) as site, sync_playwright() as playwright:
         (pictures := Path(folder, "Pictures")).mkdir()

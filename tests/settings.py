@@ -9,7 +9,7 @@ os.environ["TAGSITE_HOME"] = tempfile.mkdtemp(prefix="tagsite-tests-")
 atexit.register(shutil.rmtree, os.environ["TAGSITE_HOME"], ignore_errors=True)
 os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "1"  # Playwright keeps an event loop in the main thread.
 # Tests use a server only when told to by name, never the one that the shell's site runs on.
-for name in ("DATABASE_URL", "CELERY_BROKER_URL", "TAGSITE_URL"):
+for name in ("DATABASE_URL", "CELERY_BROKER_URL", "TAGSITE_URL", "TAGSITE_S3_BUCKET"):
     os.environ[name] = os.environ.get(f"TEST_{name}", "")
 
 from tagsite.settings import *  # noqa: E402, F403

@@ -64,7 +64,7 @@ _JPEG_SCAN = re.compile(rb"\xff\xda\x00[\x08\x0a\x0c\x0e][\x01-\x04]")
 # libjpeg's warnings that mean lost pixels. Its others, such as spare bytes, are common in sound files.
 _JPEG_DAMAGE = re.compile(r"premature end|bad (Huffman|arithmetic) code|instead of RST", re.IGNORECASE)
 _RAW_ORIENTATIONS = {0: 1, 1: 2, 2: 4, 3: 3, 4: 5, 5: 8, 6: 6, 7: 7}  # LibRaw's `flip`, as EXIF.
-_one_large_picture = threading.Lock()
+one_large_picture = threading.Lock()
 
 
 class Decoded(NamedTuple):
@@ -153,7 +153,7 @@ def _decode_jpeg(data: bytes, shortest_side: int, orientation: int | None = None
     if progressive and len(_JPEG_SCAN.findall(data)) > _MAX_JPEG_SCANS:  # Each is a pass over the picture.
         raise FormatError(f"The JPEG has more than {_MAX_JPEG_SCANS} scans.")
     image.draft(None, (shortest_side, shortest_side))
-    with _one_large_picture if progressive and size[0] * size[1] > _LARGE_PIXELS else nullcontext():
+    with one_large_picture if progressive and size[0] * size[1] > _LARGE_PIXELS else nullcontext():
         picture = finish(_checked_pixels(closed, image), shortest_side, orientation, profile)
     return picture, _upright(size, orientation)
 
@@ -185,7 +185,7 @@ def _decode_whole(file: BinaryIO, kind: str, shortest_side: int) -> _Picture:
     _check_claim(width, height, file_size)
     large = width * height > _LARGE_PIXELS
     image.draft(None, (shortest_side, shortest_side))  # Picks a HEIC's thumbnail, if it is large enough.
-    with _one_large_picture if large else nullcontext():
+    with one_large_picture if large else nullcontext():
         image.load()
         if kind == "HEIC":  # libheif applies the container's rotation, but not EXIF's.
             orientation = 1 if heif.states_rotation(file) else image.info.get("original_orientation") or 1
@@ -213,6 +213,6 @@ def _decode_raw(file: BinaryIO, shortest_side: int) -> _Picture:
         if preview and min(preview.size) >= min(shortest_side, *size):
             return preview, size
         half_size = min(size) >= 2 * shortest_side
-        with _one_large_picture:
+        with one_large_picture:
             pixels = raw.postprocess(use_camera_wb=True, half_size=half_size, user_flip=0)
         return finish(Image.fromarray(pixels), shortest_side, orientation, None), size

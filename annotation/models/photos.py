@@ -75,7 +75,6 @@ class Photo(models.Model):
     error = models.TextField(blank=True)
     thumbnail = models.FileField(max_length=200, blank=True)
     attempts = models.PositiveSmallIntegerField(default=0)
-    claimed_until = models.DateTimeField(null=True)
     urgency = models.BigIntegerField(default=0)  # when it was last on someone's screen while pending
 
     objects = PhotoQuerySet.as_manager()

@@ -135,7 +135,7 @@ def _serve(lock_file: str) -> None:
     with suppress(OSError):  # When memory runs out, Linux should end this process and no other.
         Path("/proc/self/oom_score_adj").write_text("1000")
     # Huge pictures take turns among all of the home's decoders, as they do among one process's threads.
-    images._one_large_picture = cast(threading.Lock, FileLock(lock_file))
+    images.one_large_picture = cast(threading.Lock, FileLock(lock_file))
     _send(answers, "ready")
     for line in sys.stdin:
         _answer(answers, *json.loads(line))

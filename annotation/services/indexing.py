@@ -24,7 +24,7 @@ State = PhotoFile.State
 ADDED, UNCHANGED, CHANGED = "photos added", "files unchanged", "files changed"
 MOVED, JOINED, MISSING = "files moved", "copies and pair halves", "files missing"
 
-ANALYSE_AGAIN = {"status": Photo.Status.PENDING, "error": "", "attempts": 0, "claimed_until": None}
+ANALYSE_AGAIN = {"status": Photo.Status.PENDING, "error": "", "attempts": 0}
 
 
 def described(metadata: Metadata) -> dict[str, Any]:

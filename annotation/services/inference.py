@@ -11,7 +11,7 @@ from PIL import Image
 
 from annotation.engine import cedd
 from annotation.formats import images
-from annotation.services import image_model, vectors
+from annotation.services import decoders, image_model, vectors
 
 # Enough for the model's 224 pixels and a sharp thumbnail; a 12 MP JPEG decodes to this at an eighth.
 SHORTEST_SIDE = 360
@@ -28,7 +28,7 @@ class Description:
 
 
 def decode(file: BinaryIO) -> images.Decoded:
-    return images.decode(file, SHORTEST_SIDE)
+    return decoders.decode(file, SHORTEST_SIDE)
 
 
 def describe(image: Image.Image) -> Description:

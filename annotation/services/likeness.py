@@ -5,9 +5,9 @@ from typing import BinaryIO
 
 from PIL import Image
 
-from annotation.formats import images
 from annotation.formats.metadata import Metadata
 from annotation.models import Photo
+from annotation.services import decoders
 
 _SIDE = 32
 MIN_CORRELATION = 0.8
@@ -23,7 +23,7 @@ def looks_like(photo: Photo, file: BinaryIO) -> bool:
     if not photo.thumbnail or not photo.thumbnail.storage.exists(photo.thumbnail.name):
         return False
     with photo.thumbnail.storage.open(photo.thumbnail.name) as thumbnail:
-        return are_alike(images.decode(thumbnail, 4 * _SIDE).image, images.decode(file, 4 * _SIDE).image)
+        return are_alike(decoders.decode(thumbnail, 4 * _SIDE).image, decoders.decode(file, 4 * _SIDE).image)
 
 
 def are_alike(first: Image.Image, second: Image.Image) -> bool:

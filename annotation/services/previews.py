@@ -8,6 +8,7 @@ from PIL import Image
 
 from annotation.formats import images
 from annotation.models import Photo
+from annotation.services import decoders
 from annotation.services.errors import NotFound
 from annotation.services.job_runner import Run
 from annotation.services.jobs import Kind
@@ -45,7 +46,7 @@ def make_preview(run: Run, photo_id: int, size: str) -> None:
     photo = run.collection.photos.get(pk=photo_id)
     shape = min(photo.width, photo.height) / max(photo.width, photo.height) if photo.width else 0.75
     with open_original(photo) as file:
-        decoded = images.decode(file, max(1, round(SIZES[size] * shape)))
+        decoded = decoders.decode(file, max(1, round(SIZES[size] * shape)))
     _save(photo, size, images.encode_preview(decoded.image, SIZES[size]))
 
 
