@@ -51,7 +51,6 @@ class Migration(migrations.Migration):
                 ("error", models.TextField(blank=True)),
                 ("thumbnail", models.FileField(blank=True, max_length=200, upload_to="")),
                 ("attempts", models.PositiveSmallIntegerField(default=0)),
-                ("claimed_until", models.DateTimeField(null=True)),
                 ("urgency", models.BigIntegerField(default=0)),
             ],
         ),
