@@ -94,7 +94,7 @@ def decode(file: BinaryIO, shortest_side: int) -> Decoded:
 
 
 def check_header(file: BinaryIO) -> None:
-    """Refuses what is no image, or claims too many pixels. It runs no decoder, so a web process may call it."""
+    """Refuses what is no image, or claims too many pixels. It runs no decoder, so the site can call it."""
     with refusing("The image is damaged"):
         kind, _ = identify(file)
         file_size = size_of(file)
