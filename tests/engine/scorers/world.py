@@ -5,7 +5,9 @@ from dataclasses import fields, replace
 import numpy as np
 from scipy import sparse
 
+from annotation.engine import starter
 from annotation.engine.corpus import Photos, Vocabulary, tag_matrix
+from annotation.engine.scorers.calibration import shipped
 
 WIDTH = 768
 SCENES = {
@@ -17,26 +19,29 @@ SCENES = {
 NAMES = [*(name for names in SCENES.values() for name in names), "Rex", "holiday", "nikon", "owl"]
 BY_ROW = [field.name for field in fields(Photos) if field.name != "scopes"]
 
-_axes = np.linalg.qr(np.random.default_rng(0).standard_normal((WIDTH, 32)))[0].T
-_LOOKS = dict(zip([*SCENES, "pet", "night"], _axes[2:], strict=False))
-_PALETTES = dict(zip(_LOOKS, np.random.default_rng(0).integers(0, 6, (len(_LOOKS), 144)), strict=True))
-
 
 def _unit(vectors):
     return (vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)).astype(np.float32)
 
 
+# The words are real starter vectors, and a look leans toward its words, so the text match knows them.
+_random = np.random.default_rng(2024)
+_STARTER = dict(zip((word.name for word in starter.words()), starter.text_vectors(), strict=True))
+_ANY_WORD = starter.text_vectors().mean(axis=0)
+_WORDS = {name: _unit(_ANY_WORD + 0.3 * _unit(_random.standard_normal(WIDTH))) for name in NAMES}
+_WORDS |= {name: _STARTER[name] for name in NAMES if name not in ("Rex", "holiday", "nikon")}
+_LOOKS = {
+    look: _unit(
+        0.22 * sum(_unit(_WORDS[name] - _ANY_WORD) for name in names) + _unit(_random.standard_normal(WIDTH))
+    )
+    for look, names in (SCENES | {"pet": [], "night": ["owl", "owl"]}).items()
+}
+_PALETTES = {look: _random.integers(0, 6, 144) for look in _LOOKS}
+
+
 def vocabulary(**known):
     """A scene's words match its photos. So does "owl" at night; the other tags match nothing."""
-    looks = {name: _LOOKS[scene] for scene, names in SCENES.items() for name in names} | {
-        "owl": _LOOKS["night"]
-    }
-    own = np.random.default_rng(1).standard_normal((len(NAMES), WIDTH)) / np.sqrt(WIDTH)
-    meanings = np.array([looks.get(name, np.zeros(WIDTH)) for name in NAMES])
-    own -= own @ _axes.T @ _axes
-    return Vocabulary.of(
-        NAMES, _unit(0.92 * _axes[1] + 0.045 * _axes[0] + 0.17 * meanings + 0.37 * own), **known
-    )
+    return Vocabulary.of(NAMES, np.array([_WORDS[name] for name in NAMES]), **known)
 
 
 def columns(*names):
@@ -44,7 +49,7 @@ def columns(*names):
 
 
 def photos(look, count, tags=(), seed=0, rejected=(), spread=0.35, **known):
-    """Photos of one look, at cosine 0.88 to each other and 0.54 to the rest. Ids go by the seed."""
+    """Photos of one look, at cosine 0.88 to each other and 0.46 to the rest. Ids go by the seed."""
     random = np.random.default_rng([seed, list(_LOOKS).index(look)])
     noise = random.standard_normal((count, WIDTH)) / np.sqrt(WIDTH)
     defaults = {
@@ -52,7 +57,7 @@ def photos(look, count, tags=(), seed=0, rejected=(), spread=0.35, **known):
         "rejected": tag_matrix([columns(*rejected)] * count, len(NAMES)),
         "cedd": (_PALETTES[look] + random.integers(0, 3, (count, 144))).astype(np.uint8),
     }
-    vectors = _unit(0.74 * _axes[0] + 0.58 * _LOOKS[look] + spread * noise)
+    vectors = _unit(0.68 * _unit(shipped().mean) + 0.64 * _LOOKS[look] + spread * noise)
     return Photos.of(vectors, tag_matrix([columns(*tags)] * count, len(NAMES)), **defaults | known)
 
 

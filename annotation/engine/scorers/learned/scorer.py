@@ -1,5 +1,7 @@
 """The `learned` method: one calibrated probability a tag, from the text match and all that people tagged."""
 
+from math import exp
+
 import numpy as np
 from scipy.special import expit
 
@@ -13,13 +15,16 @@ from annotation.engine.scorers.learned.shortlist import Shortlist, batches
 from annotation.engine.scorers.learned.signals import signals_of, stacked
 from annotation.engine.scorers.learned.trials import last_layer
 from annotation.engine.scorers.learned.verdicts import described_photos
+from annotation.engine.scorers.learned.weights import SHARPNESS
 from annotation.engine.scorers.zero_shot import NO_MATCH, ZeroShot, zero_shot_logits
 from annotation.engine.shoots import shoots_of
 
 # With this many photos described in the library's own words, an unused starter word's chance is halved.
 STARTER_HALF_LIFE = 25
 # A photo at this cosine from the nearest described one is half familiar.
-FAMILIAR = 0.65
+FAMILIAR = 0.58
+# One rejection at this cosine, with no other verdict near, holds a tag to a half.
+LOOK_ALIKE = 0.87
 
 
 class Learned(Scorer):
@@ -75,11 +80,19 @@ def _learned(tags: Shortlist, state: State) -> np.ndarray:
         logits += like_trials * (units @ state["adjustment"])
     # With nothing to learn from, the text match stands alone.
     listed = expit(logits + np.exp(-tags.experience) * (signals["text"] - logits))
+    listed = np.minimum(listed, 1 - _refused_nearby(tags))
 
     cut = tags.listed(tags.promise).min(axis=1, keepdims=True)
     scores = tags.promise / (cut + 1e-30) * listed.min(axis=1, keepdims=True)
     np.put_along_axis(scores, tags.columns, listed, axis=1)
     return scores
+
+
+def _refused_nearby(tags: Shortlist) -> np.ndarray:
+    """(B, C) the rejections' share of the verdicts on look-alikes. No other evidence may outvote them."""
+    kernel = tags.weights.alike["near"]
+    doubt = exp(SHARPNESS["near"] * (LOOK_ALIKE - 1))
+    return tags.pick(tags.verdicts.refused @ kernel / (tags.verdicts.heard(kernel) + doubt)).clip(max=1)
 
 
 def _of_starter_words(tags: Shortlist, in_own_words: int) -> np.ndarray:

@@ -99,7 +99,7 @@ def test_accepting_one_tag_on_200_photos_does_not_lower_the_other_tags(beside, h
         "judged": np.full(200, (how == "judged completely") - 1),
     }
     after = joined(beside, photos("coast", 200, ["holiday"], seed=1, **marks))
-    assert chance("holiday", COAST, after) > 0.5
+    assert chance("holiday", COAST, after) > chance("holiday", COAST, beside) + 0.3
     assert chance("beach", COAST, after) >= chance("beach", COAST, beside) - 0.01
 
 
