@@ -41,7 +41,7 @@ _PAGES = (
 
 def _pages(site: Site) -> list[URLPattern]:
     return [
-        path(start + route, site.admin_view(with_actor(as_owner(view))), name=name)  # type: ignore[type-var]
+        path(start + route, site.admin_view(with_actor(as_owner(view))), name=name)
         for start, with_actor, pages in _PAGES
         for route, view, name in pages
     ]

@@ -122,7 +122,9 @@ def probe(
                 probed[path] = str(refusal)
                 continue
             twin = stored.get(reading.digest)
-            probed[path] = probes.Probe(description, reading.metadata, for_all + tag_ids, twin and twin.photo)
+            probed[path] = probes.Probe(
+                description, reading.metadata, for_all + tag_ids, twin.photo if twin else None
+            )
         yield probed
 
 

@@ -5,11 +5,12 @@ from django.urls import reverse
 from django.utils import timezone
 
 from annotation.admin.urls import site
-from annotation.models import Photo, Role, User
+from annotation.models import Offer, Photo, Role, User
 from annotation.models.workers import Worker
 from annotation.services import job_runner
 from annotation.services.evaluation import reports
 from tests.factories import give, make_actor, make_photo
+from tests.library import quiet
 
 HTMX = {"headers": {"HX-Request": "true"}}
 SETTINGS = {
@@ -125,6 +126,30 @@ def test_a_reports_page_shows_its_progress_and_then_what_it_found(client, curato
     assert "<img src=x" not in text
     other = reports.start(curator, "usage")
     assert "same report" in client.get(url("compare-reports", curator), {"run": [report.pk, other.pk]}).text
+
+
+def test_two_runs_of_real_use_are_drawn_and_compared(client, curator):
+    shared = {
+        "tag": curator.collection.tags.first(),
+        "method": "learned",
+        "confidence": 0.5,
+        "selected": True,
+    }
+    Offer.objects.bulk_create(
+        Offer(
+            photo=photo,
+            rank=1 + n % 2,
+            outcome="accepted",
+            shown_at=timezone.now() - timedelta(n % 21),
+            **shared,
+        )
+        for n, photo in enumerate(curator.collection.photos.all())
+    )
+    before = reports.run_now(curator, "usage", quiet)
+    Offer.objects.filter(rank=2).update(outcome="rejected")
+    after = reports.run_now(curator, "usage", quiet)
+    assert client.get(reverse("admin:report", args=[after.pk])).text.count('<svg role="img"') == 2
+    assert "-0.500" in client.get(url("compare-reports", curator), {"run": [after.pk, before.pk]}).text
 
 
 def test_the_jobs_page_lists_living_workers_and_retries_a_failed_photo(client, curator):

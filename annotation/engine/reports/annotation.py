@@ -38,7 +38,7 @@ def measure(study: Study) -> Findings:
     labels, tags = _labels(study, exam, commonest), _tags(study, exam)
     served = labels.row(SERVED)
     weakest = sorted((row for row in tags if row["held_out"] >= FEWEST_EXAMPLES), key=lambda row: row["f"])
-    figures = served | {"method": study.method, "photos": len(exam.trial.rows), "tags": len(tags)}
+    figures: Row = served | {"method": study.method, "photos": len(exam.trial.rows), "tags": len(tags)}
     tables = [labels]
     if study.scorer.calibrated:
         judged = exam.trial.judged

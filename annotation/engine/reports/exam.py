@@ -101,7 +101,11 @@ class Exam:
         """The same with other `settings` of the selector, or a choice only `among` some tags."""
         selectors = [replace(self.selector, tuning=tuning, **settings) for tuning in self.answers.tunings]
         photos = zip(
-            self.trial.parts, self.trial.scores, self.offered & among, self._given.any(axis=1), strict=True
+            self.trial.parts,
+            self.trial.scores,
+            self.offered & among,
+            self._given.sum(axis=1) > 0,
+            strict=True,
         )
         columns = (selectors[part].selected(*photo) for part, *photo in photos)
         return metrics.as_mask(columns, self.trial.scores.shape[1])
@@ -132,7 +136,7 @@ class Exam:
     def reportable(self) -> np.ndarray:
         """(n,) bool: the photos that have a tag to find, and had no say in the strategy."""
         impartial = self.trial.parts == holdout.REPORTING_PART if self.chose_strategy else True
-        return self.trial.truth.any(axis=1) & impartial
+        return (self.trial.truth.sum(axis=1) > 0) & impartial
 
     def take(self, photos: np.ndarray) -> Exam:
         return Exam(self.answers.take(photos), self.selector)

@@ -65,6 +65,9 @@ class Findings:
 
         def table(parts: dict[str, Any]) -> Table:
             columns = [Column(**column) for column in parts["columns"]]
-            return Table(**parts | {"columns": columns, "chart": parts["chart"] and Chart(**parts["chart"])})
+            parts = parts | {"columns": columns, "chart": parts["chart"] and Chart(**parts["chart"])}
+            return Table(**parts)
 
-        return cls(**stored | {"tables": list(map(table, stored["tables"]))})
+        return cls(
+            stored["summary"], stored["measured_on"], stored["figures"], list(map(table, stored["tables"]))
+        )

@@ -58,7 +58,7 @@ def draw(study: Study, source: Photos, shoots: np.ndarray) -> tuple[Questions, i
     common = np.argsort(-uses, kind="stable")[: min(START_TAGS, np.count_nonzero(uses >= FEWEST_USES))]
     carriers = sparse.csc_array(source.tags[:, common])
     others = (np.diff(source.tags.indptr) - 1) * (carriers.sum(axis=1) > 0)
-    if (usable := np.count_nonzero(others > 0)) < FEWEST_PHOTOS:
+    if (usable := int(np.count_nonzero(others > 0))) < FEWEST_PHOTOS:
         raise TooLittleData(
             f"There is too little to measure. It takes at least {FEWEST_PHOTOS} photos with two or more tags,"
             f" one of which is on {FEWEST_USES} or more photos, and there {'is' if usable == 1 else 'are'}"

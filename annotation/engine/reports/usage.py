@@ -14,9 +14,9 @@ LAST_RANK = 15
 class Tally(NamedTuple):
     """How many suggestions had all of this in common."""
 
+    week: str  # the date of its Monday
     rank: int
     method: str
-    week: str  # the date of its Monday
     selected: bool
     outcome: str  # "shown", "accepted" or "rejected"
     number: int

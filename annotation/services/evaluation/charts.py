@@ -13,7 +13,7 @@ from django.utils.safestring import SafeString, mark_safe
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-Values = Sequence[float | None] | Any  # or an array
+Values = Any  # a list or an array
 
 # Where the plot lies across the width. The threshold slider's stylesheet has the same two numbers.
 LEFT, RIGHT = 0.13, 0.96
@@ -87,7 +87,7 @@ def bars(names: Sequence[str], values: Values, intervals: Values, label: str) ->
 def histograms(series: Mapping[str, Values], x_label: str) -> SafeString:
     """Of values between 0 and 1. The counts are on a logarithmic scale, as most photos lack most tags."""
     with _axes(2.4) as axes:
-        axes.hist(list(series.values()), 25, (0, 1), color=_SERIES[: len(series)])
+        axes.hist(list(series.values()), bins=25, range=(0, 1), color=_SERIES[: len(series)])
         axes.set_yscale("symlog", linthresh=1)
         axes.yaxis.set_major_formatter("{x:,.0f}")
         axes.set(xlim=(0, 1), xlabel=x_label, ylabel="Photos")

@@ -28,7 +28,7 @@ _STYLESHEETS = ("css/tokens.css", "css/site.css", "admin-pages/admin.css")
 def as_data(report: Report) -> dict[str, Any]:
     facts = {"id": report.pk, "report": report.kind, "options": report.options}
     timing = {"created_at": report.created_at.isoformat(), "seconds": report.seconds}
-    return facts | timing | vars(findings_of(report)) | {"tables": report.findings["tables"]}  # type: ignore[index]
+    return facts | timing | vars(findings_of(report)) | {"tables": report.findings["tables"]}
 
 
 def as_json(report: Report) -> str:

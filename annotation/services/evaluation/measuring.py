@@ -99,5 +99,5 @@ def _concreteness(actor: Actor, study: Study) -> Concreteness:
 
 def _usage(collection: Collection) -> Findings:
     offers = Offer.objects.filter(tag__collection=collection).annotate(week=TruncWeek("shown_at"))
-    groups = offers.values("rank", "method", "week", "selected", "outcome").annotate(number=Count("id"))
-    return usage.measure([usage.Tally(**group | {"week": f"{group['week']:%Y-%m-%d}"}) for group in groups])
+    groups = offers.values_list("week", "rank", "method", "selected", "outcome").annotate(Count("id"))
+    return usage.measure([usage.Tally(f"{week:%Y-%m-%d}", *rest) for week, *rest in groups])

@@ -37,7 +37,7 @@ def load(suggester: Suggester, table: Path, seed: int, progress: Progress) -> Ou
                 known_already += 1
             else:  # The table alone is the truth, whatever keywords the file holds.
                 tag_ids = probes.start_tag_ids(collection, files[path])
-                unknown_tags += len(files[path]) - np.count_nonzero(suggester.words.columns(tag_ids) >= 0)
+                unknown_tags += len(files[path]) - int((suggester.words.columns(tag_ids) >= 0).sum())
                 ready[path] = replace(probe, start_tag_ids=tag_ids)
 
     photos = probes.as_photos(suggester, list(ready.values()))

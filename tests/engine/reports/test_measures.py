@@ -88,9 +88,9 @@ def test_a_precision_that_rests_on_a_few_photos_is_not_met():
 def test_acceptance_is_the_share_of_those_shown_and_is_withheld_for_a_handful():
     findings = usage.measure(
         [
-            usage.Tally(1, "learned", "2025-01-06", True, "accepted", 30),
-            usage.Tally(1, "learned", "2025-01-13", True, "shown", 10),
-            usage.Tally(40, "sco", "2025-01-13", False, "rejected", 2),
+            usage.Tally("2025-01-06", 1, "learned", True, "accepted", 30),
+            usage.Tally("2025-01-13", 1, "learned", True, "shown", 10),
+            usage.Tally("2025-01-13", 40, "sco", False, "rejected", 2),
         ]
     )
     assert [(row["rank"], row["acceptance"]) for row in findings.table("by_rank").rows] == [
@@ -103,4 +103,4 @@ def test_acceptance_is_the_share_of_those_shown_and_is_withheld_for_a_handful():
 
 def test_few_decisions_give_a_message_that_says_how_many_it_takes():
     with pytest.raises(TooLittleData, match=r"at least 30 .* there are 4"):
-        usage.measure([usage.Tally(1, "learned", "2025-01-06", True, "accepted", 4)])
+        usage.measure([usage.Tally("2025-01-06", 1, "learned", True, "accepted", 4)])
