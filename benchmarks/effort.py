@@ -21,13 +21,15 @@ from annotation.services import collections, decisions, photo_review, tag_lookup
 from benchmarks import filling
 from benchmarks.datasets import load
 
-# The site refits after a pause of 20 s. That is about this many keys.
-KEYS_BETWEEN_REFITS = 100
+# The site refits every 20 s or more while people tag. This is rarer, to keep the run short.
+KEYS_BETWEEN_REFITS = 250
 # The user leaves a tag once a page has fewer right photos than this.
 FEWEST_RIGHT = 3
 
 
 class User:
+    grid = tag_review.GRID
+
     def __init__(self, name: str, words: list[str], embeddings: np.ndarray, truth: list[list[str]]) -> None:
         self.actor = filling.new_collection(name)
         ids = filling.add_words(self.actor, words)
@@ -38,7 +40,9 @@ class User:
             photo: {ids[word] for word in tags} for photo, tags in zip(photo_ids, truth, strict=True)
         }
         self.keys: Counter[str] = Counter()
-        self._refitted_at = 0
+        # if any listed word took one click, and the field needed no keys to enter and leave
+        self.spared_by_mouse = 0
+        self._refitted_at = self._typed_on = 0
 
     def press(self, purpose: str, count: int = 1) -> None:
         self.keys[purpose] += count
@@ -52,16 +56,20 @@ class User:
     def given(self, photo_id: int) -> set[int]:
         return set(Tagging.objects.filter(photo_id=photo_id).values_list("tag_id", flat=True))
 
-    def keys_to_type(self, tag_id: int) -> int:
-        """The cheapest of: letters and Tab; letters and a click in the list; the whole word and Enter."""
-        name = self.names[tag_id]
-        for length in range(1, len(name)):
-            if tag_id in [tag.pk for tag in tag_lookup.complete(self.actor, name[:length])]:
-                return length + 1
-        return len(name) + 1
-
     def type_in(self, photo_id: int, tag_id: int) -> None:
-        self.press("typing", self.keys_to_type(tag_id))
+        """The cheapest of: letters and Tab; letters, arrows and Enter; the whole word and Enter."""
+        name = self.names[tag_id]
+        by_keys = by_mouse = len(name) + 1
+        for length in range(1, len(name)):
+            listed = [tag.pk for tag in tag_lookup.complete(self.actor, name[:length])]
+            if tag_id in listed:
+                place = listed.index(tag_id)
+                by_keys = min(by_keys, length + (place + 2 if place else 1))
+                by_mouse = min(by_mouse, length + 1)
+        into_and_out_of_the_field = 0 if photo_id == self._typed_on else 2
+        self._typed_on = photo_id
+        self.press("typing", by_keys + into_and_out_of_the_field)
+        self.spared_by_mouse += by_keys - by_mouse + into_and_out_of_the_field
         decisions.accept(self.actor, [photo_id], [tag_id])
 
     def offers(self, photo_id: int) -> dict[int, bool]:
@@ -138,7 +146,7 @@ def by_tag(user: User) -> None:
 
 
 def review(user: User, tag: Tag) -> None:
-    while page := [candidate.photo.pk for candidate in tag_review.candidates(user.actor, tag)]:
+    while page := [candidate.photo.pk for candidate in tag_review.candidates(user.actor, tag, user.grid)]:
         right = [photo_id for photo_id in page if tag.pk in user.truth[photo_id]]
         if len(right) < FEWEST_RIGHT:
             return
@@ -160,7 +168,9 @@ def main() -> None:
     parser.add_argument("--photos", type=int, default=1000)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--ways", nargs="+", choices=WAYS, default=list(WAYS))
+    parser.add_argument("--grid", type=int, default=User.grid, help="photos on a page of a review by tag")
     arguments = parser.parse_args()
+    User.grid = arguments.grid
     source = load(arguments.data, "corel5k/train.csv")
     words = sorted({word for tags in source.tags for word in tags})
     # In the set's own order, so that a series comes together as a shoot does.
@@ -170,7 +180,11 @@ def main() -> None:
         WAYS[name](user)
         if any(user.given(photo_id) != truth for photo_id, truth in user.truth.items()):
             raise SystemExit(f"{name} did not reach the true tags.")
-        print(f"{name}: {user.keys.total()} keys and clicks; {dict(user.keys)}", flush=True)
+        total = user.keys.total()
+        print(
+            f"{name}: {total}, or {total - user.spared_by_mouse} with ideal typing; {dict(user.keys)}",
+            flush=True,
+        )
 
 
 if __name__ == "__main__":
