@@ -57,6 +57,12 @@ class SettingFields(NameFields):
     group_size = serializers.IntegerField(min_value=1, max_value=100_000, help_text="|G| of `sco` and `ncp`.")
     neighbours = serializers.IntegerField(min_value=1, max_value=100_000, help_text="|N| of `ncp`.")
     weighting = one_of(WEIGHTINGS, help_text="Of a neighbour's rank.")
+    eagerness = serializers.IntegerField(
+        min_value=-2, max_value=2, help_text="Fewer or more tags; 0 is neutral."
+    )
+    adaptive_weight = serializers.FloatField(
+        min_value=0, max_value=1, allow_null=True, help_text="w of the `adaptive` strategy. Null: as tuned."
+    )
 
 
 class CollectionSerializer(Output, SettingFields):
@@ -66,7 +72,7 @@ class CollectionSerializer(Output, SettingFields):
     example = {
         **{"id": 1, "name": "Photos", "role": "owner"},
         **{"shares_originals": False, "uses_starter_words": True, "closed_vocabulary": False},
-        **{"method": "learned", "strategy": "", "top_count": 5},
+        **{"method": "learned", "strategy": "", "top_count": 5, "eagerness": 0, "adaptive_weight": None},
         **{"group_size": 400, "neighbours": 50, "weighting": "linear"},
     }
 
