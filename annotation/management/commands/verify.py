@@ -44,4 +44,4 @@ class Command(CollectionCommand):
             counts.update(verify.rebuild(collection, self.progress, quick=quick))
         if counts[verify.MISSING] or counts[verify.CHANGED]:
             raise CommandError(f"Some originals are not as they were. {summary}")
-        self.note(f"Every original is in place. {summary}" if +counts else "There are no photos to check.")
+        self.note(f"Every original is in place. {summary}" if +counts else "There are no files to check.")
