@@ -9,8 +9,9 @@ from typing import Any
 from celery import shared_task, signals
 from django.db.models import Q
 
-from annotation.services import analysis, job_runner, outages, sweep
 from annotation.services.errors import Unavailable
+from annotation.services.vision import analysis
+from annotation.services.work import job_runner, outages, sweep
 
 logger = logging.getLogger(__name__)
 

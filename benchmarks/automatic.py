@@ -8,8 +8,9 @@ from pathlib import Path
 
 import benchmarks.home  # noqa: F401
 
-from annotation.services import automatic, taggings
 from annotation.services.edits import editing
+from annotation.services.learning import automatic
+from annotation.services.tagging import taggings
 from benchmarks import filling
 from benchmarks.datasets import load
 

@@ -17,7 +17,9 @@ import numpy as np
 import benchmarks.home  # noqa: F401
 
 from annotation.models import Photo, Tag, Tagging
-from annotation.services import collections, decisions, photo_review, tag_lookup, tag_review
+from annotation.services.browsing import photo_review, tag_lookup, tag_review
+from annotation.services.people import collections
+from annotation.services.tagging import decisions
 from benchmarks import filling
 from benchmarks.datasets import load
 

@@ -13,19 +13,15 @@ from annotation.engine.prompts import prompts_for, tag_vector
 from annotation.engine.siglip.store import MODEL_ID
 from annotation.formats.keywords import Keyword
 from annotation.models import Features, Photo, Tag, Tagging, TagVector, User
-from annotation.services import (
-    access,
-    collections,
-    database,
-    follow_ups,
-    foreground,
-    tag_vectors,
-    taggings,
-    vectors,
-)
+from annotation.services import access
 from annotation.services.batches import batched
 from annotation.services.edits import editing
-from annotation.services.naming import Namer
+from annotation.services.keeping import database
+from annotation.services.people import collections
+from annotation.services.tagging import taggings
+from annotation.services.tagging.naming import Namer
+from annotation.services.vision import tag_vectors, vectors
+from annotation.services.work import follow_ups, foreground
 from benchmarks.datasets import embed_texts
 
 

@@ -49,7 +49,10 @@ def cpu_seconds(work: Callable[[], object]) -> float:
 
 
 def measure(root: Path, count: int) -> None:
-    from annotation.services import access, collections, database, scanning
+    from annotation.services import access
+    from annotation.services.intake import scanning
+    from annotation.services.keeping import database
+    from annotation.services.people import collections
 
     database.prepare()
     folder = scanning.remember(access.operator(collections.default()), root)

@@ -26,7 +26,9 @@ import benchmarks.home
 
 from annotation.engine import starter
 from annotation.formats.keywords import Keyword
-from annotation.services import access, accounts, decisions, history
+from annotation.services import access
+from annotation.services.people import accounts
+from annotation.services.tagging import decisions, history
 from benchmarks import filling
 from benchmarks.datasets import load
 from tests.running_site import Site

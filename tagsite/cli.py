@@ -16,7 +16,7 @@ usage: tagsite COMMAND [OPTIONS]
   suggest          print suggestions for photos, storing nothing
   select           choose tags from another system's scores
   evaluate         measure the methods on the collection's own photos
-  evidence         import search ranks and clicks, for the fiksvm method
+  evidence         import search ranks and clicks, to learn from
   export           print the tags, or write them to sidecars
   token            print a new API token for a user
   createsuperuser  make an administrator's account

@@ -1,6 +1,8 @@
 import pytest
 
-from annotation.services import access, collections, snapshots
+from annotation.services import access
+from annotation.services.learning import snapshots
+from annotation.services.people import collections
 from tests.factories import make_actor
 from tests.running_site import Site
 

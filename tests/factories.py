@@ -8,9 +8,12 @@ import numpy as np
 from annotation.engine.siglip.store import DIMENSIONS, MODEL_ID
 from annotation.formats.keywords import Keyword
 from annotation.models import Collection, Features, Job, Member, Photo, Role, Tagging, User
-from annotation.services import access, job_runner, taggings, vectors
+from annotation.services import access
 from annotation.services.edits import editing
-from annotation.services.naming import Namer
+from annotation.services.tagging import taggings
+from annotation.services.tagging.naming import Namer
+from annotation.services.vision import vectors
+from annotation.services.work import job_runner
 
 _serial = itertools.count()
 

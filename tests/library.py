@@ -12,8 +12,11 @@ from PIL import Image
 from annotation.formats import images
 from annotation.formats.errors import FormatError
 from annotation.models import Photo
-from annotation.services import adding, exports, originals, previews, taggings
 from annotation.services.edits import editing
+from annotation.services.exporting import exports
+from annotation.services.intake import adding, originals
+from annotation.services.tagging import taggings
+from annotation.services.vision import previews
 from tests.formats.samples import bag, packet
 
 _clock = itertools.count(1_600_000_000)

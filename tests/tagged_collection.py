@@ -9,8 +9,10 @@ from PIL import Image
 
 from annotation.engine.siglip.store import MODEL_ID
 from annotation.models import Features, Photo, Tag, TagVector
-from annotation.services import access, previews, snapshots, tag_vectors, vectors
+from annotation.services import access
 from annotation.services.edits import editing
+from annotation.services.learning import snapshots
+from annotation.services.vision import previews, tag_vectors, vectors
 from tests.engine.reports.made_up import NAMES, made_up, text_vectors
 from tests.factories import give, make_actor
 from tests.services.scenes import refit

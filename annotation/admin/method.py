@@ -8,10 +8,13 @@ from django.views.decorators.http import require_GET, require_POST
 
 from annotation.admin.forms import TuningForm
 from annotation.engine.reports.findings import Findings
-from annotation.services import collections, fitted_models, follow_ups, jobs, overview
 from annotation.services.access import Actor
+from annotation.services.browsing import overview
 from annotation.services.errors import Refused
 from annotation.services.evaluation import effects, presentation, versions
+from annotation.services.learning import fitted_models
+from annotation.services.people import collections
+from annotation.services.work import follow_ups, jobs
 from annotation.views.base import announce, id_in, page, valid
 
 

@@ -12,7 +12,8 @@ from django.urls import URLPattern, URLResolver, reverse
 from django.utils.decorators import method_decorator
 
 from annotation.models import Role
-from annotation.services import access, overview
+from annotation.services import access
+from annotation.services.browsing import overview
 from annotation.services.errors import Forbidden
 from annotation.views.base import View, page, user_of
 

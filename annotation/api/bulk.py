@@ -13,7 +13,9 @@ from annotation.api.inputs import InCollection, PhotoIdsField, TagsField
 from annotation.api.photo_shapes import SearchSerializer, search
 from annotation.api.shapes import AboutTag, ChangeSerializer, Output, TagSerializer
 from annotation.models import Role
-from annotation.services import analysis, decisions, selections, tag_references
+from annotation.services.browsing import selections
+from annotation.services.tagging import decisions, tag_references
+from annotation.services.vision import analysis
 
 
 class SelectionSerializer(InCollection):

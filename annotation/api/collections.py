@@ -17,7 +17,8 @@ from annotation.engine.scorers.ncp import WEIGHTINGS
 from annotation.engine.selection import STRATEGIES
 from annotation.formats.keywords import clean_name
 from annotation.models import Role
-from annotation.services import access, collections
+from annotation.services import access
+from annotation.services.people import collections
 
 _ROLES = {str(role.label): role for role in Role}
 

@@ -20,15 +20,9 @@ from annotation.formats.keyword_lists import MAX_LIST_BYTES
 from annotation.formats.tables import MAX_TABLE_BYTES
 from annotation.formats.tag_sets import MAX_SETS_BYTES
 from annotation.models import OutsideTagSets
-from annotation.services import (
-    copies,
-    exports,
-    finding,
-    flickr_imports,
-    outside_tag_sets,
-    table_imports,
-    vocabulary_lists,
-)
+from annotation.services.browsing import finding
+from annotation.services.exporting import copies, exports
+from annotation.services.importing import flickr_imports, outside_tag_sets, table_imports, vocabulary_lists
 
 _EXPORTS = {
     "jsonl": ("tags.jsonl", "application/jsonl"),

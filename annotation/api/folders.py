@@ -14,7 +14,9 @@ from annotation.api.inputs import InCollection
 from annotation.api.jobs import JobSerializer, SummarySerializer, accepted, summary_of
 from annotation.api.shapes import Output
 from annotation.models.files import IndexedFolder, SidecarSettings
-from annotation.services import finding, scanning, sidecars
+from annotation.services.browsing import finding
+from annotation.services.exporting import sidecars
+from annotation.services.intake import scanning
 
 
 class FolderSerializer(Output):

@@ -9,7 +9,8 @@ from rest_framework.response import Response
 from annotation.api.base import CollectionEndpoint, Endpoint
 from annotation.api.shapes import Output, username
 from annotation.models import Action, Role
-from annotation.services import finding, history
+from annotation.services.browsing import finding
+from annotation.services.tagging import history
 
 
 class ActionSerializer(Output):

@@ -12,10 +12,11 @@ from annotation.api.base import CollectionEndpoint, Endpoint
 from annotation.api.inputs import Query
 from annotation.api.shapes import Output, username
 from annotation.models import Job
-from annotation.services import finding, jobs, listings, overview
 from annotation.services.access import Actor
+from annotation.services.browsing import finding, listings, overview
 from annotation.services.errors import NotFound
 from annotation.services.summaries import MAX_PROBLEMS_KEPT
+from annotation.services.work import jobs
 
 
 class ProblemSerializer(Output):

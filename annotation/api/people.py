@@ -11,7 +11,8 @@ from annotation.api.collections import RoleField
 from annotation.api.inputs import InCollection, Input
 from annotation.api.shapes import Output
 from annotation.models import Invitation, Member, Role
-from annotation.services import accounts, finding, listings, members
+from annotation.services.browsing import finding, listings
+from annotation.services.people import accounts, members
 
 
 class MemberSerializer(Output):

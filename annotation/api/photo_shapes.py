@@ -9,9 +9,11 @@ from rest_framework import serializers
 from annotation.api.inputs import IdField, Input, ManyField, NamesField, one_of
 from annotation.api.shapes import AboutTag, Output
 from annotation.models import Photo, Tagging
-from annotation.services import naming, originals, photo_review, tag_query, tag_references
 from annotation.services.access import Actor
-from annotation.services.search import MOST_BY_LOOK, SHOWN, Criteria, Search
+from annotation.services.browsing import photo_review, tag_query
+from annotation.services.browsing.search import MOST_BY_LOOK, SHOWN, Criteria, Search
+from annotation.services.intake import originals
+from annotation.services.tagging import naming, tag_references
 
 _TAGGINGS = Prefetch("taggings", Tagging.objects.select_related("tag", "user").order_by("id"))
 _NO_TAG = 0  # an id that finds no photo

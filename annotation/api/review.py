@@ -12,7 +12,10 @@ from annotation.api.base import CollectionEndpoint, Endpoint
 from annotation.api.inputs import InCollection, Input, PhotoIdsField, Query
 from annotation.api.shapes import AboutTag, ChangeSerializer, Output, TagSerializer
 from annotation.models import Role
-from annotation.services import access, automatic, decisions, tag_review
+from annotation.services import access
+from annotation.services.browsing import tag_review
+from annotation.services.learning import automatic
+from annotation.services.tagging import decisions
 
 MAX_JUDGED = 1000
 

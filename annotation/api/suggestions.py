@@ -16,8 +16,12 @@ from annotation.api.shapes import AboutTag, Output, TagSerializer
 from annotation.engine.corpus import Photos
 from annotation.engine.scorers import SCORERS
 from annotation.engine.selection import STRATEGIES, Tuning
-from annotation.services import access, naming, outside_scores, photo_review, probes
-from annotation.services.suggestions import MAX_TOP, Suggester, Suggestion
+from annotation.services import access
+from annotation.services.black_box import outside_scores
+from annotation.services.browsing import photo_review
+from annotation.services.learning import probes
+from annotation.services.learning.suggestions import MAX_TOP, Suggester, Suggestion
+from annotation.services.tagging import naming
 
 MAX_SCORES = 100_000
 MOST_EXPLAINED = 50

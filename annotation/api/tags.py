@@ -20,16 +20,11 @@ from annotation.api.inputs import (
 )
 from annotation.api.shapes import AboutTag, Output, TagSerializer
 from annotation.formats.keywords import MAX_NAME_LENGTH
-from annotation.services import (
-    access,
-    naming,
-    overview,
-    similarities,
-    tag_editing,
-    tag_lookup,
-    tag_references,
-)
+from annotation.services import access
+from annotation.services.browsing import overview, tag_lookup
 from annotation.services.errors import NotFound
+from annotation.services.learning import similarities
+from annotation.services.tagging import naming, tag_editing, tag_references
 
 _NOISE = "True: it does not show in photos, so it is never selected. Null: as measured."
 

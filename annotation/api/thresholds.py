@@ -11,8 +11,8 @@ from rest_framework.response import Response
 from annotation.api.base import CollectionEndpoint
 from annotation.api.inputs import InCollection, TagsField
 from annotation.api.shapes import AboutTag, ChangeSerializer, TagSerializer
-from annotation.services import tag_references
 from annotation.services.evaluation import thresholds
+from annotation.services.tagging import tag_references
 
 
 def _share(**options: Any) -> serializers.FloatField:

@@ -9,8 +9,10 @@ from django.core.management.base import BaseCommand, CommandError
 from django.db import DatabaseError
 
 from annotation.management.progress import ProgressBars
-from annotation.services import access, collections, database
+from annotation.services import access
 from annotation.services.errors import REFUSALS
+from annotation.services.keeping import database
+from annotation.services.people import collections
 
 
 @contextmanager

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 
 from annotation.management.base import CollectionCommand
-from annotation.services import foreground
-from annotation.services.adding import Added
+from annotation.services.intake.adding import Added
 from annotation.services.summaries import Summary
+from annotation.services.work import foreground
 
 
 class SummarisingCommand(CollectionCommand):

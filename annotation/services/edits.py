@@ -21,9 +21,10 @@ from annotation.models import (
     Tag,
     Tagging,
 )
-from annotation.services import follow_ups, tag_counts, tag_tree
 from annotation.services.access import Actor
 from annotation.services.batches import batched
+from annotation.services.tagging import tag_counts, tag_tree
+from annotation.services.work import follow_ups
 
 Row = TypeVar("Row", bound=Model)
 

@@ -11,8 +11,8 @@ from django.views.decorators.http import require_GET, require_POST
 from annotation.formats.query_logs import MAX_LOG_BYTES
 from annotation.models import Role
 from annotation.models.evidence import Evidence
-from annotation.services import evidence_imports, evidence_logs
 from annotation.services.access import Actor
+from annotation.services.importing import evidence_imports, evidence_logs
 from annotation.views.base import in_collection, page, valid
 
 

@@ -7,7 +7,7 @@ from annotation.engine.scorers import SCORERS
 from annotation.engine.scorers.ncp import WEIGHTINGS
 from annotation.engine.selection import STRATEGIES
 from annotation.models import Role, User
-from annotation.services.search import SHOWN, Criteria
+from annotation.services.browsing.search import SHOWN, Criteria
 from annotation.views.base import valid
 
 MAX_ID = 2**63 - 1

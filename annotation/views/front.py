@@ -7,7 +7,7 @@ from collections.abc import Callable
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 
-from annotation.services import metrics
+from annotation.services.work import metrics
 
 logger = logging.getLogger("tagsite.requests")
 

@@ -2,8 +2,8 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.views.decorators.http import require_GET, require_POST
 
-from annotation.services import history
 from annotation.services.access import Actor
+from annotation.services.tagging import history
 from annotation.views.base import back, ids_in, in_collection, page
 
 PAGE = 100

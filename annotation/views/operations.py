@@ -7,7 +7,7 @@ from django.urls import path
 from django.utils.crypto import constant_time_compare
 from django.views.decorators.http import require_safe
 
-from annotation.services import metrics
+from annotation.services.work import metrics
 from annotation.views.health import healthz
 
 

@@ -6,9 +6,12 @@ from django.http import HttpRequest, HttpResponse
 from django.views.decorators.http import require_GET, require_POST
 
 from annotation.models import Action, Photo
-from annotation.services import analysis, decisions, image_model, naming, originals, photo_review
 from annotation.services.access import Actor
+from annotation.services.browsing import photo_review
 from annotation.services.errors import Refused
+from annotation.services.intake import originals
+from annotation.services.tagging import decisions, naming
+from annotation.services.vision import analysis, image_model
 from annotation.views.base import announce, id_in, ids_in, on_photo, page
 from annotation.views.grid import search_in
 

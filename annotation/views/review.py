@@ -6,8 +6,9 @@ from django.views.decorators.http import require_GET, require_http_methods, requ
 
 from annotation.formats.keywords import Keyword
 from annotation.models import Role, Tag
-from annotation.services import decisions, naming, overview, tag_editing, tag_review
 from annotation.services.access import Actor
+from annotation.services.browsing import overview, tag_review
+from annotation.services.tagging import decisions, naming, tag_editing
 from annotation.views.base import announce, id_in, ids_in, in_collection, on_tag, page
 
 

@@ -7,9 +7,11 @@ from django.utils import timezone
 from django.views.decorators.http import require_GET, require_POST
 
 from annotation.models import Role
-from annotation.services import accounts, automatic, collections, members, overview
 from annotation.services.access import Actor
+from annotation.services.browsing import overview
 from annotation.services.errors import Refused
+from annotation.services.learning import automatic
+from annotation.services.people import accounts, collections, members
 from annotation.views.base import announce, id_in, in_collection, page, valid
 from annotation.views.forms import CollectionForm, MethodForm, PrecisionForm, RoleForm
 

@@ -10,9 +10,11 @@ from django.views.decorators.http import require_GET, require_POST
 
 from annotation.formats.keywords import clean_text
 from annotation.models import Tag
-from annotation.services import naming, overview, similarities, tag_editing, tag_lookup
 from annotation.services.access import Actor
-from annotation.services.search import Criteria, Search
+from annotation.services.browsing import overview, tag_lookup
+from annotation.services.browsing.search import Criteria, Search
+from annotation.services.learning import similarities
+from annotation.services.tagging import naming, tag_editing
 from annotation.views.base import announce, id_in, in_collection, on_tag, page, valid
 from annotation.views.forms import TagForm
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from django.db import transaction
 
-from annotation.services import snapshots
+from annotation.services.learning import snapshots
 from tests.api.client import upload
 from tests.library import jpeg
 

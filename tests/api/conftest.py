@@ -1,7 +1,7 @@
 import pytest
 
 from annotation.api import rates
-from annotation.services import collections
+from annotation.services.people import collections
 from tests.api.client import Api
 from tests.api.world import furnish
 from tests.factories import make_actor

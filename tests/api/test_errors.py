@@ -8,7 +8,7 @@ import pytest
 from django.db import OperationalError
 
 from annotation.api import rates
-from annotation.services import overview
+from annotation.services.browsing import overview
 from tests.api.client import Api, upload
 from tests.factories import make_actor
 

@@ -1,7 +1,7 @@
 import pytest
 
 from annotation.api.suggestions import SelectedSerializer, SelectSerializer
-from annotation.services import similarities
+from annotation.services.learning import similarities
 from tests.api.client import Api, upload
 from tests.factories import give, make_actor, make_photo
 from tests.library import jpeg

@@ -9,7 +9,8 @@ from tests.resources import REPOSITORY
 from tests.running_site import Site
 
 FILL = """
-from annotation.services import access, collections
+from annotation.services import access
+from annotation.services.people import collections
 from tests.tagged_collection import fill
 actor = access.operator(collections.default())
 collections.configure(actor, uses_starter_words=False)

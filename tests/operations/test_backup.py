@@ -12,10 +12,12 @@ from django.db import connection
 
 from annotation.formats.errors import FormatError
 from annotation.models import Action, Photo, Tagging, User
-from annotation.services import collections, history, uploads
 from annotation.services.edits import editing
 from annotation.services.errors import Refused
+from annotation.services.intake import uploads
 from annotation.services.keeping import archive, backup, restore, tables
+from annotation.services.people import collections
+from annotation.services.tagging import history
 from tests.factories import give, make_actor, make_photo, tags_of
 from tests.library import jpeg, put, quiet
 

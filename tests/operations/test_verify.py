@@ -7,8 +7,9 @@ from django.core.files.storage import default_storage
 from django.core.management import CommandError, call_command
 
 from annotation.models import Features, FittedModel, Photo, Tag, TagPair
-from annotation.services import adding, foreground, uploads
+from annotation.services.intake import adding, uploads
 from annotation.services.keeping import recount, verify
+from annotation.services.work import foreground
 from tests.factories import make_actor, make_photo
 from tests.library import add, jpeg, put, quiet
 from tests.operations import scenes

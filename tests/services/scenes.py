@@ -1,7 +1,7 @@
 """Collections of made-up photos that can be learned from, with no image model."""
 
-from annotation.services import training
-from annotation.services.suggestions import Suggester
+from annotation.services.learning import training
+from annotation.services.learning.suggestions import Suggester
 from tests.engine.scorers import world
 from tests.factories import give, make_photo
 

@@ -10,8 +10,9 @@ import pytest
 
 from annotation.formats.keywords import Keyword
 from annotation.models import Photo, Rejection, Role, Synonym, Tag, Tagging, TagPair
-from annotation.services import decisions, history, snapshots, tag_counts, tag_editing
 from annotation.services.errors import Forbidden, Refused
+from annotation.services.learning import snapshots
+from annotation.services.tagging import decisions, history, tag_counts, tag_editing
 from tests.factories import give, make_actor, make_photo, tags_of
 
 PATHS = [("sea",), ("sky",), ("Places", "Paris"), ("People", "Paris"), ("Places",), ("sea", "sea")]

@@ -4,7 +4,9 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
 from annotation.models import Collection, Job, Photo, StoredSuggestion
-from annotation.services import decisions, image_model, similarities, tag_editing
+from annotation.services.learning import similarities
+from annotation.services.tagging import decisions, tag_editing
+from annotation.services.vision import image_model
 from tests.factories import give, make_actor, make_photo, tags_of
 
 pytestmark = pytest.mark.usefixtures("no_model")

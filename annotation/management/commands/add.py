@@ -5,7 +5,9 @@ from typing import Any
 from django.core.management.base import CommandError
 
 from annotation.management.summaries import SummarisingCommand
-from annotation.services import access, adding, foreground
+from annotation.services import access
+from annotation.services.intake import adding
+from annotation.services.work import foreground
 
 
 class Command(SummarisingCommand):

@@ -3,7 +3,8 @@ from typing import Any
 from django.contrib.auth.management.commands import createsuperuser
 
 from annotation.management.base import failures_as_one_line
-from annotation.services import collections, database
+from annotation.services.keeping import database
+from annotation.services.people import collections
 
 
 class Command(createsuperuser.Command):

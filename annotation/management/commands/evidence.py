@@ -6,8 +6,10 @@ from django.core.management.base import CommandError
 
 from annotation.management.summaries import SummarisingCommand
 from annotation.models.evidence import Evidence
-from annotation.services import access, evidence_imports, evidence_logs, foreground
+from annotation.services import access
 from annotation.services.errors import REFUSALS, Unavailable
+from annotation.services.importing import evidence_imports, evidence_logs
+from annotation.services.work import foreground
 
 _SOURCES = {"ranks": Evidence.Source.SEARCH, "clicks": Evidence.Source.CLICKS}
 

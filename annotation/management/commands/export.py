@@ -9,7 +9,9 @@ from django.core.management.base import CommandError
 
 from annotation.management.summaries import SummarisingCommand
 from annotation.models.files import SidecarSettings
-from annotation.services import access, copies, exports, sidecars, vocabulary_lists
+from annotation.services import access
+from annotation.services.exporting import copies, exports, sidecars
+from annotation.services.importing import vocabulary_lists
 from annotation.services.summaries import Summary
 
 

@@ -14,7 +14,11 @@ from django.urls import reverse
 from annotation.formats.images import MAX_FILE_BYTES
 from annotation.management.base import CollectionCommand
 from annotation.models import Job
-from annotation.services import access, accounts, analysis, image_model, leases, scanning
+from annotation.services import access
+from annotation.services.intake import scanning
+from annotation.services.people import accounts
+from annotation.services.vision import analysis, image_model
+from annotation.services.work import leases
 from tagsite import api_gate
 from tagsite.workers import Workers, stop_signal
 

@@ -7,8 +7,10 @@ from django.core.management.base import CommandError
 
 from annotation.engine.scorers import SCORERS
 from annotation.management.base import CollectionCommand
-from annotation.services import access, file_suggestions, naming
-from annotation.services.suggestions import Suggestion
+from annotation.services import access
+from annotation.services.learning import file_suggestions
+from annotation.services.learning.suggestions import Suggestion
+from annotation.services.tagging import naming
 
 
 class Command(CollectionCommand):

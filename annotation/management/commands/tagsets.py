@@ -4,7 +4,8 @@ from typing import Any
 
 from annotation.formats.tag_sets import MAX_SETS_BYTES
 from annotation.management.summaries import SummarisingCommand
-from annotation.services import access, outside_tag_sets
+from annotation.services import access
+from annotation.services.importing import outside_tag_sets
 
 
 class Command(SummarisingCommand):

@@ -2,7 +2,8 @@ from argparse import ArgumentParser
 from typing import Any
 
 from annotation.management.base import CollectionCommand
-from annotation.services import access, accounts
+from annotation.services import access
+from annotation.services.people import accounts
 
 
 class Command(CollectionCommand):

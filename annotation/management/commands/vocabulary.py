@@ -4,8 +4,11 @@ from typing import Any
 
 from annotation.formats.keyword_lists import MAX_LIST_BYTES, read_keyword_list
 from annotation.management.summaries import SummarisingCommand
-from annotation.services import access, follow_ups, foreground, image_model, vocabulary_lists
+from annotation.services import access
 from annotation.services.errors import Unavailable
+from annotation.services.importing import vocabulary_lists
+from annotation.services.vision import image_model
+from annotation.services.work import follow_ups, foreground
 
 
 class Command(SummarisingCommand):

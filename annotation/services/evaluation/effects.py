@@ -11,10 +11,10 @@ from annotation.models import Job, Role
 from annotation.services.access import Actor
 from annotation.services.errors import NotFound
 from annotation.services.evaluation import studies
-from annotation.services.job_runner import Run
-from annotation.services.jobs import OPEN, Kind
-from annotation.services.queues import Queue
-from annotation.services.suggestions import Suggester
+from annotation.services.learning.suggestions import Suggester
+from annotation.services.work.job_runner import Run
+from annotation.services.work.jobs import OPEN, Kind
+from annotation.services.work.queues import Queue
 
 MEASURE = Kind("evaluation.effects:measure", "Trying other settings", Queue.TRAINING)
 

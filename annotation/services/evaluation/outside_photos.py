@@ -8,9 +8,9 @@ import numpy as np
 
 from annotation.engine.corpus import Photos
 from annotation.engine.selection.trial import MOST_SCORES
-from annotation.services import file_suggestions, probes
-from annotation.services.job_runner import Progress
-from annotation.services.suggestions import Suggester
+from annotation.services.learning import file_suggestions, probes
+from annotation.services.learning.suggestions import Suggester
+from annotation.services.work.job_runner import Progress
 
 
 @dataclass(frozen=True)

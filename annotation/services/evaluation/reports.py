@@ -9,12 +9,14 @@ from annotation.engine.reports import comparison
 from annotation.engine.reports.findings import Findings, Table
 from annotation.models import Role, User
 from annotation.models.reports import Report
-from annotation.services import finding, foreground, jobs, methods
 from annotation.services.access import Actor
+from annotation.services.browsing import finding
 from annotation.services.errors import Refused
-from annotation.services.job_runner import Progress
-from annotation.services.jobs import Kind
-from annotation.services.queues import Queue
+from annotation.services.learning import methods
+from annotation.services.work import foreground, jobs
+from annotation.services.work.job_runner import Progress
+from annotation.services.work.jobs import Kind
+from annotation.services.work.queues import Queue
 
 MEASURE = Kind("evaluation.measuring:measure", "Measuring for a report", Queue.TRAINING)
 MOST_AT_ONCE = 4  # in one collection

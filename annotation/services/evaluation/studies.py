@@ -5,10 +5,11 @@ from dataclasses import replace
 from annotation.engine.reports.exam import Answers, Exam
 from annotation.engine.reports.study import Study
 from annotation.engine.scorers.fiksvm import FikSvm
-from annotation.services import fitted_models, training, visual_words
 from annotation.services.access import Actor
-from annotation.services.job_runner import Progress
-from annotation.services.suggestions import Suggester
+from annotation.services.learning import fitted_models, training
+from annotation.services.learning.suggestions import Suggester
+from annotation.services.vision import visual_words
+from annotation.services.work.job_runner import Progress
 
 # The last `served_exam`: a page of the tag table, a tag and a preview each ask for the same one.
 _remembered: dict[tuple[str, int], Exam] = {}

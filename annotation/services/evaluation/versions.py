@@ -3,10 +3,11 @@
 from django.utils.formats import date_format
 
 from annotation.models import Action, Collection, Role
-from annotation.services import fitted_models, follow_ups
 from annotation.services.access import Actor
 from annotation.services.edits import editing
 from annotation.services.errors import Refused
+from annotation.services.learning import fitted_models
+from annotation.services.work import follow_ups
 
 
 def roll_back(actor: Actor, model_id: int) -> Action | None:

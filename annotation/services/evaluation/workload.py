@@ -7,10 +7,11 @@ from django.utils import timezone
 
 from annotation.models import Job, Photo
 from annotation.models.workers import Worker
-from annotation.services import analysis, leases
 from annotation.services.access import Actor
-from annotation.services.jobs import OPEN
-from annotation.services.queues import Queue
+from annotation.services.vision import analysis
+from annotation.services.work import leases
+from annotation.services.work.jobs import OPEN
+from annotation.services.work.queues import Queue
 
 LISTED = 25
 

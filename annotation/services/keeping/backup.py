@@ -18,10 +18,9 @@ from django.utils import timezone
 
 from annotation.models import Photo
 from annotation.models.files import PhotoFile
-from annotation.services import database
 from annotation.services.errors import Refused
-from annotation.services.job_runner import Progress
-from annotation.services.keeping import archive, tables
+from annotation.services.keeping import archive, database, tables
+from annotation.services.work.job_runner import Progress
 from tagsite.home import private_draft
 
 

@@ -19,11 +19,11 @@ from django.utils import timezone
 
 from annotation.models import Collection, Invitation, Synonym, Tag, TagVector
 from annotation.models.workers import Worker
-from annotation.services import database, leases
 from annotation.services.errors import Refused
-from annotation.services.job_runner import Progress
-from annotation.services.keeping import archive, tables
+from annotation.services.keeping import archive, database, tables
 from annotation.services.keeping.archive import DAMAGED, Manifest
+from annotation.services.work import leases
+from annotation.services.work.job_runner import Progress
 
 # What any command puts into a new home by itself.
 _OF_A_NEW_HOME: dict[tables.Table, Q] = {

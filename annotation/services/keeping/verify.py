@@ -16,12 +16,13 @@ from django.utils import timezone
 from annotation.formats.errors import refusing
 from annotation.models import Collection, Job, Photo
 from annotation.models.files import PhotoFile
-from annotation.services import foreground, originals
 from annotation.services.batches import batched
 from annotation.services.errors import REFUSALS
-from annotation.services.job_runner import Progress
-from annotation.services.jobs import OPEN
+from annotation.services.intake import originals
 from annotation.services.keeping import recount, tables
+from annotation.services.work import foreground
+from annotation.services.work.job_runner import Progress
+from annotation.services.work.jobs import OPEN
 
 MISSING, CHANGED, ORPHANED = "missing", "changed", "orphaned"
 # A file is stored before its row is, and one that is being sent for suggestions never gets a row.

@@ -8,17 +8,12 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.views.decorators.http import require_POST
 
-from annotation.services import (
-    flickr_imports,
-    jobs,
-    outside_tag_sets,
-    scanning,
-    sidecars,
-    table_imports,
-    vocabulary_lists,
-)
 from annotation.services.access import Actor
 from annotation.services.errors import Refused
+from annotation.services.exporting import sidecars
+from annotation.services.importing import flickr_imports, outside_tag_sets, table_imports, vocabulary_lists
+from annotation.services.intake import scanning
+from annotation.services.work import jobs
 from annotation.views.base import back, id_in, in_collection, valid
 from annotation.views.exchange.forms import FileForm, FolderForm, SidecarForm
 

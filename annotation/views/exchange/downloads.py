@@ -6,9 +6,10 @@ from django.utils.http import content_disposition_header
 from django.utils.text import slugify
 from django.views.decorators.http import require_GET
 
-from annotation.services import copies, exports, vocabulary_lists
 from annotation.services.access import Actor
 from annotation.services.errors import NotFound
+from annotation.services.exporting import copies, exports
+from annotation.services.importing import vocabulary_lists
 from annotation.views.base import in_collection
 
 BYTE_ORDER_MARK = "\ufeff"  # Without it, Excel does not read a CSV as UTF-8.

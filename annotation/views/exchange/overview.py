@@ -5,15 +5,10 @@ from typing import Any
 from django.http import HttpRequest, HttpResponse
 from django.views.decorators.http import require_GET
 
-from annotation.services import (
-    flickr_imports,
-    outside_tag_sets,
-    scanning,
-    sidecars,
-    transfers,
-    vocabulary_lists,
-)
 from annotation.services.access import Actor
+from annotation.services.exporting import sidecars
+from annotation.services.importing import flickr_imports, outside_tag_sets, transfers, vocabulary_lists
+from annotation.services.intake import scanning
 from annotation.views.base import in_collection, page
 from annotation.views.exchange.forms import SidecarForm
 

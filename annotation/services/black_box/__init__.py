@@ -1,0 +1,1 @@
+"""Selection for scores that another system gave."""

@@ -1,0 +1,1 @@
+"""What the pages and the API look up: searches, review queues, overviews."""

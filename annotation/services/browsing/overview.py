@@ -1,0 +1,53 @@
+"""How a collection stands: its counts, the work in progress, and how accurate its model measured."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from django.db.models import Count
+
+from annotation.engine.scorers.learned import Learned
+from annotation.models import FittedModel, Job, Tag
+from annotation.services.access import Actor
+from annotation.services.learning import fitted_models
+from annotation.services.vision import image_model
+from annotation.services.work import jobs
+
+
+@dataclass(frozen=True)
+class Activity:
+    ready: int
+    pending: int
+    failed: int
+    jobs: list[Job]
+    model: image_model.Status
+
+    @property
+    def total(self) -> int:
+        return self.ready + self.pending
+
+    @property
+    def is_busy(self) -> bool:
+        return bool(self.jobs) or (self.pending > 0 and self.model.is_ready)
+
+
+@dataclass(frozen=True)
+class Concreteness:
+    predictability: float | None  # None: too few examples to tell
+    measured_as_noise: bool
+
+
+def activity(actor: Actor) -> Activity:
+    counts = dict(actor.collection.photos.filter(trashed_at=None).values_list("status").annotate(Count("id")))
+    ready, pending, failed = (counts.get(status, 0) for status in ("ready", "pending", "failed"))
+    return Activity(ready, pending, failed, jobs.in_progress(actor), image_model.status())
+
+
+def model_in_use(actor: Actor) -> FittedModel | None:
+    return fitted_models.in_use(actor.collection, actor.collection.method)
+
+
+def concreteness(actor: Actor, tag: Tag) -> Concreteness:
+    state = fitted_models.current(actor.collection, "learned").scorer
+    ids, values = Learned().predictability(state)
+    measured = values[np.asarray(ids) == tag.pk]
+    return Concreteness(float(measured[0]) if len(measured) else None, tag.pk in Learned().noise_tags(state))

@@ -1,0 +1,1 @@
+"""Tags going out: tables, sidecars and tagged copies."""

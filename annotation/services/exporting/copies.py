@@ -1,0 +1,177 @@
+"""Copies of photos with their tags embedded and their pixels untouched: into a folder, or as a zip."""
+
+import io
+import itertools
+import time
+import zipfile
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import partial
+from pathlib import Path, PurePosixPath
+from typing import BinaryIO, NamedTuple
+
+from django.db.models import QuerySet
+
+from annotation.formats import xmp
+from annotation.formats.embedding import NeedsSidecar, embed_keywords
+from annotation.formats.errors import FormatError
+from annotation.formats.folders import is_raw_name
+from annotation.formats.metadata import sidecar_for
+from annotation.models import Photo
+from annotation.models.files import PhotoFile
+from annotation.services.access import Actor
+from annotation.services.batches import batched
+from annotation.services.errors import REFUSALS, Refused
+from annotation.services.exporting import exports
+from annotation.services.exporting.exported_tags import ExportedPaths, XmpTags, tags_of
+from annotation.services.intake import originals, readings
+from annotation.services.summaries import Summary
+from annotation.services.work.job_runner import Progress
+
+_CHUNK_BYTES = 2**20
+
+
+class Copy(NamedTuple):
+    name: PurePosixPath  # relative
+    chunks: Iterable[bytes]
+    sidecar: tuple[PurePosixPath, bytes] | None  # for a file that cannot hold tags
+
+
+def write_to(actor: Actor, folder: Path, progress: Progress, *, machine_tags: bool = False) -> Summary:
+    """It never overwrites a file."""
+    actor.require_administrator()
+    roots = actor.collection.indexed_folders.values_list("path", flat=True)
+    if root := next((root for root in roots if folder.resolve().is_relative_to(root)), None):
+        raise Refused(f"{folder} is within the indexed folder {root}, so the copies would be indexed too.")
+    folder.mkdir(parents=True, exist_ok=True)
+    summary = Summary()
+    for copy in _copies(actor, None, machine_tags, progress, summary):
+        try:
+            _create(folder / copy.name, copy.chunks)
+            summary.counts["copies written"] += 1
+            if copy.sidecar:
+                _create(folder / copy.sidecar[0], [copy.sidecar[1]])
+                summary.counts["with their tags in a sidecar"] += 1
+        except (OSError, FormatError) as error:
+            summary.report(str(folder / copy.name), f"Not written: {readings.reason(error)}")
+    return summary
+
+
+def zipped(
+    actor: Actor, photos: QuerySet[Photo] | None = None, *, machine_tags: bool = False
+) -> Iterator[bytes]:
+    """The zip is made as it is sent. What was passed over is listed in a last member."""
+    actor.require_originals()
+    return _zip(actor, photos, machine_tags)
+
+
+def _zip(actor: Actor, photos: QuerySet[Photo] | None, machine_tags: bool) -> Iterator[bytes]:
+    pipe, summary, now = _Pipe(), Summary(), time.localtime()[:6]
+    with zipfile.ZipFile(pipe, "w") as archive:
+        for copy in _copies(actor, photos, machine_tags, lambda *_: None, summary):
+            try:
+                with archive.open(zipfile.ZipInfo(str(copy.name), now), "w", force_zip64=True) as member:
+                    for chunk in copy.chunks:
+                        member.write(chunk)
+                        yield pipe.drain()
+            except (OSError, FormatError) as error:
+                summary.report(str(copy.name), f"This copy is incomplete: {readings.reason(error)}")
+            if copy.sidecar:
+                archive.writestr(str(copy.sidecar[0]), copy.sidecar[1])
+        if summary.problems:
+            archive.writestr(
+                "passed over.txt", "".join(f"{where}: {why}\n" for where, why in summary.problems)
+            )
+    yield pipe.drain()
+
+
+class _Pipe(io.RawIOBase):
+    def __init__(self) -> None:
+        self._written: list[bytes] = []
+
+    def write(self, data: bytes) -> int:  # type: ignore[override]
+        self._written.append(bytes(data))
+        return len(data)
+
+    def drain(self) -> bytes:
+        written, self._written = self._written, []
+        return b"".join(written)
+
+
+def _copies(
+    actor: Actor, photos: QuerySet[Photo] | None, machine_tags: bool, progress: Progress, summary: Summary
+) -> Iterator[Copy]:
+    """A copy's chunks must be read before the next copy is asked for."""
+    photo_ids = list(exports.exportable(actor, photos).order_by("id").values_list("id", flat=True))
+    exported, taken, done = ExportedPaths(actor.collection), set[str](), 0
+    for batch in batched(photo_ids, 200):
+        tags = tags_of(batch)
+        for photo in (
+            Photo.objects.filter(pk__in=batch)
+            .select_related("folder")
+            .prefetch_related("files")
+            .order_by("id")
+        ):
+            progress("Copying photos", done, len(photo_ids))
+            done += 1
+            by_machine = tags[photo.pk].by_machine if machine_tags else ()
+            written = XmpTags(exported.of(tags[photo.pk].by_people), exported.of(by_machine))
+            name = _free_name(photo, taken)
+            if written.refusal:
+                summary.report(str(name), written.refusal)
+            try:
+                for file, row in _sources(photo):
+                    with file:
+                        yield _copy(
+                            file, row, name.with_suffix(Path(row.path).suffix) if row else name, written
+                        )
+            except (OSError, *REFUSALS) as error:
+                summary.report(str(name), readings.reason(error))
+
+
+def _sources(photo: Photo) -> Iterator[tuple[BinaryIO, PhotoFile | None]]:
+    """One file, or both halves of a RAW and JPEG pair."""
+    kinds = set()
+    for row in originals.best_first(photo, photo.files.all()):
+        file = None
+        with suppress(OSError, FormatError):
+            file = None if is_raw_name(row.path) in kinds else originals.open_file(photo, row)
+        if file:
+            kinds.add(is_raw_name(row.path))
+            yield file, row
+    if not kinds:
+        yield originals.open_original(photo), None
+
+
+def _copy(file: BinaryIO, row: PhotoFile | None, name: PurePosixPath, tags: XmpTags) -> Copy:
+    try:
+        return Copy(name, embed_keywords(file, tags.paths, tags.unconfirmed), None)
+    except NeedsSidecar:
+        existing = sidecar_for(Path(row.path)) if row else None  # It has the develop settings.
+        sidecar = xmp.write_xmp(
+            readings.sidecar_bytes(existing) if existing else None, tags.paths, tags.unconfirmed
+        )
+        sidecar_name = name.with_suffix(".xmp") if is_raw_name(name.name) else PurePosixPath(f"{name}.xmp")
+        file.seek(0)
+        return Copy(name, iter(partial(file.read, _CHUNK_BYTES), b""), (sidecar_name, sidecar))
+
+
+def _free_name(photo: Photo, taken: set[str]) -> PurePosixPath:
+    """No two photos share a stem, or they would share `a.xmp`."""
+    parts = originals.labelled_path(photo).replace("\\", "_").split("/")
+    wanted = PurePosixPath(*(part if part.strip(".") else "_" for part in parts if part))
+    names = (wanted.with_stem(f"{wanted.stem} ({n})") if n > 1 else wanted for n in itertools.count(1))
+    name = next(name for name in names if str(name.with_suffix("")).casefold() not in taken)
+    taken.add(str(name.with_suffix("")).casefold())
+    return name
+
+
+def _create(path: Path, chunks: Iterable[bytes]) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("xb") as file:
+        try:
+            file.writelines(chunks)
+            file.flush()
+        except BaseException:
+            path.unlink()
+            raise

@@ -1,0 +1,44 @@
+"""A collection's tags as CSV or JSON Lines."""
+
+from collections.abc import Iterator
+
+from django.db.models import Prefetch, QuerySet
+
+from annotation.formats import tables
+from annotation.models import Photo
+from annotation.models.files import PhotoFile
+from annotation.services.access import Actor
+from annotation.services.batches import batched
+from annotation.services.errors import Refused
+from annotation.services.exporting.exported_tags import ExportedPaths, tags_of
+from annotation.services.intake import originals
+
+WRITERS = {"csv": tables.write_csv, "jsonl": tables.write_jsonl}
+
+
+def exportable(actor: Actor, photos: QuerySet[Photo] | None = None) -> QuerySet[Photo]:
+    """Not those in the trash, nor files that never were photos. A missing file's tags are still exported."""
+    photos = Photo.objects.all() if photos is None else photos
+    kept = photos.filter(collection=actor.collection, trashed_at=None)
+    return kept.exclude(status=Photo.Status.FAILED, tag_count=0, thumbnail="")
+
+
+def table(
+    actor: Actor, kind: str, photos: QuerySet[Photo] | None = None, *, machine_tags: bool = False
+) -> Iterator[str]:
+    """A line a photo, in order of path."""
+    if kind not in WRITERS:
+        raise Refused(f"Tags are exported as {' or '.join(WRITERS)}.")
+    return WRITERS[kind](_records(actor, exportable(actor, photos)), machine_tags=machine_tags)
+
+
+def _records(actor: Actor, photos: QuerySet[Photo]) -> Iterator[tables.Record]:
+    files = Prefetch("files", PhotoFile.objects.only("photo_id", "path", "state", "digest"))
+    slim = photos.select_related("folder").only("name", "digest", "folder__label").prefetch_related(files)
+    located = sorted((originals.location_for(actor, photo), photo.pk) for photo in slim.iterator(2000))
+    paths = ExportedPaths(actor.collection)
+    for batch in batched(located):
+        tags = tags_of(photo_id for _, photo_id in batch)
+        paths.full(tag_id for found in tags.values() for tag_id in found.by_people | found.by_machine)
+        for location, photo_id in batch:
+            yield location, paths.of(tags[photo_id].by_people), paths.of(tags[photo_id].by_machine)

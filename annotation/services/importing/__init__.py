@@ -1,0 +1,1 @@
+"""Tags, vocabularies and evidence coming in from other programs' files."""

@@ -1,0 +1,102 @@
+"""What files, tables and other services' exports share: finding their tags, and giving them."""
+
+from collections import defaultdict
+from collections.abc import Container, Iterable
+from dataclasses import dataclass, field
+
+from annotation.formats.keywords import Keyword, name_key, path_key
+from annotation.models import Rejection, Tagging
+from annotation.models.tags import OWN
+from annotation.services.access import Actor
+from annotation.services.batches import batched
+from annotation.services.edits import Edit, editing
+from annotation.services.errors import Refused
+from annotation.services.exporting.exported_tags import ExportedPaths
+from annotation.services.tagging import naming, taggings
+from annotation.services.tagging.tag_counts import MAX_TAGS_A_PHOTO
+from annotation.services.tagging.taggings import Pair
+from annotation.services.work.job_runner import Progress
+
+KEYWORDS_AN_EDIT = 300
+TOO_MANY = f"Some tags were passed over: a photo can have at most {MAX_TAGS_A_PHOTO}."
+
+
+@dataclass
+class Given:
+    added: int = 0
+    already_there: int = 0
+    rejected: list[Pair] = field(default_factory=list)
+    full_photos: set[int] = field(default_factory=set)
+
+
+def placed_first(keywords: Iterable[Keyword]) -> list[Keyword]:
+    """In this order a bare name finds the tag that a path beside it makes."""
+    return sorted(dict.fromkeys(keywords), key=lambda keyword: not keyword.placed)
+
+
+def resolve(
+    edit: Edit, keywords: Iterable[Keyword], *, root_if_ambiguous: bool = False
+) -> dict[Keyword, int | Refused]:
+    """Each keyword's tag id, or why it has none."""
+    if not (ordered := placed_first(keywords)):
+        return {}
+    namer, by_path = naming.Namer(edit), ExportedPaths(edit.collection).shortened()
+    for keys in batched({name_key(keyword.name) for keyword in ordered if keyword.placed}):
+        own = edit.collection.tags.filter(OWN, key__in=keys).values_list("path", "id")
+        by_path |= {path_key(path): pk for path, pk in own}
+
+    def tag_id(keyword: Keyword) -> int:
+        if keyword.placed and (known := by_path.get(path_key(keyword.path))):
+            return known
+        try:
+            return namer.imported(keyword).pk
+        except naming.Ambiguous:
+            if not root_if_ambiguous:
+                raise
+            return namer.imported(Keyword(keyword.path, placed=True)).pk
+
+    resolved: dict[Keyword, int | Refused] = {}
+    for keyword in ordered:
+        try:
+            resolved[keyword] = tag_id(keyword)
+        except Refused as refusal:
+            resolved[keyword] = refusal
+    return resolved
+
+
+def resolve_all(
+    actor: Actor, keywords: Iterable[Keyword], progress: Progress, *, root_if_ambiguous: bool = False
+) -> dict[Keyword, int | Refused]:
+    """As `resolve`, in edits that are short however many keywords there are."""
+    ordered = placed_first(keywords)
+    resolved: dict[Keyword, int | Refused] = {}
+    for batch in batched(ordered, KEYWORDS_AN_EDIT):
+        progress("Finding the tags", len(resolved), len(ordered))
+        with editing(actor) as edit:
+            resolved |= resolve(edit, batch, root_if_ambiguous=root_if_ambiguous)
+    return resolved
+
+
+def give(edit: Edit, pairs: Iterable[Pair], how: Tagging.How, overruling: Container[Pair] = ()) -> Given:
+    """Gives the tags that nobody has given yet. Only the pairs in `overruling` undo a rejection."""
+    pairs = list(dict.fromkeys(pairs))
+    present, rejected = defaultdict(set), set[Pair]()
+    for batch in batched({photo_id for photo_id, _ in pairs}):
+        rows = Tagging.objects.by_people().filter(photo_id__in=batch)
+        for photo_id, tag_id in rows.values_list("photo_id", "tag_id"):
+            present[photo_id].add(tag_id)
+        rejected.update(Rejection.objects.filter(photo_id__in=batch).values_list("photo_id", "tag_id"))
+    given, new = Given(), []
+    for pair in pairs:
+        photo_id, tag_id = pair
+        if tag_id in present[photo_id]:
+            given.already_there += 1
+        elif pair in rejected and pair not in overruling:
+            given.rejected.append(pair)
+        elif len(present[photo_id]) >= MAX_TAGS_A_PHOTO:
+            given.full_photos.add(photo_id)
+        else:
+            present[photo_id].add(tag_id)
+            new.append(pair)
+    given.added = taggings.add(edit, new, how)
+    return given

@@ -1,0 +1,61 @@
+"""Tag sets of other people's photos, which tell what goes with what before the collection can."""
+
+import hashlib
+import json
+from typing import Any
+
+from django.core.files import File
+from django.db.models import QuerySet, Sum
+
+from annotation.formats.tag_sets import MAX_SETS_BYTES, read_tag_sets
+from annotation.models import Job, OutsideTagSets, Role
+from annotation.services.access import Actor
+from annotation.services.edits import editing
+from annotation.services.errors import NotFound, Refused
+from annotation.services.importing import inbox
+from annotation.services.summaries import Summary
+from annotation.services.work.job_runner import Run
+from annotation.services.work.jobs import Kind
+from annotation.services.work.queues import Queue
+
+IMPORT_TAG_SETS = Kind("importing.outside_tag_sets:import_sent_sets", "Importing tag sets", Queue.IMPORT)
+
+MAX_SETS = 1_000_000  # in one collection
+
+
+def imported(actor: Actor) -> QuerySet[OutsideTagSets]:
+    return actor.collection.outside_tag_sets.defer("sets").order_by("id")
+
+
+def request_import(actor: Actor, file: File) -> Job:
+    actor.require(Role.OWNER)
+    return inbox.submit(IMPORT_TAG_SETS, actor, [file], MAX_SETS_BYTES)
+
+
+def import_sent_sets(run: Run, files: inbox.Stored) -> dict[str, Any]:
+    with inbox.opened(files) as (file,):
+        return import_sets(run.actor, file.read(), file.name).as_json()
+
+
+def import_sets(actor: Actor, data: bytes, name: str) -> Summary:
+    sets, problems = read_tag_sets(data)
+    summary = Summary(problems=[(f"{name}, line {line}", message) for line, message in problems])
+    digest = hashlib.sha256(json.dumps(sorted(sets)).encode()).hexdigest()
+    with editing(actor, Role.OWNER) as edit:
+        earlier = edit.collection.outside_tag_sets
+        if earlier.filter(digest=digest).exists():
+            summary.counts["tag sets already there"] = len(sets)
+            return summary
+        if len(sets) + (earlier.aggregate(total=Sum("count"))["total"] or 0) > MAX_SETS:
+            raise Refused(f"A collection can have at most {MAX_SETS:,} outside tag sets.")
+        earlier.create(name=name, digest=digest, count=len(sets), sets=sets)
+        edit.labels_changed = True
+    summary.counts["tag sets added"] = len(sets)
+    return summary
+
+
+def remove(actor: Actor, import_id: int) -> None:
+    with editing(actor, Role.OWNER) as edit:
+        if not edit.collection.outside_tag_sets.filter(pk=import_id).delete()[0]:
+            raise NotFound("There are no such tag sets.")
+        edit.labels_changed = True

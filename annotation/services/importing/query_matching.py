@@ -1,0 +1,106 @@
+"""Which photos and tags the lines of a log of ranks or clicks mean."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from itertools import chain
+from pathlib import PurePosixPath
+
+from annotation.engine.fiksvm.examples import MOST_TAGS
+from annotation.engine.fiksvm.relevance import normalised
+from annotation.formats.keywords import Keyword, name_key
+from annotation.models import Collection, Role, Synonym
+from annotation.models.tags import OWN
+from annotation.services.access import Actor
+from annotation.services.batches import batched
+from annotation.services.edits import editing
+from annotation.services.errors import REFUSALS, NotFound, Refused
+from annotation.services.importing.imported_tags import KEYWORDS_AN_EDIT
+from annotation.services.importing.photo_names import PhotoNames
+from annotation.services.summaries import Summary
+from annotation.services.tagging import naming
+from annotation.services.work.job_runner import Progress
+
+NO_SUCH_PHOTO = "No photo in the collection has this path, name or stem."
+
+
+def query_key(text: str) -> str:
+    """Equal for a query and the tag that it counts for."""
+    return normalised(name_key(text))
+
+
+def tags_by_query(collection: Collection) -> dict[str, list[int]]:
+    """The ids of the collection's own tags. A tag's name comes before another's synonym."""
+    own = collection.tags.filter(OWN)
+    named, synonymous = defaultdict(list), defaultdict(list)
+    for key, tag_id in own.values_list("key", "id"):
+        named[query_key(key)].append(tag_id)
+    for key, tag_id in Synonym.objects.filter(tag__in=own, is_starter=False).values_list("key", "tag_id"):
+        synonymous[query_key(key)].append(tag_id)
+    return {**synonymous, **named}
+
+
+def make_tags(actor: Actor, photo_counts: Counter[str], least: int, progress: Progress) -> Summary:
+    """Lists the queries that have at least so many photos as tags, so that the scorers see them."""
+    summary = Summary()
+    frequent = [query for query, count in photo_counts.most_common() if count >= least]
+    if frequent[MOST_TAGS:]:
+        summary.report("New tags", f"Only the {MOST_TAGS:,} most frequent of {len(frequent):,} were made.")
+    for batch in batched(frequent[:MOST_TAGS], KEYWORDS_AN_EDIT):
+        progress("Making tags", summary.counts["tags made"], min(len(frequent), MOST_TAGS))
+        with editing(actor, Role.OWNER) as edit:
+            namer, tag_ids = naming.Namer(edit), []
+            for query in batch:
+                try:
+                    # A starter word keeps its spelling and its place.
+                    tag = naming.find(edit.collection, query) or namer.typed(Keyword((query,), placed=False))
+                    tag_ids.append(tag.pk)
+                except REFUSALS as refusal:
+                    summary.report("New tags", refusal)
+            made = edit.update(edit.collection.tags.filter(pk__in=tag_ids, listed=False), listed=True)
+            edit.summary = f"Made tags of frequent queries ({made})"
+        summary.counts["tags made"] += made
+    return summary
+
+
+class PhotoStems:
+    """As `PhotoNames`, but a name may lack its extension, as Clickture's keys and ImageCLEF's ids do."""
+
+    def __init__(self, actor: Actor) -> None:
+        self._actor = actor
+        self._extensions: dict[str, set[str]] = defaultdict(set)  # by what a row's last part may be
+        names = actor.collection.photos.values_list("name", flat=True)
+        paths = actor.collection.files.values_list("path", flat=True)
+        for name in map(_last_part, chain(names.iterator(), paths.iterator())):
+            extension = PurePosixPath(name).suffix
+            self._extensions[name].add("")
+            self._extensions[name.removesuffix(extension)].add(extension)
+
+    def may_know(self, row: str) -> bool:
+        """Quick enough for every line, so that those of other photos need not be kept."""
+        return _last_part(row) in self._extensions
+
+    def find_all(self, rows: Iterable[str]) -> dict[str, int | Refused]:
+        """Each row's photo id, or why it has none."""
+        spellings = {
+            row: [row + extension for extension in self._extensions[_last_part(row)]] for row in rows
+        }
+        names = PhotoNames(self._actor, chain.from_iterable(spellings.values()))
+        return {row: _only_photo(names, candidates) for row, candidates in spellings.items()}
+
+
+def _only_photo(names: PhotoNames, spellings: list[str]) -> int | Refused:
+    found = set()
+    for spelling in spellings:
+        try:
+            found.add(names.find(spelling))
+        except NotFound:
+            continue
+        except Refused as refusal:
+            return refusal
+    if len(found) > 1:
+        return Refused(f"{len(found)} photos have this stem. Give the extension too.")
+    return found.pop() if found else NotFound(NO_SUCH_PHOTO)
+
+
+def _last_part(path: str) -> str:
+    return name_key(path.replace("\\", "/").rpartition("/")[2])

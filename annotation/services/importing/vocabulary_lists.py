@@ -1,0 +1,125 @@
+"""Vocabularies in and out: a plain list of names, Lightroom's keyword list, or one that ships."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+from django.core.files import File
+
+from annotation.engine import imageclef
+from annotation.formats.keyword_lists import MAX_LIST_BYTES, Entry, read_keyword_list, write_keyword_list
+from annotation.formats.keywords import Keyword, name_key
+from annotation.models import Job, Role, Synonym, Tag
+from annotation.models.tags import OWN
+from annotation.services.access import Actor
+from annotation.services.batches import batched
+from annotation.services.edits import Edit, editing
+from annotation.services.errors import NotFound, Refused
+from annotation.services.importing import imported_tags, inbox
+from annotation.services.people import collections
+from annotation.services.summaries import Summary
+from annotation.services.tagging.naming import MAX_TAGS, Ambiguous
+from annotation.services.work.job_runner import Progress, Run
+from annotation.services.work.jobs import Kind
+from annotation.services.work.queues import Queue
+
+IMPORT_VOCABULARY = Kind(
+    "importing.vocabulary_lists:import_sent_list", "Importing a vocabulary", Queue.IMPORT
+)
+
+SHIPPED = {"imageclef-2014": imageclef.TAGS}
+
+
+def shipped(name: str) -> list[Entry]:
+    if name not in SHIPPED:
+        raise NotFound("There is no vocabulary of that name.")
+    return [Entry((word,)) for word in SHIPPED[name]]
+
+
+def request_import(actor: Actor, source: File | str, *, only: bool = False) -> Job:
+    """`source` is a file, or the name of a shipped vocabulary."""
+    actor.require(Role.OWNER)
+    files, name = ([], source) if isinstance(source, str) else ([source], "")
+    return inbox.submit(IMPORT_VOCABULARY, actor, files, MAX_LIST_BYTES, name=name, only=only)
+
+
+def import_sent_list(run: Run, files: inbox.Stored, name: str, only: bool) -> dict[str, Any]:
+    with inbox.opened(files) as sent:
+        entries = read_keyword_list(sent[0].read()) if sent else shipped(name)
+        return import_list(run.actor, entries, name or sent[0].name, run.progress, only=only).as_json()
+
+
+def import_list(
+    actor: Actor, entries: Sequence[Entry], name: str, progress: Progress, *, only: bool = False
+) -> Summary:
+    """With `only`, these become the whole of a closed vocabulary. No photo loses a tag."""
+    actor.require(Role.OWNER)
+    if not entries:
+        raise Refused(f"{name} has no tags in it.")
+    if len(entries) > MAX_TAGS:
+        raise Refused(f"{name} has {len(entries):,} tags, and a collection can have at most {MAX_TAGS:,}.")
+    summary = Summary()
+    by_tag = _entries_by_tag(actor, entries, name, progress, summary)
+    # A category only groups its keywords, so it is not suggested.
+    wanted = {tag_id for tag_id, entry in by_tag if entry.exported}
+    with editing(actor, Role.OWNER) as edit:
+        listed = set(edit.collection.tags.filter(listed=True).values_list("id", flat=True))
+        summary.counts["tags listed"] = _update(edit, wanted - listed, listed=True)
+        summary.counts["already listed"] = len(wanted & listed)
+        summary.counts["no longer listed"] = _update(edit, listed - wanted if only else set(), listed=False)
+        categories = {tag_id for tag_id, entry in by_tag if not entry.exported}
+        summary.counts["marked never export"] = _update(edit, categories, never_export=True)
+        summary.counts["synonyms added"] = _add_synonyms(edit, by_tag)
+        edit.summary = f"Imported the vocabulary {name}"
+    if only:
+        collections.configure(actor, closed_vocabulary=True)
+    return summary
+
+
+def keyword_list(actor: Actor) -> str:
+    """The collection's own tags, as Lightroom's keyword list."""
+    synonyms = defaultdict(list)
+    rows = Synonym.objects.filter(tag__collection=actor.collection, is_starter=False).order_by("key")
+    for tag_id, name in rows.values_list("tag_id", "name"):
+        synonyms[tag_id].append(name)
+    own = set(actor.collection.tags.filter(OWN).values_list("id", flat=True))
+    tags = list(actor.collection.tags.values_list("id", "path", "never_export"))
+    branches = {tuple(path[:depth]) for pk, path, _ in tags if pk in own for depth in range(1, len(path) + 1)}
+    return write_keyword_list(
+        Entry(tuple(path), tuple(synonyms[pk]), exported=not never_export)
+        for pk, path, never_export in tags
+        if tuple(path) in branches
+    )
+
+
+def _entries_by_tag(
+    actor: Actor, entries: Sequence[Entry], name: str, progress: Progress, summary: Summary
+) -> list[tuple[int, Entry]]:
+    # A flat list says nothing of the tree, so its names mean the collection's tags wherever they are.
+    placed = any(len(entry.path) > 1 for entry in entries)
+    resolved = imported_tags.resolve_all(actor, (Keyword(entry.path, placed) for entry in entries), progress)
+    by_tag = []
+    for entry in entries:
+        outcome = resolved[Keyword(entry.path, placed)]
+        if isinstance(outcome, Ambiguous):
+            by_tag += [(tag.pk, entry) for tag in outcome.candidates]
+        elif isinstance(outcome, int):
+            by_tag.append((outcome, entry))
+        else:
+            summary.report(f"{name}, line {entry.line}", outcome)
+    return by_tag
+
+
+def _update(edit: Edit, tag_ids: set[int], **values: bool) -> int:
+    batches = (Tag.objects.filter(pk__in=batch).exclude(**values) for batch in batched(tag_ids))
+    return sum(edit.update(tags, **values) for tags in batches)
+
+
+def _add_synonyms(edit: Edit, by_tag: Sequence[tuple[int, Entry]]) -> int:
+    wanted = {(tag_id, name_key(name)): name for tag_id, entry in by_tag for name in entry.synonyms}
+    rows = Synonym.objects.filter(tag__collection=edit.collection) if wanted else Synonym.objects.none()
+    adopted = [row.pk for row in rows if wanted.pop((row.tag_id, row.key), None) and row.is_starter]
+    for batch in batched(adopted):
+        edit.update(Synonym.objects.filter(pk__in=batch), is_starter=False)
+    edit.create([Synonym(tag_id=tag_id, key=key, name=name) for (tag_id, key), name in wanted.items()])
+    return len(wanted) + len(adopted)

@@ -1,0 +1,1 @@
+"""Photos coming in: folders on the server, and uploads."""

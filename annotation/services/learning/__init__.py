@@ -1,0 +1,1 @@
+"""The engine's arrays from rows, fitted models, and the suggestions that they give."""

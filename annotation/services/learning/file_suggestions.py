@@ -1,0 +1,146 @@
+"""Suggestions for files on this machine, in a command's own process. Nothing of them is stored."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from annotation.engine.siglip.store import MODEL_ID
+from annotation.formats import folders
+from annotation.formats.errors import FormatError
+from annotation.formats.keywords import Keyword
+from annotation.models import Features
+from annotation.services.access import Actor
+from annotation.services.batches import batched
+from annotation.services.errors import REFUSALS, Refused
+from annotation.services.importing import table_imports
+from annotation.services.intake import adding, readings
+from annotation.services.learning import fitted_models, probes
+from annotation.services.learning.suggestions import Suggester, Suggestion
+from annotation.services.vision import image_model, inference, tag_vectors, visual_words
+from annotation.services.work import follow_ups, foreground
+from annotation.services.work.job_runner import Progress
+
+FILES_A_STEP = 64
+
+Files = dict[Path, list[Keyword]]  # each with its start tags
+
+
+@dataclass(frozen=True)
+class Answer:
+    file: Path
+    suggestions: list[Suggestion] | None  # None if the file cannot be read
+    problem: str = ""
+
+
+def gather(paths: Sequence[Path], table: Path | None, warn: Callable[[str], None]) -> Files:
+    files: Files = {}
+    for path in map(_absolute, paths):
+        if path.is_dir():
+            walk = folders.walk(path, lambda where, message: warn(f"{where}: {message}"))
+            files |= {Path(found.path): [] for found in walk}
+        else:
+            files[path] = []
+    if table:
+        content = adding.read_table_file(table)
+        paths_of = table_imports.files_named(content, table.parent)
+        for line, message in content.problems:
+            warn(f"{table}, line {line}: {message}")
+        for row in content.rows:
+            files.setdefault(_absolute(Path(paths_of.get(row.file) or table.parent / row.file)), []).extend(
+                row.keywords
+            )
+    if not files:
+        raise Refused("No photo was found there.")
+    return files
+
+
+def ready_suggester(actor: Actor, method: str | None, strategy: str | None, progress: Progress) -> Suggester:
+    """First does what a running site's workers would have done."""
+    collection = actor.collection
+    suggester = Suggester(actor, method, strategy)
+    image_model.prepare(progress)
+    if tag_vectors.lacking(collection):
+        foreground.run(follow_ups.EMBED_TAGS, collection, progress)
+    last = fitted_models.versions(collection, suggester.method).first()
+    is_stale = last is None or last.labels_revision < collection.labels_revision
+    if is_stale and len(suggester.library) and not suggester.scorer.needs_start_tag:
+        foreground.run(follow_ups.LEARN, collection, progress, method=suggester.method)
+    collection.refresh_from_db()
+    return Suggester(actor, method, strategy)
+
+
+def suggest(
+    suggester: Suggester, files: Files, start_tags: Sequence[Keyword], top: int | None, progress: Progress
+) -> Iterator[Answer]:
+    for probed in probe(suggester, files, start_tags, progress):
+        ready = {path: found for path, found in probed.items() if isinstance(found, probes.Probe)}
+        photos = probes.as_photos(suggester, list(ready.values()))
+        answers = {
+            path: Answer(path, suggestions, suggester.obstacle(photos, row))
+            for row, (path, suggestions) in enumerate(zip(ready, suggester.suggest(photos, top), strict=True))
+        }
+        yield from (answers.get(path) or Answer(path, None, str(found)) for path, found in probed.items())
+
+
+def probe(
+    suggester: Suggester, files: Files, start_tags: Sequence[Keyword], progress: Progress
+) -> Iterator[dict[Path, probes.Probe | str]]:
+    """A few files at a time, each ready to be scored, or else with the reason why not."""
+    collection = suggester.actor.collection
+    for_all = probes.start_tag_ids(collection, start_tags)
+    codebook = visual_words.codebook_for(collection, suggester.method)
+    for step, paths in enumerate(batched(files, FILES_A_STEP)):
+        progress("Looking at photos", step * FILES_A_STEP, len(files))
+        read = dict(zip(paths, inference.threads().map(_read, paths), strict=True))
+        digests = [reading.digest for reading in read.values() if isinstance(reading, readings.Reading)]
+        features = Features.objects.filter(
+            photo__collection=collection, photo__digest__in=digests, model=MODEL_ID
+        )
+        stored = {row.photo.digest: row for row in features.select_related("photo")}
+        descriptions = inference.threads().map(partial(_describe, stored, codebook), read.values())
+
+        probed: dict[Path, probes.Probe | str] = {}
+        for (path, reading), description in zip(read.items(), descriptions, strict=True):
+            if isinstance(description, str) or isinstance(reading, str):
+                probed[path] = str(description)
+                continue
+            try:
+                tag_ids = probes.start_tag_ids(collection, files[path], reading.metadata.keywords or ())
+            except REFUSALS as refusal:
+                probed[path] = str(refusal)
+                continue
+            twin = stored.get(reading.digest)
+            probed[path] = probes.Probe(
+                description, reading.metadata, for_all + tag_ids, twin.photo if twin else None
+            )
+        yield probed
+
+
+def _absolute(path: Path) -> Path:
+    return Path(os.path.normpath(path.absolute()))
+
+
+def _read(path: Path) -> readings.Reading | str:
+    try:
+        reading = readings.read(readings.look_at(str(path)))
+    except (OSError, FormatError) as error:
+        return readings.reason(error)
+    return reading.refusal or reading
+
+
+def _describe(
+    stored: dict[str, Features], codebook: np.ndarray | None, reading: readings.Reading | str
+) -> probes.Look | str:
+    if isinstance(reading, str):
+        return reading
+    if codebook is None and (known := stored.get(reading.digest)):
+        return probes.Look(bytes(known.embedding), bytes(known.cedd))
+    try:
+        with Path(reading.found.path).open("rb") as file:
+            return probes.look_at(file, codebook)
+    except (OSError, FormatError) as error:
+        return readings.reason(error)

@@ -1,0 +1,114 @@
+"""Publishing a fit as arrays, and reading it back."""
+
+import io
+import logging
+import uuid
+import zipfile
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from django.core.files.base import ContentFile
+from django.core.files.storage import default_storage
+from django.db.models import Case, QuerySet, When
+
+from annotation.engine.scorers.base import State
+from annotation.engine.siglip.store import MODEL_ID
+from annotation.models import Collection, FittedModel
+from annotation.services.work import follow_ups
+
+logger = logging.getLogger(__name__)
+
+VERSIONS_KEPT = 5
+# Scores of held-out photos share the file, but only the tuning pages read them.
+_ANSWERS = "answers"
+_DAMAGE = (FileNotFoundError, ValueError, EOFError, zipfile.BadZipFile)
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """Empty before the first fit."""
+
+    scorer: State = field(default_factory=dict)
+    tuning: State = field(default_factory=dict)
+    assurance: State = field(default_factory=dict)
+    scale: State = field(default_factory=dict)  # a `ScoreScale`, if the scores are no probabilities
+
+
+UNFITTED = Fit()
+
+
+def versions(collection: Collection, method: str) -> QuerySet[FittedModel]:
+    """Newest first."""
+    return collection.fitted_models.filter(method=method, image_model=MODEL_ID).order_by("-id")
+
+
+def in_use(collection: Collection, method: str) -> FittedModel | None:
+    """The version that someone rolled back to, or else the newest."""
+    return _by_precedence(collection, method).first()
+
+
+def current(collection: Collection, method: str) -> Fit:
+    name = _by_precedence(collection, method).values_list("arrays", flat=True).first()
+    try:
+        return _read(name) if name else UNFITTED
+    except _DAMAGE as error:
+        _discard(collection, str(name), error)
+        return current(collection, method)
+
+
+def answers(model: FittedModel) -> State:
+    """What `publish` was given as `held_out`."""
+    try:
+        return _arrays(model.arrays.name, _ANSWERS)[_ANSWERS]
+    except _DAMAGE as error:
+        _discard(model.collection, model.arrays.name, error)
+        return {}
+
+
+def publish(
+    collection: Collection, method: str, fit: Fit, held_out: State | None = None, **facts: Any
+) -> FittedModel:
+    """The old model serves until this one's row exists."""
+    content, parts = io.BytesIO(), vars(fit) | {_ANSWERS: held_out or {}}
+    arrays: dict[str, Any] = {
+        f"{part}/{name}": array for part, state in parts.items() for name, array in state.items()
+    }
+    np.savez(content, **arrays)
+    name = default_storage.save(
+        f"models/{collection.pk}/{uuid.uuid4()}.npz", ContentFile(content.getbuffer())
+    )
+    row = collection.fitted_models.create(method=method, image_model=MODEL_ID, arrays=name, **facts)
+    held = Collection.objects.get(pk=collection.pk).held_model_id  # It may have been set during the fit.
+    for old in collection.fitted_models.filter(method=method).order_by("-id")[VERSIONS_KEPT:]:
+        if old.pk != held:
+            old.delete()
+            default_storage.delete(old.arrays.name)
+    return row
+
+
+def _by_precedence(collection: Collection, method: str) -> QuerySet[FittedModel]:
+    held_first = Case(When(pk=collection.held_model_id or 0, then=0), default=1)
+    return versions(collection, method).order_by(held_first, "-id")
+
+
+def _discard(collection: Collection, name: str, error: Exception) -> None:
+    logger.warning("The fitted model %s is damaged (%s), and will be made again.", name, error)
+    collection.fitted_models.filter(arrays=name).delete()
+    follow_ups.LEARN.request(collection, force=True)
+
+
+@lru_cache(8)
+def _read(name: str) -> Fit:
+    return Fit(**_arrays(name, *vars(UNFITTED)))
+
+
+def _arrays(name: str, *parts: str) -> dict[str, State]:
+    found: dict[str, State] = {part: {} for part in parts}
+    with default_storage.open(name) as file, np.load(file, allow_pickle=False) as arrays:
+        for key in arrays:
+            part, _, array_name = key.partition("/")
+            if part in found:
+                found[part][array_name] = arrays[key]
+    return found

@@ -1,0 +1,90 @@
+"""Refitting a collection's model, and tuning its selection, when people have said enough that is new."""
+
+import time
+from dataclasses import asdict, replace
+
+from scipy import sparse
+
+from annotation.engine.assurance import Assurance
+from annotation.engine.reports.exam import Answers
+from annotation.engine.score_scale import ScoreScale
+from annotation.engine.scorers.fiksvm import FikSvm
+from annotation.engine.selection.tuning import tune
+from annotation.models import Collection, FittedModel, Job
+from annotation.services.learning import fitted_models, methods, similarities, snapshots, svm_training
+from annotation.services.learning.fitted_models import Fit
+from annotation.services.learning.words import Words
+from annotation.services.vision import image_model, visual_words
+from annotation.services.work import follow_ups
+from annotation.services.work.job_runner import Progress, Run
+
+# Scoring reads the live library, so a fit goes stale only slowly.
+STALE_SHARE = 0.02
+
+
+def learn(run: Run, force: bool = False, method: str | None = None) -> None:
+    collection = run.collection
+    method = method or collection.method
+    last = fitted_models.versions(collection, method).first()
+    if last and last.summary.get("settings", {}) != vars(methods.scorer_for(collection, method)):
+        last = None  # What was measured with another |G| or |N| no longer holds.
+    if last and last.labels_revision >= collection.labels_revision:
+        return
+    if not force and last and _changed_photos(collection, last) < STALE_SHARE * last.photo_count:
+        follow_ups.after_analysis(collection)
+        return
+    if not force and follow_ups.EMBED_TAGS.jobs(collection).filter(state=Job.State.RUNNING).exists():
+        follow_ups.after_labels_change(collection)  # A fit made now would lack the new tags' meanings.
+        return
+    run.progress("Counting tags that go together")
+    similarities.refresh(collection)
+    if image_model.status().is_ready:
+        fit(collection, method, run.progress)
+    follow_ups.RESCORE.request(collection, delay=1)
+
+
+def fit(collection: Collection, method: str, progress: Progress) -> None:
+    scorer = methods.scorer_for(collection, method)
+    snapshot = snapshots.library(collection)
+    library, vocabulary = snapshot.photos, snapshot.words.vocabulary
+    if not (len(library) and len(vocabulary)):
+        return
+    started, revision = time.monotonic(), collection.revision
+    if method == visual_words.METHOD:
+        visual_words.prepare(collection, progress)
+        library = visual_words.attached(library)
+    if isinstance(scorer, FikSvm):
+        state, revision = svm_training.fit(collection, method, library, vocabulary, progress)
+    else:
+        progress("Fitting the model", 0, 0)
+        state = scorer.fit(library, vocabulary)
+
+    progress("Measuring it on held-out photos", 0, 0)
+    tuned = tune(scorer, library, vocabulary, outside_similarities(collection, snapshot.words), state)
+    report, assurance, scale = tuned.report, {}, {}
+    if not scorer.calibrated:  # Such a method is served with its best C, whatever measured best.
+        report = replace(report, strategy="top-k", accuracy=report.strategies.get("top-k"))
+        scale = vars(ScoreScale.measure(tuned.trial)) if tuned.trial else {}
+    elif tuned.trial:
+        assurance = vars(Assurance.measure(tuned.trial, vocabulary.ids))
+    answers = Answers.of(tuned, library)
+    fitted_models.publish(
+        collection,
+        method,
+        Fit(state, tuned.tuning.to_arrays(vocabulary.ids), assurance, scale),
+        answers.to_arrays(vocabulary) if answers else None,
+        labels_revision=revision,
+        photo_count=len(library),
+        seconds=time.monotonic() - started,
+        summary=asdict(report) | {"settings": vars(scorer)},
+    )
+    collection.svm_trainings.filter(method=method).delete()
+
+
+def outside_similarities(collection: Collection, words: Words) -> sparse.csr_array | None:
+    """None if the library alone gives them: `tune` then works them out, blind to its test photos."""
+    return similarities.matrix(collection, words) if collection.outside_tag_sets.exists() else None
+
+
+def _changed_photos(collection: Collection, last: FittedModel) -> int:
+    return collection.photos.filter(revision__gt=last.labels_revision).count()

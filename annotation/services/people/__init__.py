@@ -1,0 +1,1 @@
+"""Accounts, collections and their members."""

@@ -1,0 +1,1 @@
+"""Tags and taggings, and the history that undoes changes to them."""

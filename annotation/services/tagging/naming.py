@@ -1,0 +1,154 @@
+"""From the words that people and files use to the collection's tags, making those that are missing."""
+
+import re
+from collections.abc import Sequence
+
+from django.db.models import Q
+
+from annotation.formats.keywords import MAX_DEPTH, Keyword, clean_name, clean_path, name_key
+from annotation.models import Collection, Tag
+from annotation.models.tags import OWN
+from annotation.services.edits import Edit
+from annotation.services.errors import Refused
+from annotation.services.tagging import tag_tree
+
+MAX_TAGS = 100_000
+
+
+class Ambiguous(Refused):
+    def __init__(self, name: str, candidates: Sequence[Tag]) -> None:
+        super().__init__(f"“{name}” fits several tags: {'; '.join(map(str, candidates))}.")
+        self.candidates = candidates
+
+
+def find(collection: Collection, name: str) -> Tag | None:
+    """The one tag that a bare name means. The collection's own words come before starter words."""
+    key = name_key(clean_name(name))
+    named = list(collection.tags.filter(key=key).order_by("id"))
+    candidates = (
+        [tag for tag in named if tag.is_own]
+        or list(collection.tags.filter(synonyms__key=key, synonyms__is_starter=False).order_by("id"))
+        or [tag for tag in named if not tag.is_starter]
+        or named
+    )
+    if len(candidates) > 1:
+        raise Ambiguous(name, candidates)
+    return candidates[0] if candidates else None
+
+
+def find_path(collection: Collection, path: Sequence[str]) -> Tag | None:
+    tag = None
+    for name in path:
+        if not (tag := collection.tags.filter(parent=tag, key=name_key(clean_name(name))).first()):
+            return None
+    return tag
+
+
+def find_keyword(collection: Collection, keyword: Keyword) -> Tag | None:
+    return find_path(collection, keyword.path) if keyword.placed else find(collection, keyword.name)
+
+
+def parse(collection: Collection, text: str) -> Keyword:
+    """What someone typed: a name, or a path such as "Places|Paris" or "Places > Paris"."""
+    parts = [part for part in re.split(r"\||›|\s>\s", text) if part.strip()]
+    if len(parts) < 2 or collection.tags.filter(key=name_key(clean_name(text))).exists():
+        return Keyword((clean_name(text),), placed=False)
+    return Keyword(clean_path(parts), placed=True)
+
+
+def existing(collection: Collection, text: str) -> Tag:
+    if tag := find_keyword(collection, parse(collection, text)):
+        return tag
+    raise Refused(f"There is no tag “{text}”.")
+
+
+def check_in_vocabulary(collection: Collection, tag: Tag | None, name: str) -> None:
+    if collection.closed_vocabulary and not (tag and tag.listed):
+        raise Refused(f"“{name}” is not in this collection's closed vocabulary.")
+
+
+class Namer:
+    """Resolves names within one edit.
+
+    A starter word that gave way stays so after an undo, since others may have used it by then.
+    """
+
+    def __init__(self, edit: Edit) -> None:
+        self._edit = edit
+        self._collection = edit.collection
+        self._known: dict[Keyword, Tag] = {}
+        self._claimed: set[int] = set()  # in use, though the counts do not show it until the edit ends
+        self._parents: dict[tuple[str, ...], Tag] = {}
+        self._placed: set[int] = set()  # named as parents in this edit, so they must stay where they are
+        self._room: int | None = None
+
+    def typed(self, keyword: Keyword) -> Tag:
+        """The tag for what a person typed or sent. A closed vocabulary takes no new words this way."""
+        collection = self._collection
+        tag = find_keyword(collection, keyword)
+        check_in_vocabulary(collection, tag, keyword.name)
+        if tag is None or (tag.is_starter and not collection.uses_starter_words):
+            return self.imported(keyword)
+        if self._is_unused_starter(tag) and tag.name != keyword.name:
+            self._respell(tag, keyword.name, tag.parent)
+        self._claimed.add(tag.pk)
+        return tag
+
+    def imported(self, keyword: Keyword) -> Tag:
+        """The tag for a keyword from a file. Raises `Ambiguous` for a bare name that fits several."""
+        if keyword not in self._known:
+            tag = None if keyword.placed else find(self._collection, keyword.name)
+            if tag is None or self._is_unused_starter(tag):
+                tag = self._at(keyword.path)
+            self._known[keyword] = tag
+            self._claimed.add(tag.pk)
+        return self._known[keyword]
+
+    def _parent_at(self, path: tuple[str, ...]) -> Tag:
+        if path not in self._parents:
+            # A starter word that is already in this place stays one, and so is still suggested.
+            tag = find_path(self._collection, path)
+            self._parents[path] = tag if tag and tag.path == list(path) else self._at(path)
+            self._placed.add(self._parents[path].pk)
+        return self._parents[path]
+
+    def _at(self, path: tuple[str, ...]) -> Tag:
+        if len(path) > MAX_DEPTH:
+            raise Refused(f"A tag cannot be more than {MAX_DEPTH} levels deep.")
+        name = clean_name(path[-1])
+        parent = self._parent_at(path[:-1]) if len(path) > 1 else None
+        named = list(self._collection.tags.filter(key=name_key(name)))
+        parent_id = parent.pk if parent else None
+        tag = next((tag for tag in named if tag.parent_id == parent_id), None)
+        # A starter word that nobody uses gives way: it takes the owner's spelling and place.
+        tag = tag or next(
+            (tag for tag in named if self._is_unused_starter(tag) and self._may_move(tag)), None
+        )
+        if tag is None:
+            return self._create(name, parent)
+        if self._is_unused_starter(tag):
+            self._respell(tag, name, parent, is_starter=False, description="", never_suggest=False)
+        return tag
+
+    def _is_unused_starter(self, tag: Tag) -> bool:
+        return tag.is_starter and not tag.is_own and tag.pk not in self._claimed
+
+    def _may_move(self, tag: Tag) -> bool:
+        below = tag_tree.with_descendants([tag.pk])
+        in_use = Tag.objects.filter(OWN | Q(is_starter=False), pk__in=below)
+        return not (below & (self._claimed | self._placed) or in_use.exists())
+
+    def _respell(self, tag: Tag, name: str, parent: Tag | None, **changes: object) -> None:
+        Tag.objects.filter(pk=tag.pk).update(name=name, parent=parent, **changes)
+        self._edit.refresh_paths([tag.pk])
+        self._edit.touch_tags([tag.pk])
+        tag.refresh_from_db()
+
+    def _create(self, name: str, parent: Tag | None) -> Tag:
+        self._room = (MAX_TAGS - self._collection.tags.count() if self._room is None else self._room) - 1
+        if self._room < 0:
+            raise Refused(f"A collection can have at most {MAX_TAGS:,} tags.")
+        path = [*(parent.path if parent else []), name]
+        tag = Tag(collection=self._collection, name=name, key=name_key(name), parent=parent, path=path)
+        self._edit.create([tag])
+        return tag

@@ -1,0 +1,47 @@
+"""From a file or a text to its vectors. Only workers and commands call this."""
+
+import os
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cache
+from typing import BinaryIO
+
+import numpy as np
+from PIL import Image
+
+from annotation.engine import cedd
+from annotation.formats import images
+from annotation.services.vision import decoders, image_model, vectors
+
+# Enough for the model's 224 pixels and a sharp thumbnail; a 12 MP JPEG decodes to this at an eighth.
+SHORTEST_SIDE = 360
+# Each thread may hold a large decoded photo, so more cores than this go unused by one process.
+MAX_THREADS = 8
+
+
+@dataclass(frozen=True)
+class Description:
+    """As the fields of `Features` hold it."""
+
+    embedding: bytes
+    cedd: bytes
+
+
+def decode(file: BinaryIO) -> images.Decoded:
+    return decoders.decode(file, SHORTEST_SIDE)
+
+
+def describe(image: Image.Image) -> Description:
+    embedding = image_model.image_encoder().embed(image)
+    return Description(vectors.to_bytes(embedding), cedd.pack(cedd.describe(np.asarray(image))))
+
+
+def thread_count() -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(cores, MAX_THREADS)
+
+
+@cache
+def threads() -> ThreadPoolExecutor:
+    """One thread a core, shared by the process's tasks. Decoders and the model release the GIL."""
+    return ThreadPoolExecutor(thread_count(), thread_name_prefix="inference")

@@ -1,0 +1,79 @@
+"""Text vectors of tags: shipped for the starter words, and made by a worker for the rest."""
+
+import hashlib
+from collections.abc import Sequence
+from functools import cache
+
+import numpy as np
+from django.db.models import F, Q
+
+from annotation.engine import prompts, starter
+from annotation.engine.siglip.store import MODEL_ID
+from annotation.formats.keywords import name_key
+from annotation.models import Collection, Tag, TagVector
+from annotation.models.tags import OWN
+from annotation.services import access
+from annotation.services.batches import batched
+from annotation.services.edits import editing
+from annotation.services.vision import image_model, inference, vectors
+from annotation.services.work.job_runner import Run
+
+TAGS_A_STEP = 32
+
+
+def shipped(key: str, description: str) -> np.ndarray | None:
+    return _shipped().get((key, description))
+
+
+def recipe(name: str, description: str) -> str:
+    """Changes whenever the tag's vector would."""
+    return hashlib.sha256(repr([MODEL_ID, prompts.prompts_for(name, description)]).encode()).hexdigest()
+
+
+def lacking(collection: Collection) -> list[Tag]:
+    """The most used first. An unused tag that is no starter word is never suggested, so it needs none."""
+    tags = collection.tags.filter(OWN | Q(is_starter=True)).annotate(made_from=F("vector__made_from"))
+    return [
+        tag
+        for tag in tags.only("collection", "name", "key", "description").order_by("-photo_count", "id")
+        if shipped(tag.key, tag.description) is None and tag.made_from != recipe(tag.name, tag.description)
+    ]
+
+
+def embed_missing(run: Run) -> None:
+    if not image_model.is_ready():  # Getting it ready asks for this job again.
+        return
+    tags = lacking(run.collection)
+    done = 0
+    for batch in batched(tags, TAGS_A_STEP):
+        run.progress("", done, len(tags))
+        _store(
+            run.collection,
+            batch,
+            list(inference.threads().map(lambda tag: embed(tag.name, tag.description), batch)),
+        )
+        done += len(batch)
+
+
+def embed(name: str, description: str) -> np.ndarray:
+    return prompts.tag_vector(image_model.text_encoder().embed(prompts.prompts_for(name, description)))
+
+
+def _store(collection: Collection, tags: Sequence[Tag], embedded: Sequence[np.ndarray]) -> None:
+    with editing(access.operator(collection)) as edit:
+        remaining = set(collection.tags.filter(pk__in=[tag.pk for tag in tags]).values_list("id", flat=True))
+        rows = [
+            TagVector(tag=tag, made_from=recipe(tag.name, tag.description), vector=vectors.to_bytes(vector))
+            for tag, vector in zip(tags, embedded, strict=True)
+            if tag.pk in remaining
+        ]
+        TagVector.objects.bulk_create(
+            rows, update_conflicts=True, unique_fields=["tag"], update_fields=["made_from", "vector"]
+        )
+        edit.touch_tags(remaining)
+
+
+@cache
+def _shipped() -> dict[tuple[str, str], np.ndarray]:
+    words = zip(starter.words(), starter.text_vectors(), strict=True)
+    return {(name_key(word.name), word.description): vector for word, vector in words}

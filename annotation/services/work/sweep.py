@@ -1,0 +1,68 @@
+"""Finds the work that no message announced, or whose worker died."""
+
+import logging
+import os
+import socket
+import time
+from collections.abc import Callable, Sequence
+from datetime import timedelta
+
+from django.db import close_old_connections
+from django.utils import timezone
+
+from annotation.models.workers import Worker
+from annotation.services.exporting import sidecars
+from annotation.services.intake import scanning
+from annotation.services.vision import analysis, image_model
+from annotation.services.work import job_runner, leases, outages
+from annotation.services.work.queues import Queue
+
+logger = logging.getLogger(__name__)
+
+EVERY_SECONDS = 2
+SIGN_OF_LIFE_SECONDS = 8
+
+
+def run_until_stopped(queues: Sequence[str]) -> None:
+    """Every worker sweeps, so there is no scheduler process to keep alive."""
+    steps: list[tuple[Callable[[], object], float]] = [
+        (job_runner.recover, 0),
+        (analysis.recover, 0),
+        (image_model.prepare_if_missing, 0),
+        (lambda: _show_life(queues), SIGN_OF_LIFE_SECONDS),
+        (job_runner.forget_old, 600),
+        (leases.forget_the_dead, 600),
+    ]
+    if Queue.IMPORT in queues:
+        steps += [(scanning.request_due_rescans, 5), (sidecars.request_due_writes, 5)]
+        steps += [(analysis.redo_outdated, 60), (_wake_analysis, 0)]
+    due = dict.fromkeys(steps, 0.0)
+    while not job_runner.stopping.is_set():
+        for step, pause in steps:
+            if due[step, pause] <= time.monotonic():
+                _attempt(step)
+                due[step, pause] = time.monotonic() + pause
+        job_runner.stopping.wait(EVERY_SECONDS)
+
+
+def _attempt(step: Callable[[], object]) -> None:
+    """One step's failure keeps no other from running."""
+    try:
+        step()
+    except Exception as error:
+        if outages.reason(error):
+            leases.note_outage()
+        outages.log(logger, error, "The sweep failed")
+        close_old_connections()
+
+
+def _show_life(queues: Sequence[str]) -> None:
+    name, now = f"{socket.gethostname()}, process {os.getpid()}", timezone.now()
+    Worker.objects.update_or_create(name=name, defaults={"queues": list(queues), "seen_at": now})
+    Worker.objects.filter(seen_at__lt=now - timedelta(hours=1)).delete()
+
+
+def _wake_analysis() -> None:
+    if analysis.unclaimed().exists():
+        for _ in range(analysis.BATCHES_A_PROCESS):
+            analysis.request()

@@ -1,0 +1,111 @@
+from datetime import UTC, date, datetime
+
+import pytest
+from django.db.models import Q
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from annotation.models import Folder
+from annotation.services.browsing import tag_query
+from annotation.services.browsing.search import Criteria, Search
+from annotation.services.errors import Refused
+from annotation.services.tagging import decisions, tag_editing
+from tests.factories import give, make_photo
+
+
+@pytest.fixture
+def find(owner):
+    for name, tags in {
+        "a": ["beach", "Animals|golden retriever"],
+        "b": ["beach", "night"],
+        "c": ["Animals|cat", "black and white"],
+        "d": [],
+    }.items():
+        make_photo(owner, tags=tags, name=name)
+    return lambda **criteria: "".join(
+        sorted(p.name for p in Search(owner, Criteria(**criteria)).after(None, 99))
+    )
+
+
+@pytest.mark.parametrize(
+    ("query", "found"),
+    [
+        ("Beach", "ab"),
+        ("beach and night", "b"),
+        ("beach, night", "b"),
+        ("beach not night", "a"),
+        ("night OR cat", "bc"),
+        ("not beach", "cd"),
+        ("golden retriever or cat and night", "a"),
+        ("(golden retriever or cat) and not beach", "c"),
+        ("animals", "ac"),
+        ("Animals|cat", "c"),
+        ("black and white", "c"),
+        ('"black and white" or night', "bc"),
+        ("unheard of", ""),
+    ],
+)
+def test_tags_are_searched_with_and_or_not_and_their_children(find, query, found):
+    assert find(q=query) == found
+
+
+def test_a_synonym_finds_its_tag(owner, find):
+    tag_editing.change(owner, owner.collection.tags.get(name="beach").pk, synonyms=["strand"])
+    assert find(q="strand") == "ab"
+
+
+@pytest.mark.parametrize(
+    ("query", "cause"),
+    [("(a or b", "not closed"), ("a)", "did not open"), ("a and", "at the end"), ("(" * 50 + "a", "nested")],
+)
+def test_a_broken_search_names_its_fault(find, query, cause):
+    with pytest.raises(Refused, match=cause):
+        find(q=query)
+
+
+@settings(derandomize=True, deadline=None)
+@given(
+    st.lists(st.sampled_from(["a", "b c", "and", "or", "not", "(", ")", ",", '"', "”", " "])).map(" ".join)
+)
+def test_any_search_is_either_a_condition_on_its_own_words_or_refused(text):
+    names = []
+    try:
+        tag_query.parse(text, lambda name: names.append(name) or Q(name=name))
+    except Refused:
+        return
+    assert names
+    assert all(word in text for name in names for word in name.split())
+
+
+def test_untagged_and_trashed_photos_have_their_own_views(owner, find):
+    decisions.trash(owner, [owner.collection.photos.get(name="a").pk])
+    assert (find(), find(show="untagged"), find(show="trash")) == ("bcd", "d", "a")
+
+
+def test_folder_date_rating_and_camera_narrow_a_search(owner, find):
+    top, inner, sibling = (
+        Folder.objects.create(collection=owner.collection, path=path, label=path)
+        for path in ("/p", "/p/x", "/px")
+    )
+    evening = datetime(2020, 5, 1, 23, 30, tzinfo=UTC)
+    make_photo(owner, name="e", folder=inner, dated_at=evening, rating=4, camera="Canon EOS R")
+    make_photo(owner, name="f", folder=sibling, rating=2)
+    day = date(2020, 5, 1)
+    assert [find(folder=top.pk), find(since=day, until=day), find(rating=3), find(camera="eos")] == ["e"] * 4
+
+
+def test_paging_visits_each_photo_once_in_both_directions_despite_equal_dates(owner):
+    for day in (1, 2, 2, 2, 3):
+        make_photo(owner, dated_at=datetime(2020, 1, day, tzinfo=UTC))
+    search, walked = Search(owner, Criteria()), []
+    while page := search.after(walked[-1] if walked else None, 2):
+        walked += page
+    assert [photo.pk for photo in walked] == search.ids()
+    assert [search.before(photo) for photo in walked] == [None, *walked[:-1]]
+
+
+def test_more_like_this_ranks_by_look_within_the_other_criteria(owner):
+    dogs, cat = [make_photo(owner, "dog") for _ in range(3)], make_photo(owner, "cat")
+    assert Search(owner, Criteria(like=dogs[0].pk)).ids()[::3] == [dogs[0].pk, cat.pk]
+    give(owner, dogs[:2], "seen")
+    assert Search(owner, Criteria(like=dogs[0].pk, show="untagged")).ids() == [dogs[2].pk, cat.pk]

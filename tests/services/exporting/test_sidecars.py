@@ -1,0 +1,238 @@
+import hashlib
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+from annotation.formats.metadata import read_sidecar
+from annotation.models import Job, Photo, Role, Tag, Tagging
+from annotation.models.files import SidecarSettings
+from annotation.services.edits import editing
+from annotation.services.errors import Forbidden
+from annotation.services.exporting import sidecars
+from annotation.services.work import job_runner
+from tests.factories import give, make_actor, tags_of
+from tests.formats.samples import exiftool, exiftool_fields, packet
+from tests.library import add, jpeg, keywords_packet, photo_at, put, quiet, remove, trash
+
+NOON = "2024:05:01 12:00:00"
+
+
+@pytest.fixture
+def photo(owner, tmp_path):
+    add(owner, put(tmp_path / "a.jpg", jpeg(1)).parent)
+    give(owner, [photo := Photo.objects.get()], "Places|Paris", "Smith, John")
+    return photo
+
+
+def write(actor, **settings):
+    return sidecars.write(actor, SidecarSettings(**settings), quiet)
+
+
+def held(sidecar):
+    return sorted("|".join(keyword.path) for keyword in read_sidecar(sidecar.read_bytes()).keywords)
+
+
+def names_in(folder):
+    return sorted(path.name for path in folder.iterdir())
+
+
+def sweep():
+    """Returns whether a write was due."""
+    sidecars.request_due_writes()
+    job = sidecars.WRITE_CHANGED.jobs(SidecarSettings.objects.get().collection).filter(state="queued").first()
+    return bool(job) and job_runner.run(job.pk)
+
+
+def test_exiftool_reads_back_the_tags_and_finds_the_rest_unchanged(owner, photo, tmp_path):
+    others = '<other:Develop other:Exposure="0.5"/><dc:title>Tour</dc:title><xmp:Rating>4</xmp:Rating>'
+    sidecar = put(tmp_path / "a.xmp", keywords_packet("theirs", extra=others))
+    original = tmp_path / "a.jpg"
+    fingerprint = hashlib.sha256(original.read_bytes()).digest(), original.stat().st_mtime_ns
+    (before,) = exiftool_fields([sidecar])
+
+    write(owner)
+
+    (after,) = exiftool_fields([sidecar])
+    assert after.pop("XMP-dc:Subject") == ["Paris", "Smith, John", "theirs"]
+    assert after.pop("XMP-lr:HierarchicalSubject") == ["Places|Paris", "Smith, John", "theirs"]
+    assert after.pop("XMP-digiKam:TagsList") == ["Places/Paris", "Smith, John", "theirs"]
+    assert before.pop("XMP-dc:Subject") == ["theirs"]
+    assert after == before
+    assert (hashlib.sha256(original.read_bytes()).digest(), original.stat().st_mtime_ns) == fingerprint
+    assert names_in(tmp_path) == ["a.jpg", "a.xmp"]
+
+
+def test_a_rescan_after_writing_adds_no_tagging_and_changes_no_author(owner, photo, tmp_path):
+    give(make_actor("tagger", owner.collection, Role.TAGGER), [photo], "sunset")
+    before = list(Tagging.objects.order_by("id").values())
+    write(owner)
+    assert +add(owner, tmp_path).counts == {"files unchanged": 1}
+
+    put(tmp_path / "a.jpg.xmp", (tmp_path / "a.jpg.xmp").read_bytes())
+    add(owner, tmp_path)
+    assert list(Tagging.objects.order_by("id").values()) == before
+
+
+def test_the_documented_way_onto_jpegs_works_and_adds_no_tagging(owner, photo, tmp_path):
+    write(owner)
+    before = list(Tagging.objects.order_by("id").values())
+    fields = ["-XMP-dc:Subject", "-XMP-lr:HierarchicalSubject"]
+
+    exiftool("-tagsFromFile", "%d%F.xmp", *fields, "-ext", "jpg", "-r", tmp_path)
+
+    assert exiftool_fields([tmp_path / "a.jpg"])[0]["XMP-lr:HierarchicalSubject"] == [
+        "Places|Paris",
+        "Smith, John",
+    ]
+    add(owner, tmp_path)
+    assert list(Tagging.objects.order_by("id").values()) == before
+
+
+def test_a_sidecar_that_is_up_to_date_is_not_touched(owner, photo, tmp_path):
+    write(owner)
+    before = (tmp_path / "a.jpg.xmp").stat()
+    assert +write(owner).counts == {"already up to date": 1}
+    assert (tmp_path / "a.jpg.xmp").stat().st_ino == before.st_ino
+
+
+def test_untagged_and_trashed_photos_get_no_sidecar(owner, photo, tmp_path):
+    add(owner, put(tmp_path / "b.jpg", jpeg(2)).parent)
+    trash(owner, photo)
+    write(owner)
+    assert names_in(tmp_path) == ["a.jpg", "b.jpg"]
+
+
+def test_removing_a_files_last_keyword_writes_an_empty_sidecar_that_overrules_it(owner, tmp_path):
+    add(owner, put(tmp_path / "a.jpg", jpeg(1, ["wrong"])).parent)
+    remove(owner, Photo.objects.get(), "wrong")
+    write(owner)
+    add(other := make_actor("other", is_superuser=True), tmp_path)
+    assert (held(tmp_path / "a.jpg.xmp"), tags_of(other.collection.photos.get())) == ([], [])
+
+
+@pytest.mark.parametrize(
+    ("naming", "expected"),
+    [("usual", ["a.jpg.xmp", "b.xmp"]), ("long", ["a.jpg.xmp", "b.nef.xmp"]), ("short", ["a.xmp", "b.xmp"])],
+)
+def test_the_name_of_a_new_sidecar_is_a_setting(owner, photo, tmp_path, naming, expected):
+    add(owner, put(tmp_path / "b.nef", jpeg(2, ["raw"])).parent)
+    write(owner, naming=naming)
+    assert sorted(path.name for path in tmp_path.glob("*.xmp")) == expected
+
+
+def test_a_pair_shares_its_short_sidecar(owner, tmp_path):
+    put(tmp_path / "a.nef", jpeg(1, taken=NOON, quality=95))
+    add(owner, put(tmp_path / "a.jpg", jpeg(1, ["beach"], NOON)).parent)
+    assert write(owner, naming="short").problems == []
+    assert (names_in(tmp_path), held(tmp_path / "a.xmp")) == (["a.jpg", "a.nef", "a.xmp"], ["beach"])
+    assert +add(owner, tmp_path).counts == {"files unchanged": 2}
+
+
+def test_two_photos_with_one_stem_do_not_get_each_others_tags(owner, photo, tmp_path):
+    put(tmp_path / "a.xmp", keywords_packet("shared"))
+    add(owner, put(tmp_path / "a.png", jpeg(2)).parent)
+    give(owner, [other := photo_at(owner, tmp_path / "a.png")], "drawing")
+
+    write(owner, naming="short")
+    add(owner, tmp_path)
+
+    assert tags_of(photo) == ["Places|Paris", "Smith, John", "shared"]
+    assert tags_of(other) == ["drawing", "shared"]
+
+
+def test_a_never_export_tag_is_left_out_unless_the_sidecar_had_it(owner, photo, tmp_path):
+    add(owner, put(tmp_path / "a.xmp", keywords_packet("WHO|Anna")).parent)
+    give(owner, [photo], "private")
+    with editing(owner) as edit:
+        edit.update(Tag.objects.filter(name__in=["WHO", "Places", "private"]), never_export=True)
+    write(owner)
+    assert held(tmp_path / "a.xmp") == ["Paris", "Smith, John", "WHO|Anna"]
+
+
+def test_machine_tags_are_written_only_on_request_and_never_come_back_as_peoples(owner, photo, tmp_path):
+    give(owner, [photo], "Things|tower", how=Tagging.How.MACHINE)
+    sidecar = tmp_path / "a.jpg.xmp"
+    write(owner)
+    assert b"tower" not in sidecar.read_bytes()
+
+    write(owner, machine_tags=True)
+    assert "Things|tower" in exiftool_fields([sidecar])[0]["XMP-lr:HierarchicalSubject"]
+    exiftool("-tagsFromFile", sidecar, "-Subject", "-HierarchicalSubject", tmp_path / "a.jpg")
+    exiftool("-Rating=3", sidecar)
+    for actor in (owner, make_actor("other", is_superuser=True)):
+        add(actor, tmp_path)
+    assert not Tagging.objects.by_people().filter(tag__name__in=["tower", "Things"]).exists()
+
+    write(owner)
+    assert b"tower" not in sidecar.read_bytes()
+    add(owner, put(sidecar, sidecar.read_bytes()).parent)
+    assert not Tagging.objects.by_people().filter(tag__name="tower").exists()
+
+
+def test_a_machine_tag_that_is_confirmed_loses_its_mark(owner, photo, tmp_path):
+    give(owner, [photo], "tower", how=Tagging.How.MACHINE)
+    write(owner, machine_tags=True)
+    give(owner, [photo], "tower", how=Tagging.How.ACCEPTED)
+    write(owner, machine_tags=True)
+    assert "tower" in held(tmp_path / "a.jpg.xmp")
+
+
+def test_a_tag_that_xmp_cannot_hold_is_named_and_the_others_are_written(owner, photo, tmp_path):
+    with editing(owner) as edit:
+        edit.update(Tag.objects.filter(name="Paris"), name="a|b", key="a|b")
+    ((_, reason),) = write(owner).problems
+    assert "“Places › a|b”" in reason
+    assert held(tmp_path / "a.jpg.xmp") == ["Smith, John"]
+
+
+@pytest.mark.parametrize("content", [packet()[:-30], keywords_packet("x" * 300)], ids=["damaged", "overlong"])
+def test_a_sidecar_that_cannot_be_read_whole_is_left_alone(owner, photo, tmp_path, content):
+    sidecar = put(tmp_path / "a.xmp", content)
+    assert len(write(owner).problems) == 1
+    assert sidecar.read_bytes() == content
+
+
+def test_a_file_that_was_deleted_is_no_failure(owner, photo, tmp_path):
+    (tmp_path / "a.jpg").rename(tmp_path / "notes.txt")
+    assert str(write(owner)) == "Files missing: 1."
+
+
+def test_a_picture_that_took_over_the_path_does_not_get_the_tags(owner, photo, tmp_path):
+    put(tmp_path / "a.jpg", jpeg(2))
+    write(owner)
+    assert names_in(tmp_path) == ["a.jpg"]
+
+
+@pytest.mark.parametrize("obstacle", ["read-only", "unmounted"])
+def test_a_failed_write_is_shown_and_tried_again(owner, photo, tmp_path, obstacle):
+    sidecar, away = put(tmp_path / "a.xmp", packet()), tmp_path.with_name(f"{tmp_path.name}-away")
+    sidecars.configure(owner, after_each_change=True)
+    sidecar.chmod(0o444) if obstacle == "read-only" else tmp_path.rename(away)
+    while sweep():
+        pass
+    assert "was not written" in sidecars.failures(owner).get().sidecar_error
+    assert tags_of(photo) == ["Places|Paris", "Smith, John"]
+
+    sidecar.chmod(0o644) if obstacle == "read-only" else away.rename(tmp_path)
+    SidecarSettings.objects.update(retry_at=timezone.now() - timedelta(seconds=1))
+    assert sweep()
+    assert (held(sidecar), sidecars.failures(owner).count()) == (tags_of(photo), 0)
+
+
+def test_sidecars_follow_changes_only_once_that_is_chosen(owner, photo, tmp_path):
+    sidecars.request_due_writes()
+    assert not Job.objects.filter(function__startswith="sidecars").exists()
+
+    sidecars.configure(owner, after_each_change=True)
+    assert (sweep(), sweep()) == (True, False)
+    remove(owner, photo, "Smith, John")
+    with editing(owner) as edit:
+        edit.update(Tag.objects.filter(name="Places"), name="Cities", key="cities")
+    assert (sweep(), sweep()) == (True, False)
+    assert held(tmp_path / "a.jpg.xmp") == ["Cities|Paris"]
+
+
+def test_only_an_administrator_has_sidecars_written(owner):
+    with pytest.raises(Forbidden):
+        sidecars.request_all(make_actor("other", owner.collection, Role.OWNER))

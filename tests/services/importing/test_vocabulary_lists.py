@@ -1,0 +1,71 @@
+import pytest
+from django.core.files.base import ContentFile
+
+from annotation.models import Role, Tag
+from annotation.services.errors import Forbidden
+from annotation.services.importing import vocabulary_lists
+from annotation.services.tagging import history, naming
+from annotation.services.work import job_runner
+from tests.factories import give, make_actor, make_photo, tags_of
+
+LIGHTROOM = "[PLACES]\n\tFrance\n\t\tParis\n\t\t\t{Lutetia}\nsea\n\t{ocean}\n"
+
+
+def send(actor, source, **options):
+    source = source if source in vocabulary_lists.SHIPPED else ContentFile(source.encode(), "list.txt")
+    job = vocabulary_lists.request_import(actor, source, **options)
+    job_runner.run(job.pk)
+    job.refresh_from_db()
+    actor.collection.refresh_from_db()
+    return job
+
+
+def listed():
+    return sorted("|".join(tag.path) for tag in Tag.objects.filter(listed=True))
+
+
+def test_a_lightroom_list_gives_the_tree_synonyms_and_categories_and_is_exported_as_it_came(owner):
+    send(owner, LIGHTROOM)
+    assert listed() == ["PLACES|France", "PLACES|France|Paris", "sea"]
+    assert Tag.objects.get(never_export=True).name == "PLACES"
+    assert naming.find(owner.collection, "ocean").name == "sea"
+    assert (vocabulary_lists.keyword_list(owner), owner.collection.closed_vocabulary) == (LIGHTROOM, False)
+
+
+def test_importing_a_list_twice_adds_nothing(owner):
+    send(owner, LIGHTROOM)
+    assert send(owner, LIGHTROOM).result["counts"] == [["already listed", 3]]
+
+
+def test_a_flat_list_means_the_tags_wherever_they_are(owner):
+    give(owner, [make_photo(owner)], "Places|Paris", "People|Paris", "Animals|dog")
+    send(owner, "paris\ndog\ncat\n")
+    assert listed() == ["Animals|dog", "People|Paris", "Places|Paris", "cat"]
+
+
+def test_only_closes_the_vocabulary_to_exactly_these_and_takes_no_tag_off_a_photo(owner):
+    photo = make_photo(owner, tags=["old"])
+    send(owner, "old\nkept\n")
+    send(owner, "kept\nnew\n", only=True)
+    assert (listed(), owner.collection.closed_vocabulary, tags_of(photo)) == (["kept", "new"], True, ["old"])
+
+
+def test_an_import_can_be_undone(owner):
+    send(owner, LIGHTROOM)
+    history.undo(owner)
+    assert (listed(), vocabulary_lists.keyword_list(owner)) == ([], "")
+
+
+def test_the_imageclef_vocabulary_ships(owner):
+    send(owner, "imageclef-2014")
+    assert len(listed()) == 207
+
+
+def test_a_bad_list_changes_nothing_and_names_its_line(owner):
+    job = send(owner, f"fine\n{'x' * 300}\n", only=True)
+    assert (job.error[:7], listed(), owner.collection.closed_vocabulary) == ("Line 2:", [], False)
+
+
+def test_only_an_owner_imports_a_vocabulary(owner):
+    with pytest.raises(Forbidden):
+        send(make_actor("tagger", owner.collection, Role.TAGGER), "a")

@@ -1,0 +1,151 @@
+import json
+import shutil
+
+import pytest
+
+from annotation.models import Photo, Tag, Tagging
+from annotation.services.edits import editing
+from annotation.services.importing import imported_tags
+from annotation.services.intake import readings
+from tests.factories import give, tags_of
+from tests.formats.samples import packet
+from tests.library import add, jpeg, keywords_packet, photo_at, put, remove
+from tests.resources import data_set
+
+
+@pytest.fixture
+def rewrite(owner, tmp_path):
+    """Gives a.jpg or its sidecar these keywords, as another program would, and rescans."""
+
+    def rewrite(file=None, sidecar=None):
+        if file is not None:
+            put(tmp_path / "a.jpg", jpeg(1, file))
+        if sidecar is not None:
+            put(tmp_path / "a.xmp", sidecar if isinstance(sidecar, bytes) else keywords_packet(*sidecar))
+        add(owner, tmp_path)
+        return tags_of(Photo.objects.get())
+
+    return rewrite
+
+
+def test_keywords_become_the_owners_taggings_in_their_places(owner, rewrite):
+    assert rewrite(["Places|Paris", "People|Paris", "Smith, John", "AC/DC", "007"]) == [
+        *("007", "AC/DC", "People|Paris", "Places|Paris", "Smith, John")
+    ]
+    assert set(Tagging.objects.values_list("user", "how")) == {(owner.user.pk, "file")}
+
+
+def test_spellings_of_one_word_are_one_tag_as_first_written(owner, tmp_path):
+    put(tmp_path / "a.jpg", jpeg(1, ["Caf\u00e9"]))
+    add(owner, put(tmp_path / "b.jpg", jpeg(2, ["cafe\u0301 "])).parent)
+    assert Tag.objects.values_list("name", "photo_count").get() == ("Caf\u00e9", 2)
+
+
+@pytest.mark.parametrize(
+    ("others", "expected"), [(["Places|Paris"], "Places|Paris"), (["Places|Paris", "People|Paris"], "Paris")]
+)
+def test_a_bare_name_takes_its_one_place_or_else_the_root(owner, tmp_path, others, expected):
+    put(tmp_path / "a.jpg", jpeg(1, ["Paris"]))
+    add(owner, put(tmp_path / "b.jpg", jpeg(2, others)).parent)
+    assert tags_of(photo_at(owner, tmp_path / "a.jpg")) == [expected]
+
+
+def test_at_first_a_sidecars_keywords_win(rewrite):
+    assert rewrite(["stale"], ["fresh"]) == ["fresh"]
+    assert not Tag.objects.filter(name="stale").exists()
+
+
+def test_a_sidecar_with_no_keyword_field_leaves_the_files_own(rewrite):
+    assert rewrite(["beach"], packet(attributes='xmp:Rating="3"')) == ["beach"]
+
+
+def test_the_longer_sidecar_name_comes_first(rewrite, tmp_path):
+    put(tmp_path / "a.jpg.xmp", keywords_packet("long"))
+    assert rewrite([], ["short"]) == ["long"]
+
+
+def test_a_tag_removed_here_stays_removed(owner, rewrite, tmp_path):
+    rewrite(["beach", "sea"])
+    remove(owner, Photo.objects.get(), "beach")
+    assert rewrite(["beach", "sea", "sky"]) == ["sea", "sky"]
+    assert rewrite(sidecar=["beach", "sea", "sky"]) == ["sea", "sky"]
+    shutil.copy(tmp_path / "a.jpg", tmp_path / "copy.jpg")
+    assert rewrite() == ["sea", "sky"]
+
+
+@pytest.mark.parametrize("source", ["file", "sidecar"])
+def test_another_programs_changes_are_followed_and_tags_given_here_stay(owner, rewrite, source):
+    rewrite(**{"file": [], source: ["old", "kept", "both"]})
+    give(owner, [Photo.objects.get()], "mine", "both")
+    assert rewrite(**{source: ["kept", "new"]}) == ["both", "kept", "mine", "new"]
+
+
+def test_a_change_to_either_source_is_followed_whatever_the_other_holds(rewrite):
+    rewrite(["a", "b"], ["a", "b"])
+    assert rewrite(sidecar=["a"]) == ["a"]
+    assert rewrite(file=["a", "b", "c"]) == ["a", "c"]
+    assert rewrite(file=["b", "c"]) == ["c"]
+    assert rewrite(sidecar=["a", "b"]) == ["b", "c"]
+
+
+def test_a_keyword_given_anew_in_another_program_overrules_its_rejection(owner, rewrite):
+    rewrite(["beach"])
+    remove(owner, Photo.objects.get(), "beach")
+    rewrite([])
+    assert rewrite(["beach"]) == ["beach"]
+
+
+def test_a_new_sidecar_counts_as_a_change_to_the_files_keywords(rewrite):
+    rewrite(["old", "kept"])
+    assert rewrite(sidecar=["kept", "new"]) == ["kept", "new"]
+
+
+def test_removing_the_last_keyword_with_its_field_is_followed(rewrite):
+    rewrite([], ["beach"])
+    assert rewrite(sidecar=packet()) == []
+
+
+def test_a_damaged_or_deleted_sidecar_removes_nothing(rewrite, tmp_path):
+    rewrite(["stale"], ["beach"])
+    assert rewrite(sidecar=keywords_packet("beach")[:-40]) == ["beach"]
+    (tmp_path / "a.xmp").unlink()
+    assert rewrite() == ["beach"]
+
+
+def test_a_sidecar_that_could_not_be_opened_is_read_by_the_next_scan(rewrite, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(readings, "MAX_SIDECAR_BYTES", 0)
+        assert rewrite([], ["beach"]) == []
+    assert rewrite() == ["beach"]
+
+
+def test_a_keyword_is_still_followed_after_its_tag_is_renamed_here(owner, rewrite):
+    rewrite(["beach"])
+    with editing(owner) as edit:
+        edit.update(Tag.objects.filter(name="beach"), name="seaside", key="seaside")
+    assert rewrite(["beach", "sky"]) == ["seaside", "sky"]
+    assert rewrite(["sky"]) == ["sky"]
+
+
+def test_a_keyword_moved_in_the_tree_by_another_program_is_moved(rewrite):
+    rewrite(["Places|Paris"])
+    assert rewrite(["Places|France|Paris"]) == ["Places|France|Paris"]
+
+
+def test_a_file_with_too_many_keywords_is_reported_and_stops_nothing(owner, tmp_path, monkeypatch):
+    monkeypatch.setattr(imported_tags, "MAX_TAGS_A_PHOTO", 5)
+    put(tmp_path / "a.jpg", jpeg(1, ["x" * 300, *map(str, range(6))]))
+    summary = add(owner, put(tmp_path / "b.jpg", jpeg(2, ["beach"])).parent)
+    assert sorted(Photo.objects.values_list("tag_count", flat=True)) == [1, 5]
+    assert [where for where, _ in summary.problems] == [str(tmp_path / "a.jpg")] * 2
+
+
+def test_real_programs_files_give_their_keywords(owner):
+    root = data_set("keyword-files").resolve()
+    add(owner, root)
+    expected = json.loads((root / "expected.json").read_text())
+    photos = {name: case["keywords"] for name, case in expected.items() if not name.endswith(".xmp")}
+    assert len(photos) == owner.collection.files.count()
+    for name, keywords in photos.items():
+        found = {tagging.tag.name.lower() for tagging in photo_at(owner, root / name).taggings.all()}
+        assert found == {keyword.lower() for keyword in keywords}, name

@@ -1,0 +1,187 @@
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from django.core.files.storage import default_storage
+
+from annotation.formats.keywords import Keyword
+from annotation.models import FittedModel, Job, Offer, OutsideTagSets, StoredSuggestion, Tagging
+from annotation.services.browsing import photo_review, tag_review
+from annotation.services.edits import editing
+from annotation.services.errors import Refused
+from annotation.services.learning import automatic, similarities, snapshots
+from annotation.services.people import collections
+from annotation.services.tagging import decisions, tag_editing
+from annotation.services.work import follow_ups, foreground
+from tests.factories import give, look, make_actor, make_photo, tags_of
+from tests.services.scenes import refit, scene, suggested, tagged_library
+
+pytestmark = pytest.mark.usefixtures("no_model")
+
+
+def tag(actor, name):
+    return actor.collection.tags.get(name=name)
+
+
+def rescore(actor):
+    foreground.run(follow_ups.RESCORE, actor.collection, lambda *_: None)
+
+
+@pytest.fixture
+def coast(owner):
+    """A new photo, like those that the library calls beach and sea."""
+    tagged_library(owner)
+    return scene(owner, "coast", 1, seed=1)[0]
+
+
+def test_the_tags_of_similar_photos_are_selected_before_and_after_a_refit(owner, coast):
+    assert suggested(owner, coast).keys() == {"beach", "sea"}
+    refit(owner)
+    assert suggested(owner, coast).keys() == {"beach", "sea"}
+
+
+def test_a_new_tagging_affects_the_very_next_suggestion(owner, coast):
+    refit(owner)
+    [*examples, new] = scene(owner, "pet", 4)
+    assert "Rex" not in suggested(owner, new, top=9)
+    give(owner, examples, "Rex")
+    assert next(iter(suggested(owner, new))) == "Rex"
+
+
+def test_given_and_rejected_tags_never_return_for_that_photo(owner, coast):
+    decisions.accept(owner, [coast.pk], [tag(owner, "beach").pk])
+    decisions.reject(owner, [coast.pk], [tag(owner, "sea").pk])
+    for method in ("learned", "sco", "ncp-embedding"):
+        assert not {"beach", "sea"} & suggested(owner, coast, method, top=100).keys()
+
+
+def test_paper_b_asks_for_a_start_tag_and_then_follows_it(owner, coast):
+    with pytest.raises(Refused, match="needs a start tag"):
+        suggested(owner, coast, "sco")
+    give(owner, [coast], "street")
+    assert list(suggested(owner, coast, "sco")) == ["car"]
+
+
+def test_machine_tags_never_feed_back(owner, coast):
+    before = {name: s.confidence for name, s in suggested(owner, coast, top=9).items()}
+    lookalikes = [*scene(owner, "coast", 20, seed=2), coast]
+    with editing(owner) as edit:
+        edit.create([Tagging(photo=photo, tag=tag(owner, "car"), how="machine") for photo in lookalikes])
+    assert {name: s.confidence for name, s in suggested(owner, coast, top=9).items()} == before
+    assert tag(owner, "car").photo_count == 12
+
+
+def test_accepting_one_tag_on_200_photos_does_not_lower_the_others(owner, coast):
+    refit(owner)
+    before = suggested(owner, coast)["sea"].confidence
+    decisions.review_tag(
+        owner, tag(owner, "beach").pk, [p.pk for p in scene(owner, "coast", 200, seed=2)], []
+    )
+    refit(owner)
+    assert suggested(owner, coast)["sea"].confidence >= before - 0.02
+
+
+def test_nothing_is_learned_from_another_collection(owner, coast):
+    neighbour = make_actor("neighbour")
+    assert suggested(neighbour, scene(neighbour, "coast", 1)[0], top=9) == {}
+
+
+def test_a_person_can_mark_a_tag_as_noise_or_never_to_be_suggested(owner, coast):
+    tag_editing.change(owner, tag(owner, "sea").pk, is_noise=True)
+    tag_editing.change(owner, tag(owner, "beach").pk, never_suggest=True)
+    offered = suggested(owner, coast, top=9)
+    assert "beach" not in offered
+    assert (offered["sea"].is_noise, offered["sea"].selected) == (True, False)
+
+
+def test_what_was_shown_accepted_and_rejected_is_recorded_with_reasons_given(owner, coast):
+    first, second, *rest = photo_review.offers(owner, coast).items
+    assert {tags for photo in first.similar_photos for tags in tags_of(photo)} == {"beach", "sea"}
+    decisions.accept(owner, [coast.pk], [first.suggestion.tag.pk])
+    decisions.reject(owner, [coast.pk], [second.suggestion.tag.pk])
+    outcomes = list(Offer.objects.order_by("rank").values_list("outcome", flat=True))
+    assert outcomes == ["accepted", "rejected"] + ["shown"] * len(rest)
+
+
+def test_suggestions_keep_their_keys_when_one_is_accepted(owner, coast):
+    give(owner, [make_photo(owner)], *"abcdefgh")
+    places = [item.suggestion.tag.pk for item in photo_review.offers(owner, coast).items]
+    decisions.accept(owner, [coast.pk], places[:1])
+    after = [item.suggestion.tag.pk for item in photo_review.offers(owner, coast, places).items]
+    assert after[1] == places[1]
+    assert places[0] not in after
+
+
+def test_a_damaged_model_is_dropped_and_asked_for_again(owner, coast):
+    refit(owner)
+    with default_storage.open(FittedModel.objects.get().arrays.name, "wb") as file:
+        file.write(b"PK\x03\x04 cut short")
+    assert suggested(owner, coast).keys() == {"beach", "sea"}
+    assert not FittedModel.objects.exists()
+    assert Job.objects.filter(function=follow_ups.LEARN.function, arguments__force=True).exists()
+
+
+def test_related_tags_come_from_the_collection_and_from_outside_sets(owner, coast):
+    similarities.refresh(owner.collection)
+    assert [(row.other.name, row.similarity) for row in similarities.related(tag(owner, "beach"))] == [
+        ("sea", 1)
+    ]
+    sets = [["beach", "food", "unknown"]] * 3
+    OutsideTagSets.objects.create(collection=owner.collection, name="x", digest="x", count=3, sets=sets)
+    similarities.refresh(owner.collection)
+    related = [(row.other.name, row.together) for row in similarities.related(tag(owner, "beach"))]
+    assert related == [("sea", 12), ("food", 3)]
+
+
+def test_a_review_by_tag_learns_from_its_last_page(owner):
+    pets, others = scene(owner, "pet", 8), scene(owner, "woods", 20) + scene(owner, "town", 20)
+    rex = tag_editing.teach(owner, Keyword(("Rex",), placed=False), [pets[0].pk])
+    decisions.review_tag(owner, rex.pk, [pets[1].pk], [others[0].pk])
+    candidates = [candidate.photo for candidate in tag_review.candidates(owner, rex, 50)]
+    assert set(candidates[:6]) == set(pets[2:])
+    assert others[0] not in candidates
+    assert not snapshots.library(owner.collection).photos.keyworded.any()
+
+
+def test_the_overview_counts_what_is_waiting_and_shrinks_as_it_is_judged(owner, coast):
+    scene(owner, "town", 2, seed=1)
+    rescore(owner)
+    decisions.reject(owner, [coast.pk], [tag(owner, "sea").pk])
+    assert {queue.tag.name: queue.waiting for queue in tag_review.queues(owner)} == {
+        "street": 2,
+        "car": 2,
+        "beach": 1,
+    }
+
+
+def test_automatic_tagging_is_off_until_chosen_and_withdrawn_without_touching_people(owner):
+    tagged_library(owner, each=30)
+    confirmed, other = scene(owner, "coast", 2, seed=1)
+    refit(owner)
+    rescore(owner)
+    assert tags_of(other) == []
+    assert {preview.precision: preview.tag_count for preview in automatic.previews(owner)}[0.9] == 4
+    automatic.choose(owner, 0.9)
+    rescore(owner)
+    assert tags_of(other) == ["beach", "sea"]
+    assert not StoredSuggestion.objects.exists()
+    decisions.accept(owner, [confirmed.pk], [tag(owner, "sea").pk])
+    automatic.withdraw_all(owner)
+    assert (tags_of(confirmed), tags_of(other), owner.collection.automatic_precision) == (["sea"], [], None)
+
+
+def test_a_few_photos_vouch_for_no_precision(owner):
+    tagged_library(owner, each=2)
+    [photo] = scene(owner, "coast", 1, seed=1)
+    refit(owner)
+    collections.configure(owner, automatic_precision=0.8)
+    rescore(owner)
+    assert tags_of(photo) == []
+
+
+def test_a_burst_is_the_lookalikes_taken_with_no_pause(owner):
+    def frame(second, subject):
+        when = datetime(2024, 1, 1, tzinfo=UTC) + timedelta(seconds=second)
+        return make_photo(owner, embedding=look(subject), taken_at=when, dated_at=when)
+
+    frames = [frame(0, "bird"), frame(1, "bird"), frame(2, "fence"), frame(9, "bird"), frame(120, "bird")]
+    assert photo_review.burst(frames[1]) == [frames[0], frames[1], frames[3]]
