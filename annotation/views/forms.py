@@ -35,7 +35,7 @@ class SearchForm(forms.Form):
         return Criteria(tag_ids=(tag,) if (tag := values.pop("tag")) else (), **values)
 
 
-class AccountForm(UserCreationForm):  # type: ignore[type-arg]
+class AccountForm(UserCreationForm):
     class Meta:
         model = User
         fields = ["username"]

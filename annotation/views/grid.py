@@ -1,6 +1,6 @@
 """The photo grid: searching, paging, live progress and uploads."""
 
-from typing import Any
+from typing import Any, BinaryIO, cast
 
 from django.db.models import prefetch_related_objects
 from django.http import HttpRequest, HttpResponse, JsonResponse, QueryDict
@@ -22,7 +22,7 @@ PAGE = 90
 def search_in(values: QueryDict, actor: Actor) -> tuple[Search, str]:
     """The search that a URL holds, and its query string for the links that carry it on."""
     kept = QueryDict(mutable=True)
-    kept.update({name: values[name] for name in SearchForm.base_fields if values.get(name)})
+    kept.update({name: str(values[name]) for name in SearchForm.base_fields if values.get(name)})
     return Search(actor, SearchForm(kept).criteria()), kept.urlencode()
 
 
@@ -75,7 +75,7 @@ def activity(request: HttpRequest, actor: Actor) -> HttpResponse:
 def upload(request: HttpRequest, actor: Actor) -> HttpResponse:
     if not (file := request.FILES.get("file")):
         raise Refused("No file was sent.")
-    photo, created = uploads.store(actor, file, file.name or "")
+    photo, created = uploads.store(actor, cast(BinaryIO, file), file.name or "")
     return JsonResponse({"id": photo.pk, "created": created})
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC
 from functools import lru_cache
-from typing import BinaryIO
+from typing import BinaryIO, cast
 
 import numpy as np
 from django.core.files import File
@@ -94,7 +94,7 @@ def of_upload(collection: Collection, file: File, given: list[int], method: str 
     finally:
         default_storage.delete(name)
     file.seek(0)
-    metadata = read_metadata(file.file)
+    metadata = read_metadata(cast(BinaryIO, file))
     look = Look(**{part: base64.b64decode(value) for part, value in answer.items()})
     return Probe(look, metadata, given + start_tag_ids(collection, (), metadata.keywords or ()))
 
@@ -107,7 +107,7 @@ def look_at(file: BinaryIO, codebook: np.ndarray | None) -> Look:
 
 def describe_file(run: Run, name: str, method: str) -> dict[str, str]:
     with default_storage.open(name) as file:
-        look = look_at(file, visual_words.codebook_for(run.collection, method))
+        look = look_at(cast(BinaryIO, file), visual_words.codebook_for(run.collection, method))
     return {part: base64.b64encode(value).decode() for part, value in vars(look).items()}
 
 

@@ -43,7 +43,7 @@ def _basis(suggester: Suggester) -> str:
     )
     sizes = [round(math.log(1 + size, GROWTH)) for size in (verdicts, with_vectors)]
     guidance = [(tag.pk, tag.description, tag.never_suggest) for tag in suggester.words.tags if tag.listed]
-    choices = [collection.method, collection.strategy, collection.automatic_precision]
+    choices: list[object] = [collection.method, collection.strategy, collection.automatic_precision]
     choices += [collection.closed_vocabulary, collection.uses_starter_words, bool(suggester.fit.scorer)]
     choices += [collection.top_count, collection.adaptive_weight, collection.eagerness]
     choices += [collection.held_model_id, vars(suggester.scorer)]

@@ -41,14 +41,12 @@ def refresh(collection: Collection) -> None:
         kept = np.concatenate(
             [order[starts[column] : starts[column + 1]][:MOST_SIMILAR] for column in columns]
         )
-        rows = zip(
-            *(
-                part.tolist()
-                for part in (ids[pairs.row[kept]], ids[pairs.col[kept]], values[kept], pairs.data[kept])
-            ),
-            strict=True,
-        )
-        fresh = [TagSimilarity(None, *row) for row in rows]
+        fresh = [
+            TagSimilarity(tag_id=ids[row], other_id=ids[column], similarity=value, together=count)
+            for row, column, value, count in zip(
+                pairs.row[kept], pairs.col[kept], values[kept], pairs.data[kept], strict=True
+            )
+        ]
         with transaction.atomic():
             Collection.objects.select_for_update().get(pk=collection.pk)  # No tag is deleted meanwhile.
             existing = set(collection.tags.values_list("id", flat=True))

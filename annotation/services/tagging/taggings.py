@@ -24,7 +24,7 @@ def add(edit: Edit, pairs: Iterable[Pair], how: How, *, whole_photo: bool = True
     added = 0
     for batch in batched(dict.fromkeys(pairs)):
         taggings = _matching(Tagging, batch)
-        same = taggings.filter(user_id=user_id, how__in=_BY_HAND if how in _BY_HAND else [how])
+        same = taggings.filter(user=edit.actor.user, how__in=_BY_HAND if how in _BY_HAND else [how])
         given = set(same.values_list("photo_id", "tag_id"))
         new = [
             Tagging(photo_id=photo_id, tag_id=tag_id, user_id=user_id, how=how, whole_photo=whole_photo)

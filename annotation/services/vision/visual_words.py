@@ -4,6 +4,7 @@ import random
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 from django.db import transaction
@@ -80,7 +81,7 @@ def wait_for(collection: Collection, photo_ids: Sequence[int]) -> None:
 
 
 def attached(photos: Photos) -> Photos:
-    stored: dict[int, bytes] = {}
+    stored: dict[int, Any] = {}
     for batch in batched(photos.ids.tolist()):
         stored.update(VisualWords.objects.filter(pk__in=batch).values_list("photo_id", "counts"))
     return replace(photos, visual_words=visual_words.histograms(map(stored.get, photos.ids.tolist())))
