@@ -14,7 +14,7 @@ from tests.engine.scorers import world
 
 def with_visual_words(photos):
     """Histograms that follow the vectors, for the scorers that use them."""
-    counts = np.abs(photos.embeddings)
+    counts = np.maximum(photos.embeddings - world.library().embeddings.mean(axis=0), 0) ** 2
     words = sparse.csr_array(counts / counts.sum(axis=1, keepdims=True))
     words.resize(photos.visual_words.shape)
     return replace(photos, visual_words=words)

@@ -17,7 +17,7 @@ from annotation.engine.scorers.zero_shot import zero_shot_logits
 from annotation.engine.shoots import folds_of
 
 FOLDS = 4
-TRIAL_PHOTOS = 1000
+TRIAL_PHOTOS = 760
 # However long a shoot is, it teaches no more than this many unrelated photos would.
 SHOOT_WORTH = 4
 _SAID = ("tags", "rejected", "search_relevance", "click_relevance")
