@@ -17,8 +17,6 @@ def selected(request: HttpRequest, actor: Actor) -> list[int]:
     if request.POST.get("all"):
         unticked = set(ids_in(request.POST, "except"))
         ids = [photo_id for photo_id in search_in(request.GET, actor)[0].ids() if photo_id not in unticked]
-    if not ids:
-        raise Refused("Select some photos first.")
     return ids
 
 
@@ -41,6 +39,8 @@ def panel(request: HttpRequest, actor: Actor) -> HttpResponse:
 @in_collection
 def act(request: HttpRequest, actor: Actor) -> HttpResponse:
     photo_ids, tag_ids = selected(request, actor), ids_in(request.POST, "tag")
+    if not photo_ids:
+        raise Refused("Select some photos first.")
     match request.POST.get("do"):
         case "add":
             keyword = naming.parse(actor.collection, request.POST.get("name", ""))

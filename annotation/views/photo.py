@@ -20,6 +20,7 @@ from annotation.views.grid import search_in
 @on_photo
 def photo_page(request: HttpRequest, actor: Actor, photo: Photo) -> HttpResponse:
     search, query = search_in(request.GET, actor)
+    came_from = actor.collection.photos.visible().filter(pk__in=ids_in(request.GET, "from")[:1]).first()
     burst = photo_review.burst(photo)
     following = search.after(photo, len(burst))
     if photo.status == Photo.Status.PENDING:
@@ -30,7 +31,8 @@ def photo_page(request: HttpRequest, actor: Actor, photo: Photo) -> HttpResponse
         actor,
         "photo/page.html",
         query=query,
-        previous=search.before(photo),
+        # The photo that someone came from may have left the search by being tagged.
+        previous=came_from or search.before(photo),
         next=following[0] if following else None,
         after_burst=next((neighbour for neighbour in following if neighbour not in burst), None),
         burst=burst,
@@ -61,7 +63,9 @@ def _act(request: HttpRequest, actor: Actor, photo: Photo) -> Action | None:
         case "accept":
             return decisions.accept(actor, photo_ids, tag_ids)
         case "reject":
-            return decisions.reject(actor, photo_ids, tag_ids)
+            return decisions.decline(actor, photo_ids, tag_ids)
+        case "remove":
+            return decisions.remove(actor, photo_ids, tag_ids)
         case "copy":
             return decisions.copy_tags(actor, id_in(values, "source"), photo_ids)
         case "complete" | "incomplete" as state:

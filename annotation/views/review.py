@@ -9,6 +9,7 @@ from annotation.models import Role, Tag
 from annotation.services.access import Actor
 from annotation.services.browsing import overview, tag_review
 from annotation.services.tagging import decisions, naming, tag_editing
+from annotation.views import bulk
 from annotation.views.base import announce, id_in, ids_in, in_collection, on_tag, page
 
 
@@ -33,7 +34,7 @@ def teach(request: HttpRequest, actor: Actor) -> HttpResponse:
         keyword = Keyword(tuple(actor.tag(id_in(request.POST, "tag")).path), placed=True)
     else:
         keyword = naming.parse(actor.collection, request.POST.get("name", ""))
-    return redirect("review-tag", tag_editing.teach(actor, keyword, ids_in(request.POST, "photo")).pk)
+    return redirect("review-tag", tag_editing.teach(actor, keyword, bulk.selected(request, actor)).pk)
 
 
 @require_http_methods(["GET", "POST"])

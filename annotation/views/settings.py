@@ -4,7 +4,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
 from django.utils import timezone
-from django.views.decorators.http import require_GET, require_POST
+from django.views.decorators.http import require_GET, require_http_methods, require_POST
 
 from annotation.models import Role
 from annotation.services.access import Actor
@@ -57,9 +57,11 @@ def people(request: HttpRequest, actor: Actor) -> HttpResponse:
     return _people(request, actor)
 
 
-@require_POST
+@require_http_methods(["GET", "POST"])
 @in_collection
 def change_people(request: HttpRequest, actor: Actor) -> HttpResponse:
+    if request.method == "GET":  # A page that showed a link has this address.
+        return redirect("people", actor.collection.pk)
     values = request.POST
     match values.get("do"):
         case "invite":

@@ -3,7 +3,6 @@
 import { refreshTiles, reloadResults } from "./grid.js";
 import { fetchHtml, inTurn, showError } from "./requests.js";
 
-const MOST_EXAMPLES = 2000;
 const bar = document.querySelector("#selection");
 const form = bar.querySelector("form");
 const marked = new Set(); // the selected photos or, with `all`, the ones left out
@@ -78,8 +77,8 @@ bar.addEventListener("click", (event) => {
 
 form?.addEventListener("submit", (event) => {
   if (event.submitter?.name === "teach") {
-    for (const tile of tiles().filter(isSelected).slice(0, MOST_EXAMPLES)) {
-      form.append(Object.assign(document.createElement("input"), { type: "hidden", name: "photo", value: tile.dataset.photo }));
+    for (const [name, values] of Object.entries(selection())) {
+      for (const value of [values].flat()) form.append(Object.assign(document.createElement("input"), { type: "hidden", name, value }));
     }
     return;
   }

@@ -60,13 +60,12 @@ def in_memory(collection):
     collection.refresh_from_db()
     snapshot = snapshots.library(collection)
     photos, ids = snapshot.photos.take(np.argsort(snapshot.photos.ids)), snapshot.words.vocabulary.ids
-    in_use = photos.tags.sum(axis=0) > 0
     return {
         "tags": [(tag.pk, tag.path) for tag in snapshot.words.tags],
         "photos": photos.ids.tolist(),
         "embeddings": photos.embeddings.tobytes(),
         "given": photos.tags.toarray().tolist(),
-        "rejected": photos.rejected.toarray()[:, in_use].tolist(),
+        "rejected": photos.rejected.toarray().tolist(),
         "keyworded": photos.keyworded.tolist(),
         "scopes": [ids[photos.scopes[[row]].indices].tolist() if row >= 0 else None for row in photos.judged],
     }
@@ -169,3 +168,20 @@ def test_a_review_does_not_take_away_a_tag_that_someone_gave_meanwhile(team):
     [tag] = give(second, [photo], "sea")
     decisions.review_tag(first, tag.pk, [], [photo.pk])
     assert tags_of(photo) == ["sea"]
+
+
+def test_saying_no_to_a_suggestion_leaves_the_tag_that_someone_gave_meanwhile(team):
+    (first, second), [given, other, *_] = team
+    [tag] = give(second, [given], "sea")
+    decisions.decline(first, [given.pk, other.pk], [tag.pk])
+    assert (tags_of(given), Rejection.objects.get().photo) == (["sea"], other)
+
+
+def test_an_undo_brings_back_no_rejection_of_a_tag_that_someone_else_gave(team):
+    (first, second), [photo, other, *_] = team
+    [tag] = give(first, [other], "sea")
+    decisions.reject(first, [photo.pk], [tag.pk])
+    for actor in (first, second):
+        decisions.accept(actor, [photo.pk], [tag.pk])
+    history.undo(first)
+    assert (tags_of(photo), Rejection.objects.count()) == (["sea"], 0)

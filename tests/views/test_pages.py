@@ -131,3 +131,9 @@ def test_a_bad_address_gets_a_message_and_no_crash(client, owner, query):
 
 def test_an_id_too_large_for_the_database_is_not_found(client):
     assert client.get(reverse("photo", args=[10**30])).status_code == 404
+
+
+def test_the_previous_photo_is_the_one_just_tagged_though_it_left_the_search(client, owner):
+    second, first = make_photo(owner), make_photo(owner, tags=["sea"])
+    page = client.get(reverse("photo", args=[second.pk]), {"show": "untagged", "from": first.pk})
+    assert page.context["previous"] == first

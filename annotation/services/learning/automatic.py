@@ -34,7 +34,7 @@ def previews(actor: Actor) -> list[Preview]:
         pairs = _assured(fit, precision, stored)
         result.append(
             Preview(
-                precision, _threshold(fit, precision), len(pairs), len({photo_id for photo_id, _ in pairs})
+                precision, threshold(fit, precision), len(pairs), len({photo_id for photo_id, _ in pairs})
             )
         )
     return result
@@ -69,13 +69,13 @@ def withdraw_all(actor: Actor) -> Action | None:
     return edit.action
 
 
-def _threshold(fit: Fit, precision: float) -> float | None:
+def threshold(fit: Fit, precision: float) -> float | None:
     return Assurance(**fit.assurance).threshold_for(precision) if fit.assurance else None
 
 
 def _assured(fit: Fit, precision: float, stored: QuerySet[StoredSuggestion]) -> list[tuple[int, int]]:
-    if (threshold := _threshold(fit, precision)) is None:
+    if (lowest := threshold(fit, precision)) is None:
         return []
     measured = set(fit.assurance["tag_ids"].tolist())
-    sure = stored.filter(confidence__gte=threshold, photo__trashed_at=None).values_list("photo_id", "tag_id")
+    sure = stored.filter(confidence__gte=lowest, photo__trashed_at=None).values_list("photo_id", "tag_id")
     return [row for row in sure if row[1] in measured]

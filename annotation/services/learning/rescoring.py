@@ -8,7 +8,7 @@ from annotation.models import Collection, StoredSuggestion
 from annotation.services import access
 from annotation.services.batches import batched
 from annotation.services.edits import editing
-from annotation.services.learning import automatic, photo_arrays
+from annotation.services.learning import automatic, fitted_models, photo_arrays
 from annotation.services.learning.suggestions import Suggester
 from annotation.services.vision import visual_words
 from annotation.services.work.job_runner import Run
@@ -37,16 +37,20 @@ def rescore(run: Run) -> None:
 def _basis(suggester: Suggester) -> str:
     """Changes when the stored suggestions of untouched photos would be noticeably different."""
     collection, library, vocabulary = suggester.actor.collection, suggester.library, suggester.vocabulary
-    verdicts = library.tags.nnz + library.rejected.nnz
+    # As of the fit, or the rescoring that comes before a refit would pass for the one after it.
+    model = fitted_models.in_use(collection, collection.method)
+    verdicts = model.summary["verdicts"] if model else library.tags.nnz + library.rejected.nnz
     with_vectors = int(
         (vocabulary.text_vectors.any(axis=1) & vocabulary.suggestible & ~vocabulary.starter).sum()
     )
     sizes = [round(math.log(1 + size, GROWTH)) for size in (verdicts, with_vectors)]
     guidance = [(tag.pk, tag.description, tag.never_suggest) for tag in suggester.words.tags if tag.listed]
     choices: list[object] = [collection.method, collection.strategy, collection.automatic_precision]
-    choices += [collection.closed_vocabulary, collection.uses_starter_words, bool(suggester.fit.scorer)]
+    choices += [collection.closed_vocabulary, collection.uses_starter_words, model is None]
     choices += [collection.top_count, collection.adaptive_weight, collection.eagerness]
-    choices += [collection.held_model_id, vars(suggester.scorer)]
+    choices += [collection.held_model_id, vars(suggester.scorer), suggester.selector.strategy_name]
+    if precision := collection.automatic_precision:
+        choices.append(automatic.threshold(suggester.fit, precision))
     overrides = [suggester.selector.pins, suggester.words.noise_overrides]
     return hashlib.sha256(repr([sizes, guidance, choices, overrides]).encode()).hexdigest()
 

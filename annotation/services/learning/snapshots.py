@@ -15,6 +15,7 @@ from scipy import sparse
 from annotation.engine.corpus import Photos
 from annotation.models import Collection, Rejection
 from annotation.models.evidence import Evidence
+from annotation.services.batches import ROWS_A_QUERY, batched
 from annotation.services.learning import photo_arrays
 from annotation.services.learning.words import Words
 from annotation.services.learning.words import load as load_words
@@ -87,7 +88,7 @@ def _current(collection: Collection, name: str, condition: Q) -> Snapshot:
         if old is None:
             photos = photo_arrays.load(list(wanted.values_list("id", flat=True)), now, scope_ids, _SPARE_ROWS)
         else:
-            since = Q(revision__gt=old.revision)
+            since = _changed_since(old, now)
             changed = list(collection.photos.filter(since).values_list("id", flat=True))
             fresh = photo_arrays.load(list(wanted.filter(since).values_list("id", flat=True)), now, scope_ids)
             photos = _patched(_with_columns(old, now), changed, fresh)
@@ -96,6 +97,23 @@ def _current(collection: Collection, name: str, condition: Q) -> Snapshot:
         revision = max(collection.revision, old.revision if old else 0)
         memory.snapshots[name] = Snapshot(revision, now, replace(photos, scopes=scopes), scope_ids)
         return memory.snapshots[name]
+
+
+def _changed_since(old: Snapshot, now: Words) -> Q:
+    since = Q(revision__gt=old.revision)
+    if old.words is now:
+        return since
+    # A tag that comes back into use brings along what was said against it meanwhile.
+    entered = np.setdiff1d(now.vocabulary.ids, old.words.vocabulary.ids).tolist()
+    mentioned = {
+        photo_id
+        for batch in batched(entered)
+        for model in (Rejection, Evidence)
+        for photo_id in model.objects.filter(tag_id__in=batch).values_list("photo_id", flat=True)
+    }
+    if len(mentioned) > ROWS_A_QUERY:
+        return Q()
+    return since | Q(pk__in=mentioned)
 
 
 def _scopes(collection: Collection, scope_ids: list[int], now: Words) -> sparse.csr_array:

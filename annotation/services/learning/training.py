@@ -28,16 +28,18 @@ def learn(run: Run, force: bool = False, method: str | None = None) -> None:
     last = fitted_models.versions(collection, method).first()
     if last and last.summary.get("settings", {}) != vars(methods.scorer_for(collection, method)):
         last = None  # What was measured with another |G| or |N| no longer holds.
+    if last and last.summary.get("outside_tag_sets", []) != _outside_ids(collection):
+        last = None
     if last and last.labels_revision >= collection.labels_revision:
         return
+    run.progress("Counting tags that go together")
+    similarities.refresh(collection)
     if not force and last and _changed_photos(collection, last) < STALE_SHARE * last.photo_count:
         follow_ups.after_analysis(collection)
         return
     if not force and follow_ups.EMBED_TAGS.jobs(collection).filter(state=Job.State.RUNNING).exists():
         follow_ups.after_labels_change(collection)  # A fit made now would lack the new tags' meanings.
         return
-    run.progress("Counting tags that go together")
-    similarities.refresh(collection)
     if image_model.status().is_ready:
         fit(collection, method, run.progress)
     follow_ups.RESCORE.request(collection, delay=1)
@@ -49,7 +51,7 @@ def fit(collection: Collection, method: str, progress: Progress) -> None:
     library, vocabulary = snapshot.photos, snapshot.words.vocabulary
     if not (len(library) and len(vocabulary)):
         return
-    started, revision = time.monotonic(), collection.revision
+    started, revision, outside_ids = time.monotonic(), collection.revision, _outside_ids(collection)
     if method == visual_words.METHOD:
         visual_words.prepare(collection, progress)
         library = visual_words.attached(library)
@@ -76,7 +78,12 @@ def fit(collection: Collection, method: str, progress: Progress) -> None:
         labels_revision=revision,
         photo_count=len(library),
         seconds=time.monotonic() - started,
-        summary=asdict(report) | {"settings": vars(scorer)},
+        summary=asdict(report)
+        | {
+            "settings": vars(scorer),
+            "outside_tag_sets": outside_ids,
+            "verdicts": library.tags.nnz + library.rejected.nnz,
+        },
     )
     collection.svm_trainings.filter(method=method).delete()
 
@@ -84,6 +91,10 @@ def fit(collection: Collection, method: str, progress: Progress) -> None:
 def outside_similarities(collection: Collection, words: Words) -> sparse.csr_array | None:
     """None if the library alone gives them: `tune` then works them out, blind to its test photos."""
     return similarities.matrix(collection, words) if collection.outside_tag_sets.exists() else None
+
+
+def _outside_ids(collection: Collection) -> list[int]:
+    return list(collection.outside_tag_sets.order_by("id").values_list("id", flat=True))
 
 
 def _changed_photos(collection: Collection, last: FittedModel) -> int:

@@ -30,7 +30,14 @@ def named(name: str, *, create_missing: bool) -> Collection:
     """The collection that a command means. Where owners share a name, the first administrator's wins."""
     administrator = first_administrator()
     matches = Collection.objects.filter(name__iexact=clean_name(name))
-    candidates = list(matches.filter(members__user=administrator, members__role=Role.OWNER) or matches)
+    administrators = matches.filter(members__user__is_superuser=True, members__role=Role.OWNER).distinct()
+    first = matches.filter(members__user=administrator, members__role=Role.OWNER)
+    candidates = list(first or administrators or matches)
+    # Anyone can make a collection of any name, and must not be handed the server's photos for it.
+    if create_missing and administrator and candidates and not administrators.exists():
+        raise Refused(
+            f"No administrator owns the collection “{name}”. Have its owner invite you as an owner."
+        )
     if len(candidates) > 1:
         raise Refused(f"{len(candidates)} collections are named “{name}”. Rename one on the site.")
     if candidates:

@@ -55,6 +55,16 @@ def reject(actor: Actor, photo_ids: Sequence[int], tag_ids: Sequence[int]) -> Ac
     return edit.action
 
 
+def decline(actor: Actor, photo_ids: Sequence[int], tag_ids: Sequence[int]) -> Action | None:
+    """Says no to suggestions. Unlike `reject`, it leaves what a person gave."""
+    _check_size(photo_ids, tag_ids)
+    with editing(actor) as edit:
+        tags = _tags(edit, tag_ids)
+        taggings.decline(edit, _pairs(edit, photo_ids, tags))
+        edit.summary = f"Rejected {_names(tags)} for {_photos(photo_ids)}"
+    return edit.action
+
+
 def remove(actor: Actor, photo_ids: Sequence[int], tag_ids: Sequence[int]) -> Action | None:
     """As `reject`, but only where the tag is: nothing is said of the photos that never had it."""
     _check_size(photo_ids, tag_ids)
@@ -79,11 +89,7 @@ def review_tag(
     with editing(actor) as edit:
         [tag] = _givable(edit, [tag_id])
         taggings.add(edit, _pairs(edit, right_ids, [tag]), How.ACCEPTED, whole_photo=False)
-        # Someone may have given the tag while this grid was open, and a review must not take that away.
-        given = set(
-            tag.taggings.by_people().filter(photo_id__in=wrong_ids).values_list("photo_id", flat=True)
-        )
-        taggings.reject(edit, _pairs(edit, [pk for pk in wrong_ids if pk not in given], [tag]))
+        taggings.decline(edit, _pairs(edit, wrong_ids, [tag]))
         edit.summary = f"Reviewed “{tag.name}”: {len(right_ids)} right, {len(wrong_ids)} wrong"
     return edit.action
 

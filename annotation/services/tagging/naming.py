@@ -89,8 +89,9 @@ class Namer:
         check_in_vocabulary(collection, tag, keyword.name)
         if tag is None or (tag.is_starter and not collection.uses_starter_words):
             return self.imported(keyword)
-        if self._is_unused_starter(tag) and tag.name != keyword.name:
-            self._respell(tag, keyword.name, tag.parent)
+        if self._is_unused_starter(tag) and (tag.name != keyword.name or tag.never_suggest):
+            # A mere grouping, such as "nature", is a real tag once a person types it.
+            self._respell(tag, keyword.name, tag.parent, never_suggest=False)
         self._claimed.add(tag.pk)
         return tag
 

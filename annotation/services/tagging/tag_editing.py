@@ -9,6 +9,7 @@ from annotation.formats.keywords import Keyword, clean_name, name_key
 from annotation.models import Action, Offer, Photo, Rejection, Role, Synonym, Tag, Tagging
 from annotation.models.evidence import Evidence
 from annotation.services.access import Actor
+from annotation.services.batches import batched
 from annotation.services.edits import Edit, editing
 from annotation.services.errors import Refused
 from annotation.services.tagging import tag_tree, taggings
@@ -27,10 +28,9 @@ def teach(actor: Actor, keyword: Keyword, example_ids: Sequence[int] = ()) -> Ta
             else namer.typed(keyword)
         )
         edit.update(_row(tag).filter(listed=False), listed=True)
-        examples = edit.collection.photos.filter(pk__in=example_ids).values_list("id", flat=True)
-        taggings.add(
-            edit, ((photo_id, tag.pk) for photo_id in examples), Tagging.How.TYPED, whole_photo=False
-        )
+        for batch in batched(example_ids):
+            examples = edit.collection.photos.filter(pk__in=batch).values_list("id", flat=True)
+            taggings.add(edit, ((pk, tag.pk) for pk in examples), Tagging.How.TYPED, whole_photo=False)
         edit.summary = f"Taught the tag “{tag.name}”"
     return tag
 
@@ -39,8 +39,7 @@ def change(actor: Actor, tag_id: int, **values: Any) -> Action | None:
     """Sets any of: name, parent (a `Keyword` or None), synonyms, and the tag's plain fields."""
     with editing(actor, Role.OWNER) as edit:
         tag = actor.tag(tag_id)
-        if "synonyms" in values:
-            _set_synonyms(edit, tag, values.pop("synonyms"))
+        synonyms = values.pop("synonyms", None)
         if "parent" in values:
             keyword = values.pop("parent")
             values["parent_id"] = Namer(edit).imported(keyword).pk if keyword else None
@@ -52,8 +51,12 @@ def change(actor: Actor, tag_id: int, **values: Any) -> Action | None:
         if changed.keys() & {"name", "parent_id"}:
             _make_room(edit, tag, changed.get("key", tag.key), changed.get("parent_id", tag.parent_id))
             changed["is_starter"] = False
+            if not tag.is_own and not edit.collection.closed_vocabulary:
+                changed["listed"] = True  # or it would now be neither a starter word nor an own one
         if changed:
             edit.update(_row(tag), **changed)
+        if synonyms is not None:
+            _set_synonyms(edit, actor.tag(tag_id), synonyms)
         edit.summary = (
             f"Renamed “{tag.name}” to “{changed['name']}”"
             if "name" in changed

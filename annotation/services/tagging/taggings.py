@@ -57,6 +57,13 @@ def reject(edit: Edit, pairs: Iterable[Pair]) -> int:
     return rejected
 
 
+def decline(edit: Edit, pairs: Iterable[Pair]) -> None:
+    """Rejects suggestions. Someone may have given the tag while one was on screen, and that stays."""
+    for batch in batched(pairs):
+        given = set(_matching(Tagging, batch).exclude(how=How.MACHINE).values_list("photo_id", "tag_id"))
+        reject(edit, (pair for pair in batch if pair not in given))
+
+
 def withdraw(edit: Edit, pairs: Iterable[Pair], how: How) -> int:
     """Takes back only the taggings that came in that way, and holds nothing against the tags."""
     return sum(edit.delete(_matching(Tagging, batch).filter(how=how)) for batch in batched(pairs))

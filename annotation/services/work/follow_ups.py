@@ -19,7 +19,8 @@ def after_vocabulary_change(collection: Collection) -> None:
 
 def after_labels_change(collection: Collection) -> None:
     # Refits may take a tenth of a worker's time, however large the collection.
-    last_fit = collection.fitted_models.order_by("-id").values_list("seconds", flat=True).first() or 0
+    fits = collection.fitted_models.filter(method=collection.method)
+    last_fit = fits.order_by("-id").values_list("seconds", flat=True).first() or 0
     LEARN.request(collection, delay=max(QUIET_SECONDS, 10 * last_fit))
 
 

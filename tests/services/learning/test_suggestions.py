@@ -185,3 +185,22 @@ def test_a_burst_is_the_lookalikes_taken_with_no_pause(owner):
 
     frames = [frame(0, "bird"), frame(1, "bird"), frame(2, "fence"), frame(9, "bird"), frame(120, "bird")]
     assert photo_review.burst(frames[1]) == [frames[0], frames[1], frames[3]]
+
+
+def test_the_collection_is_scored_again_after_a_refit_that_learned_much(owner, coast):
+    refit(owner)
+    scene(owner, "coast", 20, "beach", "sea", "holiday", seed=2)
+    rescore(owner)
+    before = set(coast.stored_suggestions.values_list("id", flat=True))
+    refit(owner)
+    rescore(owner)
+    assert before and before.isdisjoint(coast.stored_suggestions.values_list("id", flat=True))
+
+
+def test_photos_stay_rejected_for_a_tag_that_left_its_last_photo_and_came_back(owner):
+    wrong, right, undecided = scene(owner, "pet", 3)
+    [rex] = give(owner, [wrong], "Rex")
+    decisions.remove(owner, [wrong.pk], [rex.pk])
+    snapshots.all_photos(owner.collection)
+    give(owner, [right], "Rex")
+    assert [candidate.photo for candidate in tag_review.candidates(owner, rex)] == [undecided]

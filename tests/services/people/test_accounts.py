@@ -84,3 +84,9 @@ def test_tokens_are_stored_hashed_and_end_with_their_account(owner):
     assert accounts.token(secret).user == owner.user
     User.objects.update(is_active=False)
     assert accounts.token(secret) is None
+
+
+def test_a_command_adds_nothing_to_a_collection_that_no_administrator_owns(owner):
+    collections.create("Family", make_actor("guest", owner.collection, Role.VIEWER).user)
+    with pytest.raises(Refused, match="No administrator owns"):
+        collections.named("family", create_missing=True)

@@ -120,3 +120,11 @@ def test_renaming_a_parent_rewrites_the_paths_below_it(owner):
     photo = make_photo(owner, tags=["Places|France|Paris"])
     tag_editing.change(owner, naming.existing(owner.collection, "Places").pk, name="Where")
     assert tags_of(photo) == ["Where|France|Paris"]
+
+
+def test_a_starter_word_that_is_renamed_or_typed_as_a_grouping_is_suggested(with_starter_words):
+    actor = with_starter_words
+    tag_editing.change(actor, naming.existing(actor.collection, "dog").pk, name="Hund", synonyms=["dog"])
+    assert "nature" not in suggestible(actor)
+    assert type_in(actor, make_photo(actor), "nature", "dog") == ["animal|Hund", "nature"]
+    assert {"Hund", "nature"} <= suggestible(actor)
