@@ -54,9 +54,8 @@ def report(title: str, runs: list[tuple[dict[str, np.ndarray], np.ndarray]]) -> 
         counts = ", ".join(map(str, right.sum(axis=(1, 2))))
         precisions = right.cumsum(axis=2) / np.arange(1, SUGGESTIONS + 1)
         ratio = right.sum() / correct["ncp"].sum()
-        print(
-            f"| {method} | {counts} | {right.sum(axis=2).mean():.2f} | {ratio:.2f}× | {precisions.mean():.3f} |"
-        )
+        each = right.sum(axis=2).mean()
+        print(f"| {method} | {counts} | {each:.2f} | {ratio:.2f}× | {precisions.mean():.3f} |")
     shared = np.array(
         [
             (lists["ncp"][:, :, None] == lists["sco"][:, None]).any(axis=2) & (lists["ncp"] >= 0)
