@@ -11,6 +11,7 @@ import numpy as np
 
 from annotation.engine.cooccurrence import tag_counts
 from annotation.engine.corpus import Photos, tag_matrix
+from annotation.engine.reports.rankings import hits, overlap, papers_average_precisions
 from annotation.engine.scorers import make_scorer
 from annotation.engine.scorers.learned import Learned
 from benchmarks.libraries import keyworded, scored, split
@@ -40,10 +41,6 @@ def suggested(scores: np.ndarray, asked: Photos, barred: np.ndarray) -> np.ndarr
     return np.where(np.take_along_axis(allowed, best, axis=1) > 0, best, -1)
 
 
-def hits(columns: np.ndarray, truth: np.ndarray) -> np.ndarray:
-    return np.take_along_axis(truth, columns, axis=1) & (columns >= 0)
-
-
 def report(title: str, runs: list[tuple[dict[str, np.ndarray], np.ndarray]]) -> None:
     correct = {m: np.array([hits(lists[m], truth) for lists, truth in runs]) for m in METHODS}
     print(f"\n{title}: {correct['ncp'].shape[1]} photos, {SUGGESTIONS} suggestions each\n")
@@ -52,16 +49,11 @@ def report(title: str, runs: list[tuple[dict[str, np.ndarray], np.ndarray]]) -> 
     )
     for method, right in correct.items():
         counts = ", ".join(map(str, right.sum(axis=(1, 2))))
-        precisions = right.cumsum(axis=2) / np.arange(1, SUGGESTIONS + 1)
+        precisions = papers_average_precisions(right.reshape(-1, SUGGESTIONS))
         ratio = right.sum() / correct["ncp"].sum()
         each = right.sum(axis=2).mean()
         print(f"| {method} | {counts} | {each:.2f} | {ratio:.2f}× | {precisions.mean():.3f} |")
-    shared = np.array(
-        [
-            (lists["ncp"][:, :, None] == lists["sco"][:, None]).any(axis=2) & (lists["ncp"] >= 0)
-            for lists, _ in runs
-        ]
-    )
+    shared = np.array([overlap(lists["ncp"], lists["sco"]) for lists, _ in runs])
     both_right = (shared & correct["ncp"]).sum(axis=2).mean()
     print(
         f"\nncp and sco share {shared.sum(axis=2).mean():.2f} suggestions a photo, {both_right:.2f} correct."

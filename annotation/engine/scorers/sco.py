@@ -49,7 +49,9 @@ def _without_ties(votes: np.ndarray, tags: sparse.csr_array, vocabulary: Vocabul
     shares = (votes @ tags / votes.sum()).astype(np.float32)
     frequencies = tags.sum(axis=0)
     voted = np.flatnonzero(shares)
-    ranked = voted[np.lexsort(([vocabulary.names[c] for c in voted], -frequencies[voted], -shares[voted]))]
+    ranked = voted[
+        np.lexsort(([vocabulary.names[c] for c in voted.tolist()], -frequencies[voted], -shares[voted]))
+    ]
     # Positive floats are ordered as their bits are, so one less in the bits is the next float down.
     places = np.arange(len(ranked), dtype=np.int32)
     shares.view(np.int32)[ranked] = np.minimum.accumulate(shares.view(np.int32)[ranked] + places) - places

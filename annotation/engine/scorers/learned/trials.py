@@ -75,7 +75,7 @@ def _without_unused_words(library: Photos, vocabulary: Vocabulary) -> tuple[Phot
     kept = np.flatnonzero(~vocabulary.starter | (tag_counts(library.tags) > 0))
     by_tag = {name: getattr(library, name)[:, kept] for name in (*_SAID, "scopes")}
     flags = {"suggestible": vocabulary.suggestible[kept], "starter": vocabulary.starter[kept]}
-    names = [vocabulary.names[column] for column in kept]
+    names = [vocabulary.names[column] for column in kept.tolist()]
     return replace(library, **by_tag), Vocabulary.of(names, vocabulary.text_vectors[kept], **flags)
 
 
