@@ -23,6 +23,7 @@ from benchmarks.fidelity import parse_arguments, run_baseline, run_quietly
 SMALL_FOLDER = 16
 LARGE_PHOTOS = 96
 TWELVE_MEGAPIXELS = (4000, 3000)
+SERVERS = {"DATABASE_URL", "CELERY_BROKER_URL", "TAGSITE_S3_BUCKET"}
 
 
 def enlarge(file: Path, folder: Path, grain: Image.Image) -> Path:
@@ -41,7 +42,7 @@ def enlarge(file: Path, folder: Path, grain: Image.Image) -> Path:
 def tagsite_add(folder: Path) -> None:
     with tempfile.TemporaryDirectory() as home:
         # Never the user's own database or broker.
-        env = {name: os.environ[name] for name in os.environ.keys() - {"DATABASE_URL", "CELERY_BROKER_URL"}}
+        env = {name: os.environ[name] for name in os.environ.keys() - SERVERS}
         tagsite = Path(sys.executable).with_name("tagsite")
         run_quietly(tagsite, "add", folder, env=env | {"TAGSITE_HOME": home})
 

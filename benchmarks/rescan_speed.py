@@ -86,6 +86,7 @@ def main() -> None:
             DJANGO_SETTINGS_MODULE="tagsite.settings",
             TAGSITE_HOME=f"{scratch}/home",
             DATABASE_URL="",
+            TAGSITE_S3_BUCKET="",
             CELERY_BROKER_URL="",
         )
         django.setup()

@@ -3,6 +3,7 @@ import pytest
 from annotation.services import access
 from annotation.services.learning import snapshots
 from annotation.services.people import collections
+from tests.browser.fixtures import browser, open_page  # noqa: F401
 from tests.factories import make_actor
 from tests.running_site import Site
 

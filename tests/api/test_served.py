@@ -16,7 +16,6 @@ from urllib.parse import urlsplit
 import openpyxl
 import pytest
 
-from tests.browser.conftest import browser, open_page  # noqa: F401
 from tests.engine.siglip.real_model import converted_model
 from tests.formats.samples import encoded
 from tests.library import jpeg, put
@@ -153,7 +152,7 @@ def test_an_oversized_batch_or_tag_is_refused(served):
     assert unannounced.status_code == 413
 
 
-def test_the_docs_page_makes_a_call_and_loads_nothing_from_other_hosts(served, open_page):  # noqa: F811
+def test_the_docs_page_makes_a_call_and_loads_nothing_from_other_hosts(served, open_page):
     page, requested = open_page(), []
     page.on("request", lambda request: requested.append(request.url))
     opened = page.goto(f"{served.url}/api/v1/docs/")

@@ -80,7 +80,7 @@ class XmpTags:
         self.refusal = ""
         if names := ", ".join(f"“{' › '.join(path)}”" for path in refused):
             self.refusal = (
-                f"XMP separates levels with “|”, so it cannot hold {names}. The other tags were written."
+                f"XMP cannot hold {names}, as a bar separates its levels. The other tags were written."
             )
 
     def are_in(self, held: Metadata) -> bool:

@@ -5,7 +5,7 @@ from tests.resources import program
 from tests.running_site import PATIENCE
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="session")
 def browser():
     path = program("chromium")
     expect.set_options(timeout=PATIENCE * 1000 / 3)
