@@ -5,7 +5,7 @@ from typing import Any
 
 from django.apps import apps
 from django.db import IntegrityError
-from django.db.models import Exists, Model, OuterRef, QuerySet
+from django.db.models import Model, QuerySet
 from django.utils import timezone
 
 from annotation.models import Action, Rejection, Role, Tag, Tagging
@@ -14,6 +14,7 @@ from annotation.services.batches import batched
 from annotation.services.edits import Edit, editing
 from annotation.services.errors import NotFound, Refused
 from annotation.services.people import members
+from annotation.services.tagging import taggings
 
 
 def actions(actor: Actor) -> QuerySet[Action]:
@@ -28,6 +29,11 @@ def undo(actor: Actor, action_id: int | None = None) -> Action:
             actor.require(Role(action.role))
             for entry in reversed(action.journal):
                 _REVERSALS[entry["change"]](edit, apps.get_model(entry["model"]), entry["rows"])
+            restored = (
+                row for entry in action.journal if entry["change"] == "delete" for row in entry["rows"]
+            )
+            for batch in batched({row["photo_id"] for row in restored if "photo_id" in row}):
+                taggings.settle_conflicts(edit, photo_id__in=batch)
             if actor.user:
                 members.keep_an_owner(actor)
             action.undone_at, action.undone_by = timezone.now(), actor.user
@@ -65,7 +71,6 @@ def _restore(edit: Edit, model: type[Model], rows: list[dict[str, Any]]) -> None
         model
     )
     for batch in batched(rows):
-        batch = _not_overruled(model, batch)
         given_again: set[tuple[Any, ...]] = set()
         if identity:
             nearby = model._default_manager.filter(photo_id__in={row["photo_id"] for row in batch})
@@ -73,27 +78,8 @@ def _restore(edit: Edit, model: type[Model], rows: list[dict[str, Any]]) -> None
         edit.create(
             [model(**row) for row in batch if tuple(row[name] for name in identity or ()) not in given_again]
         )
-    if model is Tagging:
-        same = Tagging.objects.by_people().filter(photo=OuterRef("photo"), tag=OuterRef("tag"))
-        for photo_ids in batched({row["photo_id"] for row in rows}):
-            edit.delete(Rejection.objects.filter(Exists(same), photo_id__in=photo_ids))
     if model is Tag:  # Its parent may have been renamed since.
         edit.refresh_paths(row["id"] for row in rows)
-
-
-def _not_overruled(model: type[Model], rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    """A person's tag outweighs a rejection, and both outweigh the machine."""
-    if model not in (Tagging, Rejection):
-        return rows
-    nearby = {"photo_id__in": {row["photo_id"] for row in rows}}
-    settled = set(Tagging.objects.by_people().filter(**nearby).values_list("photo_id", "tag_id"))
-    settled.update(Rejection.objects.filter(**nearby).values_list("photo_id", "tag_id"))
-    return [
-        row
-        for row in rows
-        if row.get("how", Tagging.How.MACHINE) != Tagging.How.MACHINE
-        or (row["photo_id"], row["tag_id"]) not in settled
-    ]
 
 
 def _revert(edit: Edit, model: type[Model], rows: list[dict[str, Any]]) -> None:

@@ -117,12 +117,7 @@ def _merge(edit: Edit, source: Tag, target: Tag) -> None:
     edit.delete(source.taggings.filter(Exists(same_how.filter(user=None)), user=None))
     edit.update(source.taggings.all(), tag_id=target.pk)
     edit.update(source.rejections.exclude(photo__in=target.rejections.values("photo")), tag_id=target.pk)
-    # A person's yes under either name outweighs a no under the other, and both outweigh the machine.
-    edit.delete(target.rejections.filter(Exists(on_target.by_people())))
-    rejected = target.rejections.filter(photo=OuterRef("photo"))
-    edit.delete(
-        target.taggings.filter(Exists(on_target.by_people()) | Exists(rejected), how=Tagging.How.MACHINE)
-    )
+    taggings.settle_conflicts(edit, tag=target)
     edit.update(source.evidence.all(), tag_id=target.pk)
 
     taken = {target.key, *target.synonyms.values_list("key", flat=True)}

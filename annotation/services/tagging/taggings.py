@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import TypeVar
 
-from django.db.models import Model, QuerySet
+from django.db.models import Exists, Model, OuterRef, QuerySet
 
 from annotation.models import Offer, Photo, Rejection, Scope, Tagging
 from annotation.services.batches import batched
@@ -67,6 +67,17 @@ def decline(edit: Edit, pairs: Iterable[Pair]) -> None:
 def withdraw(edit: Edit, pairs: Iterable[Pair], how: How) -> int:
     """Takes back only the taggings that came in that way, and holds nothing against the tags."""
     return sum(edit.delete(_matching(Tagging, batch).filter(how=how)) for batch in batched(pairs))
+
+
+def settle_conflicts(edit: Edit, **where: object) -> None:
+    """After a merge or an undo: a person's yes outweighs a no, and both outweigh the machine."""
+    same = {"photo": OuterRef("photo"), "tag": OuterRef("tag")}
+    given, rejected = (
+        Exists(Tagging.objects.by_people().filter(**same)),
+        Exists(Rejection.objects.filter(**same)),
+    )
+    edit.delete(Rejection.objects.filter(given, **where))
+    edit.delete(Tagging.objects.filter(given | rejected, how=How.MACHINE, **where))
 
 
 def mark_judged(edit: Edit, photo_ids: Iterable[int], tag_ids: Iterable[int]) -> None:
