@@ -44,14 +44,13 @@ def main() -> None:
         page = sign_in(browser.new_page(viewport={"width": 1280, "height": 720}, color_scheme="dark"), site)
         page.get_by_alt_text(SAMPLES[0]).click()
         page.locator(".offer").first.wait_for()
-        page.keyboard.press("1")
         save(page, "photo")
         for _ in SAMPLES[1:]:
             press_and_load(page, "Enter")
         page.keyboard.press("a")
         press_and_load(page, "g")
         page.emulate_media(color_scheme="light")
-        page.set_viewport_size({"width": 1000, "height": 640})
+        page.set_viewport_size({"width": 1100, "height": 620})
         save(page, "grid")
 
 

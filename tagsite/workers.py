@@ -11,6 +11,8 @@ import warnings
 from collections.abc import Iterable
 from contextlib import suppress
 
+from tagsite.memory import share_one_heap
+
 logger = logging.getLogger(__name__)
 
 # Threads and niceness. Each queue has a process to itself, so that none can hold up another.
@@ -74,6 +76,7 @@ def _end_with_parent() -> None:
 
 def _work(queue: str) -> None:
     threads, niceness = QUEUES[queue]
+    share_one_heap()
     if hasattr(os, "nice"):
         os.nice(niceness)
     threading.Thread(target=_end_with_parent, daemon=True).start()

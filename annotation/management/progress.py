@@ -27,7 +27,7 @@ class ProgressBars:
                 unit="",
                 unit_scale=total > _SCALED_FROM,
                 delay=0.5 if on_terminal else 2,
-                mininterval=0.2 if on_terminal else 5,
+                mininterval=0.2 if on_terminal else 2,
                 miniters=0,
             )
         self._bar.total = total or None

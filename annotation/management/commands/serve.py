@@ -20,6 +20,7 @@ from annotation.services.people import accounts
 from annotation.services.vision import analysis, image_model
 from annotation.services.work import leases
 from tagsite import api_gate
+from tagsite.memory import share_one_heap
 from tagsite.workers import Workers, stop_signal
 
 # A request that waits for a worker holds its thread.
@@ -41,6 +42,7 @@ class Command(CollectionCommand):
         parser.add_argument("--no-workers", action="store_true", help="for workers that run elsewhere")
 
     def run(self, actor: access.Actor, **options: Any) -> None:
+        share_one_heap()
         server = self._listen(options["host"], options["port"])
         shutil.rmtree(settings.QUEUE_FOLDER, ignore_errors=True)  # The first sweep finds all that is due.
         settings.QUEUE_FOLDER.mkdir(exist_ok=True)
