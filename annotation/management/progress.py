@@ -25,12 +25,11 @@ class ProgressBars:
                 desc=stage,
                 initial=done,
                 unit="",
-                unit_scale=total > _SCALED_FROM,
                 delay=0.5 if on_terminal else 2,
                 mininterval=0.2 if on_terminal else 2,
                 miniters=0,
             )
-        self._bar.total = total or None
+        self._bar.total, self._bar.unit_scale = total or None, total > _SCALED_FROM
         self._bar.update(done - self._bar.n)
 
     def write(self, line: str, output: OutputWrapper) -> None:
