@@ -14,9 +14,13 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-import django
+import benchmarks.home  # noqa: F401
 
 from annotation.formats.xmp import write_xmp
+from annotation.services import access
+from annotation.services.intake import scanning
+from annotation.services.keeping import database
+from annotation.services.people import collections
 
 FILES_A_FOLDER = 200
 ONE_SIDECAR_IN = 5
@@ -49,10 +53,6 @@ def cpu_seconds(work: Callable[[], object]) -> float:
 
 
 def measure(root: Path, count: int) -> None:
-    from annotation.services import access
-    from annotation.services.intake import scanning
-    from annotation.services.keeping import database
-    from annotation.services.people import collections
 
     database.prepare()
     folder = scanning.remember(access.operator(collections.default()), root)
@@ -82,14 +82,6 @@ def main() -> None:
     options = parser.parse_args()
     jpeg = min((options.data / "corel5k").rglob("*.jp*g"), key=lambda path: path.stat().st_size).read_bytes()
     with tempfile.TemporaryDirectory() as scratch:
-        os.environ.update(
-            DJANGO_SETTINGS_MODULE="tagsite.settings",
-            TAGSITE_HOME=f"{scratch}/home",
-            DATABASE_URL="",
-            TAGSITE_S3_BUCKET="",
-            CELERY_BROKER_URL="",
-        )
-        django.setup()
         root = Path(scratch).resolve() / "Pictures"
         make_library(root, jpeg, options.files)
         measure(root, options.files)

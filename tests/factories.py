@@ -7,13 +7,12 @@ import numpy as np
 
 from annotation.engine.siglip.store import DIMENSIONS, MODEL_ID
 from annotation.formats.keywords import Keyword
-from annotation.models import Collection, Features, Job, Member, Photo, Role, Tagging, User
+from annotation.models import Collection, Features, Member, Photo, Role, Tagging, User
 from annotation.services import access
 from annotation.services.edits import editing
 from annotation.services.tagging import taggings
 from annotation.services.tagging.naming import Namer
 from annotation.services.vision import vectors
-from annotation.services.work import job_runner
 
 _serial = itertools.count()
 
@@ -66,11 +65,3 @@ def give(actor, photos, *names, how=Tagging.How.TYPED):
 
 def tags_of(photo):
     return sorted({"|".join(tagging.tag.path) for tagging in photo.taggings.select_related("tag")})
-
-
-def run_jobs():
-    """Runs every queued job, due or not, and those that they ask for. A failure fails the test."""
-    while job := Job.objects.filter(state=Job.State.QUEUED).order_by("id").first():
-        assert job_runner.run(job.pk)
-        job.refresh_from_db()
-        assert job.state == Job.State.DONE, job.error

@@ -63,7 +63,7 @@ def _act(request: HttpRequest, actor: Actor, photo: Photo) -> Action | None:
         case "accept":
             return decisions.accept(actor, photo_ids, tag_ids)
         case "reject":
-            return decisions.decline(actor, photo_ids, tag_ids)
+            return decisions.reject(actor, photo_ids, tag_ids, keep_given=True)
         case "remove":
             return decisions.remove(actor, photo_ids, tag_ids)
         case "copy":

@@ -173,7 +173,7 @@ def test_a_review_does_not_take_away_a_tag_that_someone_gave_meanwhile(team):
 def test_saying_no_to_a_suggestion_leaves_the_tag_that_someone_gave_meanwhile(team):
     (first, second), [given, other, *_] = team
     [tag] = give(second, [given], "sea")
-    decisions.decline(first, [given.pk, other.pk], [tag.pk])
+    decisions.reject(first, [given.pk, other.pk], [tag.pk], keep_given=True)
     assert (tags_of(given), Rejection.objects.get().photo) == (["sea"], other)
 
 

@@ -46,21 +46,15 @@ def accept(
     return edit.action
 
 
-def reject(actor: Actor, photo_ids: Sequence[int], tag_ids: Sequence[int]) -> Action | None:
+def reject(
+    actor: Actor, photo_ids: Sequence[int], tag_ids: Sequence[int], *, keep_given: bool = False
+) -> Action | None:
+    """With `keep_given` it says no to suggestions only, and leaves what a person gave."""
+    say_no = taggings.decline if keep_given else taggings.reject
     _check_size(photo_ids, tag_ids)
     with editing(actor) as edit:
         tags = _tags(edit, tag_ids)
-        taggings.reject(edit, _pairs(edit, photo_ids, tags))
-        edit.summary = f"Rejected {_names(tags)} for {_photos(photo_ids)}"
-    return edit.action
-
-
-def decline(actor: Actor, photo_ids: Sequence[int], tag_ids: Sequence[int]) -> Action | None:
-    """Says no to suggestions. Unlike `reject`, it leaves what a person gave."""
-    _check_size(photo_ids, tag_ids)
-    with editing(actor) as edit:
-        tags = _tags(edit, tag_ids)
-        taggings.decline(edit, _pairs(edit, photo_ids, tags))
+        say_no(edit, _pairs(edit, photo_ids, tags))
         edit.summary = f"Rejected {_names(tags)} for {_photos(photo_ids)}"
     return edit.action
 

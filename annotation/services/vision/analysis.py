@@ -136,7 +136,7 @@ def _analyse(photo: Photo, with_model: bool) -> _Outcome:
         return _failed(photo, f"Its worker died on each of {MAX_ATTEMPTS} tries.")
     try:
         with open_original(photo) as file:
-            decoded = decoders.decode(file, inference.SHORTEST_SIDE)
+            decoded = inference.decode(file)
         description = inference.describe(decoded.image) if with_model else None
     except Exception as error:  # One bad file never stops a batch.
         if outages.reason(error) or isinstance(error, decoders.DecoderUnavailable | MemoryError):
