@@ -1,0 +1,86 @@
+"""A synthetic library of any size, made from Corel5k's embeddings and from real tag sets.
+
+Photos are perturbed embeddings in shoots of 50, each shoot with its own day and folder. Seven shoots in ten
+are tagged: with their sources' words, with hashtags that the shoot shares, and with names that three photos
+share. That makes one tag for five photos.
+"""
+
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import numpy as np
+
+import benchmarks.home  # noqa: F401
+
+from annotation.engine import starter
+from annotation.engine.prompts import prompts_for, tag_vector
+from annotation.models import Folder
+from annotation.services import access
+from annotation.services.batches import batched
+from benchmarks import filling
+from benchmarks.datasets import embed_texts, load
+
+NAME = "Synthetic"
+SHOOT = 50
+PHOTOS_A_TAG = 5
+MOST_TAGS = 20_000
+FIRST_DAY = datetime(2010, 1, 1, tzinfo=UTC)
+
+
+def build(data: Path, size: int) -> access.Actor:
+    random, source = np.random.default_rng(0), load(data, "corel5k/train.csv")
+    hashtags = [line.split() for line in (data / "harrison-tag-sets.txt").read_text().splitlines()]
+    actor = filling.new_collection(NAME)
+    shoots = np.arange(size) // SHOOT
+    firsts = random.integers(len(source.tags), size=shoots[-1] + 1)
+    rows = (firsts[shoots] + np.arange(size) % SHOOT) % len(source.tags)
+    photo_ids = _add_photos(actor, source.embeddings, rows, random)
+
+    tagged = np.flatnonzero(shoots % 10 < 7)
+    common = [[*source.tags[rows[row]], *hashtags[shoots[row] * 25 % len(hashtags)][:2]] for row in tagged]
+    rare = [f"{hashtags[row // 3 % len(hashtags)][0]} {row // 3}" for row in tagged]
+    words = list(dict.fromkeys([*(name for tags in common for name in tags), *rare]))
+    words = words[: min(MOST_TAGS, max(size // PHOTOS_A_TAG, len(words) - len(set(rare))))]
+    real = {name for tags in source.tags for name in tags}
+    ids = filling.add_words(actor, words, _text_vectors(words, real, random))
+    names = ([*tags, name] for tags, name in zip(common, rare, strict=True))
+    tag_ids = [[ids[name] for name in tags if name in ids] for tags in names]
+    filling.add_taggings(actor, [photo_ids[row] for row in tagged], tag_ids)
+    return actor
+
+
+def _add_photos(
+    actor: access.Actor, embeddings: np.ndarray, rows: np.ndarray, random: np.random.Generator
+) -> list[int]:
+    days = [FIRST_DAY + timedelta(days=shoot) for shoot in range(-(-len(rows) // SHOOT))]
+    folders = Folder.objects.bulk_create(
+        Folder(collection=actor.collection, path=f"/photos/{day:%Y/%m-%d}", label=f"photos/{day:%Y/%m-%d}")
+        for day in days
+    )
+    photo_ids = []
+    for numbers in batched(range(len(rows))):
+        times = [days[number // SHOOT] + timedelta(seconds=number % SHOOT * 20) for number in numbers]
+        fields = (
+            {"name": f"{number}.jpg", "folder": folders[number // SHOOT], "thumbnail": "none"}
+            | {"taken_at": time, "dated_at": time}
+            for number, time in zip(numbers, times, strict=True)
+        )
+        photo_ids += filling.add_photos(actor, _perturbed(embeddings[rows[numbers]], random), fields)
+    return photo_ids
+
+
+def _text_vectors(words: list[str], real: set[str], random: np.random.Generator) -> np.ndarray:
+    """The `real` words' own. The text model would take an hour over the rest, which borrow starter words'."""
+    vectors = _perturbed(
+        starter.text_vectors()[random.integers(len(starter.words()), size=len(words))], random
+    )
+    for row, word in enumerate(words):
+        if word in real:
+            vectors[row] = tag_vector(embed_texts(prompts_for(word)))
+    return vectors
+
+
+def _perturbed(vectors: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """At a cosine of about 0.95 to their sources."""
+    moved = vectors + random.normal(0, 0.012, vectors.shape)
+    return moved / np.linalg.norm(moved, axis=1, keepdims=True)
