@@ -1,6 +1,7 @@
 import pytest
 
 from annotation.services import access
+from annotation.services.browsing import catalogue
 from annotation.services.learning import snapshots
 from annotation.services.people import collections
 from tests.browser.fixtures import browser, open_page  # noqa: F401
@@ -12,6 +13,7 @@ from tests.running_site import Site
 def _forget_collections():
     # Ids and revisions repeat from test to test, which they never do in a real database.
     snapshots.forget_all()
+    catalogue.forget_all()
 
 
 @pytest.fixture

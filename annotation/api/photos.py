@@ -99,7 +99,7 @@ class Photos(CollectionEndpoint):
         order = criteria.pop("order")
         found = search(self.actor, criteria)
         if order == "added" and not found.by_look:
-            photos = page.of(found.photos)
+            photos = page.cut(found.added_after(page.cursor or 0, page.size + 1))
         else:
             last = self.actor.collection.photos.filter(pk=page.cursor).first() if page.cursor else None
             if page.cursor and not last:

@@ -13,7 +13,7 @@ from annotation.api.inputs import InCollection, Input, PhotoIdsField, Query
 from annotation.api.shapes import AboutTag, ChangeSerializer, Output, TagSerializer
 from annotation.models import Role
 from annotation.services import access
-from annotation.services.browsing import tag_review
+from annotation.services.browsing import review_queues, tag_review
 from annotation.services.learning import automatic
 from annotation.services.tagging import decisions
 
@@ -87,7 +87,7 @@ class Queues(CollectionEndpoint):
     def get(self, request: Request) -> Response:
         """List the tags with the most suggestions waiting."""
         self.actor.require(Role.TAGGER)
-        queues = tag_review.queues(self.actor, self.query(ReviewQuery)["top"])
+        queues = review_queues.longest(self.actor, self.query(ReviewQuery)["top"])
         return Response(QueuesSerializer({"tags": queues}).data)
 
 

@@ -5,6 +5,7 @@ from annotation.models.collections import Collection, Member, Role
 from annotation.models.derived import (
     Features,
     FittedModel,
+    ReviewQueue,
     StoredSuggestion,
     TagPair,
     TagSimilarity,
@@ -30,6 +31,7 @@ __all__ = [
     "OutsideTagSets",
     "Photo",
     "Rejection",
+    "ReviewQueue",
     "Role",
     "Scope",
     "StoredSuggestion",

@@ -1,6 +1,10 @@
 """What the machine worked out. All of it can be rebuilt from the photos and from what people said."""
 
-from django.db import models
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from django.db import connection, models
 from django.db.models import Exists, OuterRef
 from django.utils import timezone
 
@@ -73,7 +77,52 @@ class FittedModel(models.Model):
         return f"{self.method}, from {self.photo_count} photos"
 
 
+class ReviewQueue(models.Model):
+    """How many stored suggestions a tag has. Counting them anew would take longer in a larger library."""
+
+    tag = models.OneToOneField(Tag, models.CASCADE, primary_key=True, related_name="+")
+    collection = models.ForeignKey(Collection, models.CASCADE, related_name="+", db_index=False)
+    waiting = models.IntegerField(default=0)
+
+    class Meta:
+        indexes = [models.Index(fields=["collection", "-waiting", "tag"])]
+
+    def __str__(self) -> str:
+        return f"{self.waiting} waiting for {self.tag}"
+
+
+def _lengthen_queues(changes: Mapping[int, int]) -> None:
+    """Call this within the edit that stores or deletes the suggestions."""
+    queues, tags = ReviewQueue._meta.db_table, Tag._meta.db_table
+    for start in range(0, len(rows := list(changes.items())), 2000):
+        batch = rows[start : start + 2000]
+        with connection.cursor() as cursor:
+            # The ORM's upsert can replace a value but not add to it. SQLite cannot parse one without a WHERE.
+            cursor.execute(
+                f"INSERT INTO {queues} (tag_id, collection_id, waiting) SELECT id, collection_id, column2"
+                f" FROM (VALUES {', '.join(['(%s, %s)'] * len(batch))}) changes JOIN {tags} ON id = column1"
+                " WHERE true ON CONFLICT (tag_id)"
+                f" DO UPDATE SET waiting = {queues}.waiting + excluded.waiting",
+                [value for row in batch for value in row],
+            )
+
+
 class StoredSuggestionQuerySet(models.QuerySet["StoredSuggestion"]):
+    """`bulk_create` and `delete` keep the review queues' counts, and are the only ways to write."""
+
+    def bulk_create(self, objs: Iterable["StoredSuggestion"], *args: Any, **options: Any) -> list[Any]:
+        rows = super().bulk_create(objs, *args, **options)
+        _lengthen_queues(Counter(row.tag_id for row in rows))
+        return rows
+
+    def delete(self) -> tuple[int, dict[str, int]]:
+        if not (counts := Counter(self.values_list("tag", flat=True))):
+            return 0, {}
+        _lengthen_queues({tag_id: -count for tag_id, count in counts.items()})
+        return super().delete()
+
+    delete.queryset_only = True  # type: ignore[attr-defined]
+
     def judged(self) -> "StoredSuggestionQuerySet":
         same = {"photo": OuterRef("photo"), "tag": OuterRef("tag")}
         return self.filter(Exists(Tagging.objects.filter(**same)) | Exists(Rejection.objects.filter(**same)))
@@ -83,10 +132,13 @@ class StoredSuggestion(models.Model):
     """A selected tag that nobody has judged yet, as of the last scoring of the whole collection."""
 
     photo = models.ForeignKey(Photo, models.CASCADE, related_name="stored_suggestions")
-    tag = models.ForeignKey(Tag, models.CASCADE, related_name="stored_suggestions")
+    tag = models.ForeignKey(Tag, models.CASCADE, related_name="stored_suggestions", db_index=False)
     confidence = models.FloatField()
 
     objects = StoredSuggestionQuerySet.as_manager()
+
+    class Meta:
+        indexes = [models.Index(fields=["tag", "-confidence"])]
 
     def __str__(self) -> str:
         return f"{self.tag} for {self.photo}"

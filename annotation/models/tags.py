@@ -39,7 +39,9 @@ class Tag(models.Model):
         ]
         indexes = [
             models.Index(fields=["collection", "key"]),
-            models.Index(fields=["collection", "-photo_count"]),
+            models.Index(fields=["collection", "revision"]),
+            # With all that the cloud and autocomplete ask of a tag, so that they read the index alone.
+            models.Index(fields=["collection", "-photo_count", "key", "listed", "is_starter"]),
         ]
 
     def __str__(self) -> str:

@@ -18,7 +18,7 @@ class SearchForm(forms.Form):
     text = forms.CharField(label="Description", required=False, max_length=300)
     tag = forms.IntegerField(required=False, min_value=1, max_value=MAX_ID, widget=forms.HiddenInput)
     like = forms.IntegerField(required=False, min_value=1, max_value=MAX_ID, widget=forms.HiddenInput)
-    show = forms.ChoiceField(required=False, choices=[(name, label) for name, (label, _) in SHOWN.items()])
+    show = forms.ChoiceField(required=False, choices=SHOWN)
     folder = forms.IntegerField(required=False, min_value=1, max_value=MAX_ID)
     since = forms.DateField(label="From", required=False, widget=forms.DateInput({"type": "date"}))
     until = forms.DateField(label="To", required=False, widget=forms.DateInput({"type": "date"}))

@@ -7,7 +7,7 @@ from django.views.decorators.http import require_GET, require_http_methods, requ
 from annotation.formats.keywords import Keyword
 from annotation.models import Role, Tag
 from annotation.services.access import Actor
-from annotation.services.browsing import overview, tag_review
+from annotation.services.browsing import overview, review_queues, tag_review
 from annotation.services.tagging import decisions, naming, tag_editing
 from annotation.views import bulk
 from annotation.views.base import announce, id_in, ids_in, in_collection, on_tag, page
@@ -21,7 +21,7 @@ def queues(request: HttpRequest, actor: Actor) -> HttpResponse:
         request,
         actor,
         "review/queues.html",
-        queues=tag_review.queues(actor),
+        queues=review_queues.longest(actor),
         activity=overview.activity(actor),
         model=overview.model_in_use(actor),
     )

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from django.db import transaction
 
+from annotation.services.browsing import catalogue
 from annotation.services.learning import snapshots
 from tests.api.client import upload
 from tests.library import jpeg
@@ -34,6 +35,7 @@ def taken_back():
         yield
         transaction.set_rollback(True)
     snapshots.forget_all()
+    catalogue.forget_all()
 
 
 def calls(world):

@@ -32,7 +32,7 @@ def furnish(actor, word, folder):
     collection.files.update(sidecar_error=f"{word} failure")
     tag, sea = give(actor, [photo], f"{word} beach", f"{word} sea")
     decisions.reject(actor, [untagged.pk], [sea.pk])
-    StoredSuggestion.objects.create(photo=untagged, tag=tag, confidence=0.9)
+    StoredSuggestion.objects.bulk_create([StoredSuggestion(photo=untagged, tag=tag, confidence=0.9)])
     outside_tag_sets.import_sets(actor, f"{word},other\n".encode(), f"{word}.txt")
     accounts.invite(actor, Role.VIEWER)
     tagger = make_actor(f"{word} tagger", collection, Role.TAGGER)

@@ -54,7 +54,7 @@ def test_peoples_text_stays_text_on_every_page(client, owner):
     make_photo(owner, status="failed", error=HOSTILE, name=HOSTILE)
     tag, _ = give(owner, [photo], f"{HOSTILE}|{HOSTILE}", f"{HOSTILE}s")
     tag_editing.change(owner, tag.pk, synonyms=[f"{HOSTILE}!"], description=HOSTILE)
-    StoredSuggestion.objects.create(photo=other, tag=tag, confidence=0.5)
+    StoredSuggestion.objects.bulk_create([StoredSuggestion(photo=other, tag=tag, confidence=0.5)])
     similarities.refresh(owner.collection)
     grid = reverse("grid", args=[owner.collection.pk])
     responses = [client.get(url) for url in [*pages(owner, photo, tag), reverse("photo", args=[other.pk])]]
@@ -79,7 +79,9 @@ def test_no_pages_queries_grow_with_its_rows(client, owner):
                 member, [tagged], f"word{number}", "first", f"parent{number}|child{number}"
             )
             decisions.accept(member, [photo.pk], [own.pk])
-            StoredSuggestion.objects.create(photo=waiting, tag=offered, confidence=0.5)
+            StoredSuggestion.objects.bulk_create(
+                [StoredSuggestion(photo=waiting, tag=offered, confidence=0.5)]
+            )
         similarities.refresh(owner.collection)
         counts = {}
         for url in pages(owner, photo, tag):

@@ -6,8 +6,9 @@ import numpy as np
 from django.db.models import Count
 
 from annotation.engine.scorers.learned import Learned
-from annotation.models import FittedModel, Job, Tag
+from annotation.models import FittedModel, Job, Photo, Tag
 from annotation.services.access import Actor
+from annotation.services.browsing import catalogue
 from annotation.services.learning import fitted_models
 from annotation.services.vision import image_model
 from annotation.services.work import jobs
@@ -37,8 +38,15 @@ class Concreteness:
 
 
 def activity(actor: Actor) -> Activity:
-    counts = dict(actor.collection.photos.filter(trashed_at=None).values_list("status").annotate(Count("id")))
-    ready, pending, failed = (counts.get(status, 0) for status in ("ready", "pending", "failed"))
+    photos = catalogue.of(actor.collection).photos
+    unready = actor.collection.photos.filter(
+        status__in=(Photo.Status.PENDING, Photo.Status.FAILED),
+        trashed_at=None,
+        pk__lte=int(photos["id"][-1]) if len(photos) else 0,  # An import may have added more since.
+    )
+    counts = dict(unready.values_list("status").annotate(Count("id")))
+    pending, failed = counts.get(Photo.Status.PENDING, 0), counts.get(Photo.Status.FAILED, 0)
+    ready = len(photos) - int(np.count_nonzero(photos["trashed"])) - pending - failed
     return Activity(ready, pending, failed, jobs.in_progress(actor), image_model.status())
 
 

@@ -1,18 +1,18 @@
 """Finding photos, and walking through what was found."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, time
-from functools import cached_property
-from pathlib import PurePath
+from functools import cached_property, reduce
+from operator import and_
 
 import numpy as np
-from django.db.models import Q, QuerySet
 
 from annotation.formats.keywords import name_key
-from annotation.models import Photo, Synonym, Tagging
+from annotation.models import Photo, Synonym
 from annotation.services.access import Actor
-from annotation.services.browsing import tag_query
+from annotation.services.browsing import catalogue, tag_query
 from annotation.services.errors import NotFound
 from annotation.services.learning import probes, snapshots
 from annotation.services.tagging import naming, tag_tree
@@ -21,16 +21,20 @@ from annotation.services.tagging import naming, tag_tree
 MOST_BY_LOOK = 300
 
 SHOWN = {
-    "": ("All photos", Q()),
-    "untagged": ("Untagged", Q(tag_count=0)),
-    "tagged": ("Tagged", Q(tag_count__gt=0)),
-    "incomplete": ("Not marked complete", Q(scope=None)),
-    "automatic": (
-        "With automatic tags",
-        Q(pk__in=Tagging.objects.filter(how=Tagging.How.MACHINE).values("photo")),
-    ),
-    "failed": ("Could not be read", Q(status=Photo.Status.FAILED)),
-    "trash": ("Trash", Q()),
+    "": "All photos",
+    "untagged": "Untagged",
+    "tagged": "Tagged",
+    "incomplete": "Not marked complete",
+    "automatic": "With automatic tags",
+    "failed": "Could not be read",
+    "trash": "Trash",
+}
+# For those that go by a field of the catalogue: its name, and the value that it must have.
+_MARKS = {
+    "untagged": ("tagged", False),
+    "tagged": ("tagged", True),
+    "incomplete": ("complete", False),
+    "automatic": ("machine_tagged", True),
 }
 
 
@@ -57,62 +61,83 @@ class Search:
         self.by_look = bool(criteria.text or criteria.like)
 
     def count(self) -> int:
-        return len(self._ranking) if self.by_look else self.photos.count()
+        return len(self._ranking) if self.by_look else int(np.count_nonzero(self._matches))
 
     def ids(self) -> list[int]:
-        if self.by_look:
-            return self._ranking
-        return list(self.photos.order_by("-dated_at", "id").values_list("id", flat=True))
+        return self._ranking if self.by_look else self._newest(self._matches, self.count())
 
     def after(self, photo: Photo | None, count: int) -> list[Photo]:
         """The page that follows `photo`, which need no longer match."""
         if self.by_look:
             start = self._ranking.index(photo.pk) + 1 if photo and photo.pk in self._ranking else 0
             return self._in_order(self._ranking[start : start + count])
-        photos = self.photos
-        if photo:
-            photos = photos.filter(
-                Q(dated_at__lt=photo.dated_at) | Q(pk__gt=photo.pk), dated_at__lte=photo.dated_at
-            )
-        return list(photos.order_by("-dated_at", "id")[:count])
+        later = self._matches & self._following(photo) if photo else self._matches
+        return self._in_order(self._newest(later, count))
+
+    def added_after(self, photo_id: int, count: int) -> list[Photo]:
+        """A page in the order of the ids, with no regard to look."""
+        start = self._matching_ids.searchsorted(photo_id, "right")
+        return self._in_order(self._matching_ids[start : start + count].tolist())
 
     def before(self, photo: Photo) -> Photo | None:
         if self.by_look:
-            end = self._ranking.index(photo.pk) if photo.pk in self._ranking else 0
-            return next(iter(self._in_order(self._ranking[:end][-1:])), None)
-        earlier = self.photos.filter(
-            Q(dated_at__gt=photo.dated_at) | Q(pk__lt=photo.pk), dated_at__gte=photo.dated_at
-        )
-        return earlier.order_by("dated_at", "-id").first()
+            ids = self._ranking[: self._ranking.index(photo.pk) if photo.pk in self._ranking else 0]
+        else:
+            photos = self._catalogue.photos
+            earlier = self._matches & ~self._following(photo) & (photos["id"] != photo.pk)
+            oldest = photos["dated_at"][earlier].min(initial=np.inf)
+            ids = photos["id"][earlier & (photos["dated_at"] == oldest)].tolist()
+        return next(iter(self._in_order(ids[-1:])), None)
 
     @cached_property
-    def photos(self) -> QuerySet[Photo]:
-        """All that match, before any ranking by look."""
-        criteria = self.criteria
-        photos = self._collection.photos.filter(
-            SHOWN[criteria.show][1], trashed_at__isnull=criteria.show != "trash"
-        )
-        if criteria.show not in ("failed", "trash"):
-            photos = photos.visible()
+    def _catalogue(self) -> catalogue.Catalogue:
+        return catalogue.of(self._collection)
+
+    @cached_property
+    def _matches(self) -> np.ndarray:
+        """The mask of all that match, before any ranking by look."""
+        return reduce(and_, self._conditions())
+
+    @cached_property
+    def _matching_ids(self) -> np.ndarray:
+        return self._catalogue.photos["id"][self._matches]
+
+    def _conditions(self) -> Iterator[np.ndarray]:
+        criteria, photos = self.criteria, self._catalogue.photos
+        yield photos["trashed"] == (criteria.show == "trash")
+        if criteria.show != "trash":
+            failed = self._collection.photos.filter(status=Photo.Status.FAILED).values_list("id", flat=True)
+            yield self._catalogue.among(failed) == (criteria.show == "failed")
+        if criteria.show in _MARKS:
+            name, value = _MARKS[criteria.show]
+            yield photos[name] == value
         if criteria.q:
             # The whole text may be one tag, as "black and white" is.
             whole = self._tags_named(criteria.q)
-            photos = photos.filter(
-                _carrying(whole) if whole else tag_query.parse(criteria.q, self._carrying_name)
-            )
-        for tag_id in criteria.tag_ids:
-            photos = photos.filter(
-                _carrying(list(self._collection.tags.filter(pk=tag_id).values_list("id", flat=True)))
-            )
+            yield self._carrying(whole) if whole else tag_query.parse(criteria.q, self._carrying_name)
+        yield from (self._carrying([tag_id]) for tag_id in criteria.tag_ids)
         if criteria.folder:
-            photos = photos.filter(folder__in=self._folder_and_below(criteria.folder))
-        filters = {
-            "dated_at__gte": criteria.since and datetime.combine(criteria.since, time.min, UTC),
-            "dated_at__lte": criteria.until and datetime.combine(criteria.until, time.max, UTC),
-            "rating__gte": criteria.rating,
-            "camera__icontains": criteria.camera,
-        }
-        return photos.filter(**{name: value for name, value in filters.items() if value})
+            yield np.isin(photos["folder"], self._folder_and_below(criteria.folder))
+        if criteria.since:
+            yield photos["dated_at"] >= datetime.combine(criteria.since, time.min, UTC).timestamp()
+        if criteria.until:
+            yield photos["dated_at"] <= datetime.combine(criteria.until, time.max, UTC).timestamp()
+        if criteria.rating:
+            yield photos["rating"] >= criteria.rating
+        if criteria.camera:
+            yield self._catalogue.taken_with(criteria.camera)
+
+    def _following(self, photo: Photo) -> np.ndarray:
+        photos, dated_at = self._catalogue.photos, photo.dated_at.timestamp()
+        return (photos["dated_at"] < dated_at) | (photos["dated_at"] == dated_at) & (photos["id"] > photo.pk)
+
+    def _newest(self, mask: np.ndarray, count: int) -> list[int]:
+        """The ids of the first of those photos. Equal dates go by id."""
+        rows, dates = np.flatnonzero(mask), self._catalogue.photos["dated_at"]
+        if 0 < count < len(rows):
+            chosen = dates[rows]
+            rows = rows[chosen >= np.partition(chosen, -count)[-count]]
+        return self._catalogue.photos["id"][rows[np.argsort(-dates[rows], kind="stable")[:count]]].tolist()
 
     @cached_property
     def _ranking(self) -> list[int]:
@@ -125,7 +150,7 @@ class Search:
         closeness = everything.embeddings @ target
         rows = np.arange(len(everything))
         if self.criteria != Criteria(text=self.criteria.text, like=self.criteria.like):
-            rows = np.flatnonzero(np.isin(everything.ids, list(self.photos.values_list("id", flat=True))))
+            rows = np.flatnonzero(np.isin(everything.ids, self._matching_ids))
         return everything.ids[rows[np.argsort(-closeness[rows], kind="stable")[:MOST_BY_LOOK]]].tolist()
 
     def _in_order(self, photo_ids: list[int]) -> list[Photo]:
@@ -140,18 +165,18 @@ class Search:
             *synonyms.values_list("tag_id", flat=True),
         ]
 
-    def _carrying_name(self, name: str) -> Q:
+    def _carrying_name(self, name: str) -> np.ndarray:
         keyword = naming.parse(self._collection, name)
         placed = naming.find_path(self._collection, keyword.path) if keyword.placed else None
-        return _carrying([placed.pk] if placed else self._tags_named(name))
+        return self._carrying([placed.pk] if placed else self._tags_named(name))
+
+    def _carrying(self, tag_ids: Sequence[int]) -> np.ndarray:
+        return self._catalogue.carrying(tag_tree.with_descendants(tag_ids))
 
     def _folder_and_below(self, folder_id: int) -> list[int]:
-        paths = {pk: PurePath(path) for pk, path in self._collection.folders.values_list("id", "path")}
-        if folder_id not in paths:
+        if not (top := self._collection.folders.filter(pk=folder_id).first()):
             raise NotFound("There is no such folder.")
-        top = paths[folder_id].parts
-        return [pk for pk, path in paths.items() if path.parts[: len(top)] == top]
-
-
-def _carrying(tag_ids: Sequence[int]) -> Q:
-    return Q(pk__in=Tagging.objects.filter(tag_id__in=tag_tree.with_descendants(tag_ids)).values("photo_id"))
+        start = top.path.rstrip(os.sep) + os.sep
+        # SQLite's own comparison ignores letter case.
+        below = self._collection.folders.filter(path__startswith=start).values_list("id", "path")
+        return [top.pk, *(pk for pk, path in below if path.startswith(start))]

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import reduce
 from operator import and_, or_
 
-from django.db.models import Q
+import numpy as np
 
 from annotation.services.errors import Refused
 
@@ -16,8 +16,8 @@ _TOKEN = re.compile(r'["“”]([^"“”]*)["“”]?|([(),])|([^\s(),"“”]+
 _OPERATORS = {"and": "and", ",": "and", "or": "or", "not": "not", "(": "(", ")": ")"}
 
 
-def parse(text: str, condition_for: Callable[[str], Q]) -> Q:
-    """`condition_for` is given each name."""
+def parse(text: str, condition_for: Callable[[str], np.ndarray]) -> np.ndarray:
+    """`condition_for` is given each name, and returns the mask of the photos that have it."""
     tokens = _tokens(text)
     if sum(kind == "name" for kind, _ in tokens) > MAX_NAMES:
         raise Refused(f"A search can name at most {MAX_NAMES} tags.")
@@ -28,19 +28,19 @@ def parse(text: str, condition_for: Callable[[str], Q]) -> Q:
             del tokens[0]
         return found
 
-    def any_of(depth: int) -> Q:
+    def any_of(depth: int) -> np.ndarray:
         parts = [all_of(depth)]
         while take("or"):
             parts.append(all_of(depth))
         return reduce(or_, parts)
 
-    def all_of(depth: int) -> Q:
+    def all_of(depth: int) -> np.ndarray:
         parts = [term(depth)]
         while take("and") or (tokens and tokens[0][0] in ("name", "not", "(")):
             parts.append(term(depth))
         return reduce(and_, parts)
 
-    def term(depth: int) -> Q:
+    def term(depth: int) -> np.ndarray:
         if depth > MAX_NESTING:
             raise Refused(f"A search can be nested at most {MAX_NESTING} deep.")
         if take("not"):

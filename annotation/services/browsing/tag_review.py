@@ -1,13 +1,12 @@
-"""Reviewing by tag: which tags have photos waiting, and the photos most likely to have one."""
+"""Reviewing by tag: the photos most likely to have one."""
 
 from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
-from django.db.models import Count, OuterRef, Subquery
 
 from annotation.engine.corpus import Photos
-from annotation.models import Photo, StoredSuggestion, Tag
+from annotation.models import Photo, Tag
 from annotation.services.access import Actor
 from annotation.services.errors import Unavailable
 from annotation.services.learning import snapshots
@@ -24,29 +23,6 @@ NOMINEES = 90
 class Candidate:
     photo: Photo
     confidence: float
-
-
-@dataclass(frozen=True)
-class Queue:
-    tag: Tag
-    waiting: int
-    cover: Photo
-
-
-def queues(actor: Actor, count: int = 60) -> list[Queue]:
-    """The tags with the most suggestions waiting."""
-    stored = StoredSuggestion.objects.filter(tag__collection=actor.collection, tag__never_suggest=False)
-    longest = list(
-        stored.values_list("tag").annotate(waiting=Count("id")).order_by("-waiting", "tag")[:count]
-    )
-    best = StoredSuggestion.objects.filter(tag=OuterRef("pk")).order_by("-confidence").values("photo")[:1]
-    tags = Tag.objects.annotate(cover_id=Subquery(best)).in_bulk([tag_id for tag_id, _ in longest])
-    covers = Photo.objects.in_bulk([tag.cover_id for tag in tags.values()])
-    return [
-        Queue(tags[tag_id], waiting, covers[tags[tag_id].cover_id])
-        for tag_id, waiting in longest
-        if tag_id in tags and tags[tag_id].cover_id in covers
-    ]
 
 
 def candidates(actor: Actor, tag: Tag, count: int = GRID) -> list[Candidate]:

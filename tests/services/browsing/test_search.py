@@ -1,7 +1,7 @@
 from datetime import UTC, date, datetime
 
+import numpy as np
 import pytest
-from django.db.models import Q
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -70,7 +70,7 @@ def test_a_broken_search_names_its_fault(find, query, cause):
 def test_any_search_is_either_a_condition_on_its_own_words_or_refused(text):
     names = []
     try:
-        tag_query.parse(text, lambda name: names.append(name) or Q(name=name))
+        tag_query.parse(text, lambda name: names.append(name) or np.ones(1, bool))
     except Refused:
         return
     assert names
