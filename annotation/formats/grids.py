@@ -58,18 +58,18 @@ def in_file(file: BinaryIO, forms: Sequence[Form[Layout]], max_bytes: int) -> li
     file.seek(0)
     start = file.read(4)
     file.seek(0)
-    if start == b"PK\x03\x04":
+    if is_workbook(start):
         return in_workbook(file, forms)
-    if start == b"\xd0\xcf\x11\xe0":
-        raise FormatError("This is an old or password-protected Excel file; save it as .xlsx or CSV.")
     if size > STREAMED_FROM_BYTES:
         return in_lines(_streamed(file), forms)
-    text, encoding = decode_text(file.read()) if size else ("", "")
-    grids = in_lines(lines_of(text), forms)
-    if text.isascii() or encoding.lower().startswith("utf"):
-        return grids
-    notice = f"The file was read as {encoding}. If letters look wrong, save it as UTF-8."
-    return [replace(grid, notice=notice) for grid in grids]
+    text, notice = decode_text(file.read())
+    return [replace(grid, notice=notice) for grid in in_lines(lines_of(text), forms)]
+
+
+def is_workbook(start: bytes) -> bool:
+    if start.startswith(b"\xd0\xcf\x11\xe0"):
+        raise FormatError("This is an old or password-protected Excel file; save it as .xlsx or CSV.")
+    return start.startswith(b"PK\x03\x04")
 
 
 def in_lines(lines: Iterator[str], forms: Sequence[Form[Layout]]) -> list[Grid[Layout]]:

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from annotation.formats import sheets
 from annotation.formats.errors import FormatError, quoted
+from annotation.formats.grids import is_workbook
 from annotation.formats.keywords import (
     Keyword,
     TagPath,
@@ -56,16 +57,13 @@ def read_table(data: bytes) -> Table:
     """The rows of a table of any kind. A bad row or tag is a problem; an unreadable file is an error."""
     if len(data) > MAX_TABLE_BYTES:
         raise FormatError(f"The table is larger than {MAX_TABLE_BYTES >> 20} MB.")
-    if data.startswith(b"PK\x03\x04"):
+    if is_workbook(data):
         return _read_sheet(sheets.from_workbook(data))
-    if data.startswith(b"\xd0\xcf\x11\xe0"):
-        raise FormatError("This is an old or password-protected Excel file; save it as .xlsx or CSV.")
-    text, encoding = decode_text(data)
+    text, notice = decode_text(data)
     if re.match(r"\s*\[\s*\{", text):
         raise FormatError("This is a JSON array; a table in JSON Lines has one object on each line.")
     table = _read_json_lines(text) if re.match(r'\s*\{\s*"', text) else _read_sheet(sheets.from_text(text))
-    if not text.isascii() and not encoding.lower().startswith("utf"):
-        table.notice = f"The table was read as {encoding}. If letters look wrong, save it as CSV UTF-8."
+    table.notice = notice
     return table
 
 
