@@ -48,8 +48,13 @@ class Grid(Generic[Layout]):
     notice: str = ""  # for users, when the encoding had to be guessed
 
 
-def in_file(file: BinaryIO, forms: Sequence[Form[Layout]], max_bytes: int) -> list[Grid[Layout]]:
-    """The grids of the first form that fits: none, one, or several sheets. Keep `file` open to read them."""
+def in_file(
+    file: BinaryIO, forms: Sequence[Form[Layout]], max_bytes: int, errors: str = "strict"
+) -> list[Grid[Layout]]:
+    """The grids of the first form that fits: none, one, or several sheets. Keep `file` open to read them.
+
+    `errors` is as in `bytes.decode`, for a file that is streamed.
+    """
     if not file.seekable():
         file = io.BytesIO(file.read(max_bytes + 1))
     size = file.seek(0, io.SEEK_END)
@@ -61,7 +66,7 @@ def in_file(file: BinaryIO, forms: Sequence[Form[Layout]], max_bytes: int) -> li
     if is_workbook(start):
         return in_workbook(file, forms)
     if size > STREAMED_FROM_BYTES:
-        return in_lines(_streamed(file), forms)
+        return in_lines(_streamed(file, errors), forms)
     text, notice = decode_text(file.read())
     return [replace(grid, notice=notice) for grid in in_lines(lines_of(text), forms)]
 
@@ -145,14 +150,18 @@ def unclosed_quotation(line: int) -> FormatError:
     return FormatError(f"Line {line} has a quotation mark that is never closed.")
 
 
-def _streamed(file: BinaryIO) -> Iterator[str]:
-    text = io.TextIOWrapper(file, "utf-8-sig", "replace", newline="")
-    while line := text.readline(MAX_LINE_LENGTH):
-        if len(line) == MAX_LINE_LENGTH:
-            raise FormatError(f"A line is longer than {MAX_LINE_LENGTH >> 20} MB.")
-        if "\0" in line.rstrip("\0"):
-            raise FormatError(f"A file of more than {STREAMED_FROM_BYTES >> 20} MB must be UTF-8 text.")
-        yield line
+def _streamed(file: BinaryIO, errors: str) -> Iterator[str]:
+    text = io.TextIOWrapper(file, "utf-8-sig", errors, newline="")
+    not_utf8 = FormatError(f"A file of more than {STREAMED_FROM_BYTES >> 20} MB must be UTF-8 text.")
+    try:
+        while line := text.readline(MAX_LINE_LENGTH):
+            if len(line) == MAX_LINE_LENGTH:
+                raise FormatError(f"A line is longer than {MAX_LINE_LENGTH >> 20} MB.")
+            if "\0" in line.rstrip("\0"):
+                raise not_utf8
+            yield line
+    except UnicodeDecodeError as error:
+        raise not_utf8 from error
 
 
 def _split(lines: Iterable[str], separator: str) -> Iterator[Cells]:

@@ -48,7 +48,7 @@ def read_ranks(file: BinaryIO) -> Log:
     """A table, or ImageCLEF's lines: an id, a count, and that many triples of word, rank and engine."""
     header = partial(_find_header, _RANK_HEADS, _ENGINE_HEADS)
     forms: list[grids.Form[_Columns]] = [(header, grids.SEPARATORS), (_find_triples, [grids.WHITE_SPACE])]
-    found = grids.in_file(file, forms, MAX_LOG_BYTES)
+    found = grids.in_file(file, forms, MAX_LOG_BYTES, errors="replace")
     if not found:
         raise FormatError(
             "Ranks need a header row with the columns 'file', 'query', 'rank' and 'engine',"
@@ -64,7 +64,7 @@ def read_clicks(file: BinaryIO) -> Log:
         (header, grids.SEPARATORS),
         (_find_clickture, [grids.BARE_TABS, *grids.SEPARATORS]),
     ]
-    found = grids.in_file(file, forms, MAX_LOG_BYTES)
+    found = grids.in_file(file, forms, MAX_LOG_BYTES, errors="replace")
     if not found:
         raise FormatError(
             "Clicks need a header row with the columns 'file', 'query' and 'clicks',"

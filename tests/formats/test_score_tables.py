@@ -182,3 +182,9 @@ def test_no_table_causes_any_error_but_a_format_error(rows, separator):
     for reader in (read_ranks, read_clicks):
         with suppress(FormatError):
             assert all(entry.line <= len(rows) for entry in reader(io.BytesIO(data)).entries)
+
+
+def test_a_large_table_that_is_not_utf_8_is_refused(monkeypatch):
+    monkeypatch.setattr("annotation.formats.grids.STREAMED_FROM_BYTES", 10)
+    with pytest.raises(FormatError, match="must be UTF-8"):
+        read_scores(io.BytesIO("file,café,sea\na.jpg,0.5,0.25\n".encode("cp1252")))
