@@ -1,4 +1,5 @@
 import shutil
+import sys
 import threading
 from argparse import ArgumentParser
 from pathlib import Path
@@ -8,16 +9,15 @@ import waitress
 from django.conf import settings
 from django.core.management.base import CommandError
 from django.core.wsgi import get_wsgi_application
-from django.db import Error, close_old_connections
 from django.urls import reverse
 
 from annotation.formats.images import MAX_FILE_BYTES
 from annotation.management.base import CollectionCommand
-from annotation.models import Job
+from annotation.management.watcher import Watcher
 from annotation.services import access
 from annotation.services.intake import scanning
 from annotation.services.people import accounts
-from annotation.services.vision import analysis, image_model
+from annotation.services.vision import image_model
 from annotation.services.work import leases
 from tagsite import api_gate
 from tagsite.memory import share_one_heap
@@ -41,6 +41,13 @@ class Command(CollectionCommand):
         )
         parser.add_argument("--no-workers", action="store_true", help="for workers that run elsewhere")
 
+    def handle(self, *args: Any, **options: Any) -> None:
+        if sys.stderr.isatty():
+            self.stderr.write(
+                "Starting… The first start makes the database, and takes longer.", style_func=str
+            )
+        super().handle(*args, **options)
+
     def run(self, actor: access.Actor, **options: Any) -> None:
         share_one_heap()
         server = self._listen(options["host"], options["port"])
@@ -56,12 +63,12 @@ class Command(CollectionCommand):
         try:
             threading.Thread(target=server.run, daemon=True).start()
             self._announce(settings.SITE_URL or f"http://127.0.0.1:{server.effective_port}")
-            self._problem, self._most_pending = "", 0
+            watcher = Watcher(self.progress, self.note)
             while not stopping.wait(1):
                 if workers:
                     workers.restart_the_dead()
                 if settings.LOG_FORMAT == "plain":
-                    self._show_progress()
+                    watcher.look()
             self.note("Stopping…")
             server.task_dispatcher.shutdown(cancel_pending=False)
         finally:
@@ -99,23 +106,3 @@ class Command(CollectionCommand):
             address += reverse("join", args=[secret])
         self.stdout.write(f"\n    {address}\n\n")
         self.stdout.flush()
-
-    def _show_progress(self) -> None:
-        try:
-            setup = image_model.local_jobs().first()
-            pending = analysis.pending().count()
-        except Error:  # It is restarting; the site recovers by itself.
-            close_old_connections()
-            return
-        problem = "" if image_model.is_ready() or not setup else setup.error
-        if problem and problem != self._problem:
-            self._problem = problem
-            self.note(f"{problem} Tagging by hand works meanwhile.")
-        if setup and setup.state == Job.State.RUNNING:
-            self.progress(setup.stage, setup.done, setup.total)
-        elif self._most_pending or (pending and image_model.is_ready()):
-            self._most_pending = max(self._most_pending, pending)
-            self.progress("Analysing photos", self._most_pending - pending, self._most_pending)
-            self._most_pending *= pending > 0
-        else:
-            self.progress.close()
