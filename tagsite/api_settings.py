@@ -1,10 +1,14 @@
 """Settings of the REST API. docs/api.md gives the limits."""
 
-import os
+from tagsite import environment
+
+_user_rate = environment.text("TAGSITE_API_RATE") or "60000"
+if not (_user_rate.isdecimal() and int(_user_rate)):
+    raise SystemExit("TAGSITE_API_RATE must be a whole number of requests a minute, such as 60000.")
 
 # A minute, in each web process. The first is more than a process can serve to 20 busy clients.
 API_RATES = {
-    "user": int(os.environ.get("TAGSITE_API_RATE") or 60_000),
+    "user": int(_user_rate),
     "export": 120,
     "description": 600,
     "unknown-token": 100,

@@ -23,6 +23,7 @@ def test_the_deployment_check_is_clean_with_an_https_address(site):
         ("TAGSITE_URL", "https://example.org/photos"),
         ("DATABASE_URL", "mysql://user:hunter2@localhost/photos"),
         ("TAGSITE_LOG_LEVEL", "loud"),
+        ("TAGSITE_API_RATE", "100/min"),
         ("TAGSITE_HOME", "/dev/null/home"),
     ],
 )
