@@ -1,11 +1,9 @@
 """Imports, which become jobs, and exports."""
 
-from collections.abc import Iterable
 from typing import Any
 
 from django.http import StreamingHttpResponse
 from django.urls import path
-from django.utils.http import content_disposition_header
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.parsers import MultiPartParser
@@ -21,15 +19,8 @@ from annotation.formats.tables import MAX_TABLE_BYTES
 from annotation.formats.tag_sets import MAX_SETS_BYTES
 from annotation.models import OutsideTagSets
 from annotation.services.browsing import finding
-from annotation.services.exporting import copies, exports
+from annotation.services.exporting import downloads
 from annotation.services.importing import flickr_imports, outside_tag_sets, table_imports, vocabulary_lists
-
-_EXPORTS = {
-    "jsonl": ("tags.jsonl", "application/jsonl"),
-    "csv": ("tags.csv", "text/csv"),
-    "keywords": ("keywords.txt", "text/plain"),
-    "copies": ("copies.zip", "application/zip"),
-}
 
 
 class FileSerializer(InCollection):
@@ -69,7 +60,7 @@ class TagSetsSerializer(Output):
 
 class ExportQuery(Query):
     format = one_of(
-        _EXPORTS,
+        downloads.FORMATS,
         default="jsonl",
         help_text="`keywords`: Lightroom's keyword list. `copies`: a zip of the photos, with tags in them.",
     )
@@ -137,24 +128,13 @@ class OneTagSets(Endpoint):
 class Export(CollectionEndpoint):
     rate = "export"
 
-    @extend_schema(parameters=[ExportQuery], responses={(200, kind): bytes for _, kind in _EXPORTS.values()})
+    @extend_schema(
+        parameters=[ExportQuery], responses={(200, kind): bytes for _, kind in downloads.FORMATS.values()}
+    )
     def get(self, request: Request) -> StreamingHttpResponse:
         """Export the tags."""
         query = self.query(ExportQuery)
-        kind, machine_tags = query["format"], query["machine_tags"]
-        content: Iterable[str] | Iterable[bytes]
-        if kind == "keywords":
-            content = [vocabulary_lists.keyword_list(self.actor)]
-        elif kind == "copies":
-            content = copies.zipped(self.actor, machine_tags=machine_tags)
-        else:
-            content = exports.table(self.actor, kind, machine_tags=machine_tags)
-        name, media_type = _EXPORTS[kind]
-        return StreamingHttpResponse(
-            content,
-            content_type=media_type if kind == "copies" else f"{media_type}; charset=utf-8",
-            headers={"Content-Disposition": content_disposition_header(as_attachment=True, filename=name)},
-        )
+        return downloads.response(self.actor, query["format"], machine_tags=query["machine_tags"])
 
 
 urlpatterns = [

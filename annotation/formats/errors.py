@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
 
 
 class FormatError(ValueError):
@@ -18,6 +20,16 @@ def refusing(message: str) -> Iterator[None]:
     except Exception as error:  # Decoders document no closed set of exceptions for damaged input.
         cause = " ".join(str(error).split())[:160] or type(error).__name__
         raise FormatError(f"{message} ({cause})") from error
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[BinaryIO]:
+    """The open file. A FormatError from reading it names its path."""
+    with path.open("rb") as file:
+        try:
+            yield file
+        except FormatError as error:
+            raise FormatError(f"{path}: {error}") from error
 
 
 def quoted(text: str) -> str:

@@ -1,11 +1,13 @@
 """What all of Tagsite's commands share."""
 
+import io
+import sys
 from argparse import ArgumentParser
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from django.core.management.base import BaseCommand, CommandError
+from django.core.management.base import BaseCommand, CommandError, OutputWrapper
 from django.db import DatabaseError
 
 from annotation.management.progress import ProgressBars
@@ -31,20 +33,21 @@ def failures_as_one_line() -> Iterator[None]:
         raise CommandError("Stopped. Run the command again to go on from here.", returncode=130) from None
 
 
+def print_lines(lines: Iterable[str], output: OutputWrapper) -> None:
+    """Lines that have their ends, as the same bytes in any locale."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", newline="")
+    for line in lines:
+        output.write(line, ending="")
+
+
 class CollectionCommand(BaseCommand):
     """Prepares the database, finds the collection, and calls `run`."""
 
     requires_system_checks: list[str] = []  # They import every page, which doubles the start-up time.
     suppressed_base_arguments = {
-        *(
-            "--version",
-            "--verbosity",
-            "--settings",
-            "--pythonpath",
-            "--traceback",
-            "--no-color",
-            "--force-color",
-        )
+        f"--{name}"
+        for name in ("version", "verbosity", "settings", "pythonpath", "traceback", "no-color", "force-color")
     }
     creates_collection = False
 

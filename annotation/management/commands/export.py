@@ -1,12 +1,10 @@
-import io
-import sys
 from argparse import ArgumentParser
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from django.core.management.base import CommandError
 
+from annotation.management.base import print_lines
 from annotation.management.summaries import SummarisingCommand
 from annotation.models.files import SidecarSettings
 from annotation.services import access
@@ -46,15 +44,9 @@ class Command(SummarisingCommand):
         elif kind == "copies":
             self._finish(copies.write_to(actor, options["to"], self.progress, machine_tags=machine_tags))
         elif kind == "keywords":
-            self._print([vocabulary_lists.keyword_list(actor)])
+            print_lines([vocabulary_lists.keyword_list(actor)], self.stdout)
         else:
-            self._print(exports.table(actor, kind, machine_tags=machine_tags))
-
-    def _print(self, lines: Iterable[str]) -> None:
-        if isinstance(sys.stdout, io.TextIOWrapper):  # The same bytes in any locale.
-            sys.stdout.reconfigure(encoding="utf-8", newline="")
-        for line in lines:
-            self.stdout.write(line, ending="")
+            print_lines(exports.table(actor, kind, machine_tags=machine_tags), self.stdout)
 
     def _finish(self, summary: Summary) -> None:
         if summary.problems:

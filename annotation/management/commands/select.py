@@ -1,5 +1,3 @@
-import io
-import sys
 from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
@@ -7,7 +5,7 @@ from typing import Any
 from django.core.management.base import BaseCommand, CommandError
 
 from annotation.engine.selection import STRATEGIES, Tuning
-from annotation.management.base import CollectionCommand, failures_as_one_line
+from annotation.management.base import CollectionCommand, failures_as_one_line, print_lines
 
 _FILES = {
     "--truth": "ground truth: a file,tags table, or ones and zeros laid out like the scores",
@@ -56,10 +54,7 @@ class Command(BaseCommand):
                 similarities = score_files.similarities_in(options["similarities"], scores.matrix.tags)
             selector = TagSelector(options["strategy"], similarities, options["weight"], options["k"])
             chosen = score_files.choose(scores, training, selector)
-            if isinstance(sys.stdout, io.TextIOWrapper):  # The same bytes in any locale.
-                sys.stdout.reconfigure(encoding="utf-8", newline="")
-            for line in chosen.lines(form):
-                self.stdout.write(line, ending="")
+            print_lines(chosen.lines(form), self.stdout)
         notices = {scores.matrix.notice, known.matrix.notice, training.truth.notice if training else ""}
         self.stderr.write(" ".join([chosen.summary, *sorted(notices - {""})]), style_func=str)
 

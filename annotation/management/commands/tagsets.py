@@ -2,6 +2,7 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
+from annotation.formats.errors import reading
 from annotation.formats.tag_sets import MAX_SETS_BYTES
 from annotation.management.summaries import SummarisingCommand
 from annotation.services import access
@@ -23,7 +24,7 @@ class Command(SummarisingCommand):
         if options["remove"] is not None:
             outside_tag_sets.remove(actor, options["remove"])
         if path := options["file"]:
-            with path.open("rb") as file:
+            with reading(path) as file:
                 self.summarise(outside_tag_sets.import_sets(actor, file.read(MAX_SETS_BYTES + 1), path.name))
         for row in outside_tag_sets.imported(actor):
             self.stdout.write(f"{row.pk}\t{row.name}\t{row.count} sets")

@@ -2,6 +2,7 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
+from annotation.formats.errors import reading
 from annotation.formats.keyword_lists import MAX_LIST_BYTES, read_keyword_list
 from annotation.management.summaries import SummarisingCommand
 from annotation.services import access
@@ -25,7 +26,7 @@ class Command(SummarisingCommand):
         if options["file"] in vocabulary_lists.SHIPPED and not path.is_file():
             entries = vocabulary_lists.shipped(options["file"])
         else:
-            with path.open("rb") as file:
+            with reading(path) as file:
                 entries = read_keyword_list(file.read(MAX_LIST_BYTES + 1))
         self.summarise(
             vocabulary_lists.import_list(actor, entries, path.name, self.progress, only=options["only"])

@@ -13,7 +13,7 @@ from annotation.engine import cooccurrence
 from annotation.engine.corpus import tag_matrix
 from annotation.engine.selection.estimator import TagSelector
 from annotation.formats import imageclef_files, score_tables
-from annotation.formats.errors import FormatError, quoted
+from annotation.formats.errors import FormatError, quoted, reading
 from annotation.formats.imageclef_files import Sample
 from annotation.formats.keywords import name_key
 from annotation.formats.matrices import Matrix, check_size
@@ -143,11 +143,8 @@ def choose(scores: Scores, training: Training | None, selector: TagSelector) -> 
 
 
 def _read(path: Path, reader: Callable[[BinaryIO], Read]) -> Read:
-    with path.open("rb") as file:
-        try:
-            return reader(file)
-        except FormatError as error:
-            raise FormatError(f"{path}: {error}") from error
+    with reading(path) as file:
+        return reader(file)
 
 
 def _columns(matrix: Matrix, tags: Sequence[str]) -> np.ndarray:

@@ -9,7 +9,7 @@ from pathlib import Path
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from annotation.formats.errors import FormatError
+from annotation.formats.errors import reading
 from annotation.formats.tables import MAX_TABLE_BYTES, Table, read_table
 from annotation.models import Photo
 from annotation.models.files import IndexedFolder, PhotoFile
@@ -107,11 +107,8 @@ def rescan(actor: Actor, progress: Progress) -> Added:
 
 
 def read_table_file(path: Path) -> Table:
-    with path.open("rb") as file:
-        try:
-            return read_table(file.read(MAX_TABLE_BYTES + 1))
-        except FormatError as error:
-            raise FormatError(f"{path}: {error}") from error
+    with reading(path) as file:
+        return read_table(file.read(MAX_TABLE_BYTES + 1))
 
 
 def _scan(added: Added, progress: Progress) -> None:

@@ -2,11 +2,12 @@
 
 from typing import Any
 
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
+from django.utils.text import slugify
 from django.views.decorators.http import require_GET
 
 from annotation.services.access import Actor
-from annotation.services.exporting import sidecars
+from annotation.services.exporting import downloads, sidecars
 from annotation.services.importing import flickr_imports, outside_tag_sets, transfers, vocabulary_lists
 from annotation.services.intake import scanning
 from annotation.views.base import in_collection, page
@@ -35,6 +36,18 @@ def exchange(request: HttpRequest, actor: Actor) -> HttpResponse:
 def recent_jobs(request: HttpRequest, actor: Actor) -> HttpResponse:
     """Polled while a job is open. It replaces only the lists, so a form that is half filled in stays."""
     return page(request, actor, "exchange/update.html", **_changing(actor))
+
+
+@require_GET
+@in_collection
+def download(request: HttpRequest, actor: Actor) -> StreamingHttpResponse:
+    return downloads.response(
+        actor,
+        request.GET.get("format", ""),
+        machine_tags="machine_tags" in request.GET,
+        name_start=f"{slugify(actor.collection.name, allow_unicode=True) or 'photos'}-",
+        for_excel=True,
+    )
 
 
 def _changing(actor: Actor) -> dict[str, Any]:

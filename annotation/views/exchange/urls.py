@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from annotation.views.exchange import actions, downloads, overview
+from annotation.views.exchange import actions, overview
 
 collection_patterns = [
     path("", overview.exchange, name="exchange"),
@@ -12,7 +12,7 @@ collection_patterns = [
     path("vocabulary/", actions.import_vocabulary, name="exchange-vocabulary"),
     path("tag-sets/", actions.change_tag_sets, name="exchange-tag-sets"),
     path("sidecars/", actions.change_sidecars, name="exchange-sidecars"),
-    path("download/", downloads.download, name="exchange-download"),
+    path("download/", overview.download, name="exchange-download"),
 ]
 
 urlpatterns = [path("c/<int:collection_id>/exchange/", include(collection_patterns))]
