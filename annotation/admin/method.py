@@ -6,7 +6,6 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_GET, require_POST
 
-from annotation.admin.forms import TuningForm
 from annotation.engine.reports.findings import Findings
 from annotation.services.access import Actor
 from annotation.services.browsing import overview
@@ -16,6 +15,7 @@ from annotation.services.learning import fitted_models
 from annotation.services.people import collections
 from annotation.services.work import follow_ups, jobs
 from annotation.views.base import announce, id_in, page, valid
+from annotation.views.forms import MethodForm
 
 
 @require_GET
@@ -25,7 +25,7 @@ def method_page(request: HttpRequest, actor: Actor) -> HttpResponse:
         request,
         actor,
         "admin/method/page.html",
-        form=TuningForm(initial=vars(collection)),
+        form=MethodForm(initial=vars(collection)),
         versions=fitted_models.versions(collection, collection.method),
         model=overview.model_in_use(actor),
         fitting=follow_ups.LEARN.jobs(collection).filter(state__in=jobs.OPEN).exists(),
@@ -34,7 +34,7 @@ def method_page(request: HttpRequest, actor: Actor) -> HttpResponse:
 
 @require_POST
 def effect(request: HttpRequest, actor: Actor) -> HttpResponse:
-    form = TuningForm(request.POST)
+    form = MethodForm(request.POST)
     if not form.is_valid():
         problems = [f"{form[name].label}: {errors[0]}" for name, errors in form.errors.items()]
         return _effect(request, actor, None, problems=problems)
@@ -51,7 +51,7 @@ def measured_effect(request: HttpRequest, actor: Actor, job_id: int) -> HttpResp
 
 @require_POST
 def save(request: HttpRequest, actor: Actor) -> HttpResponse:
-    announce(request, collections.configure(actor, **valid(TuningForm(request.POST))))
+    announce(request, collections.configure(actor, **valid(MethodForm(request.POST))))
     for work in (follow_ups.LEARN, follow_ups.RESCORE):  # now, and not after the usual pause
         work.request(actor.collection)
     return redirect("admin:method", actor.collection.pk)

@@ -85,7 +85,25 @@ class MethodForm(forms.Form):
         choices=[("", "The one that measures best"), *((name, name) for name in STRATEGIES)],
         help_text="How many tags are selected for a photo.",
     )
+    eagerness = forms.TypedChoiceField(
+        label="Fewer or more tags",
+        coerce=int,
+        choices=[
+            (-2, "Far fewer"),
+            (-1, "Fewer"),
+            (0, "As the strategy selects"),
+            (1, "More"),
+            (2, "Far more"),
+        ],
+    )
     top_count = forms.IntegerField(label="Tags under top-k (C)", min_value=1, max_value=100)
+    adaptive_weight = forms.FloatField(
+        label="Weight of a novel tag's own score under adaptive (w)",
+        required=False,
+        min_value=0,
+        max_value=1,
+        help_text="Empty: as tuned. At 1, similar tags have no say.",
+    )
     group_size = forms.IntegerField(
         label="Candidate photos for sco and ncp (|G|)", min_value=1, max_value=100_000
     )
