@@ -18,7 +18,7 @@ MODEL_SOURCE = Path(folder).expanduser() if (folder := environment.text("TAGSITE
 METRICS_TOKEN = environment.text("TAGSITE_METRICS_TOKEN")
 
 DEBUG = False
-# Where none is given, processes that share a PostgreSQL database agree on one: see `services.database`.
+# Where none is given, processes that share a PostgreSQL database agree on one: see `keeping.database`.
 SECRET_KEY_IS_GIVEN = bool(environment.text("TAGSITE_SECRET_KEY"))
 SECRET_KEY = environment.text("TAGSITE_SECRET_KEY") or secret_key(HOME)
 ALLOWED_HOSTS = [
@@ -73,7 +73,6 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.LoginRequiredMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
-    "django_htmx.middleware.HtmxMiddleware",
     "annotation.views.middleware.content_security_policy",
     "annotation.views.middleware.RefusalMiddleware",
 ]

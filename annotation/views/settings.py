@@ -1,19 +1,17 @@
-"""A collection's settings, automatic tagging and people."""
+"""A collection's settings, its method, and automatic tagging."""
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
-from django.urls import reverse
-from django.utils import timezone
-from django.views.decorators.http import require_GET, require_http_methods, require_POST
+from django.views.decorators.http import require_GET, require_POST
 
 from annotation.models import Role
 from annotation.services.access import Actor
 from annotation.services.browsing import overview
 from annotation.services.errors import Refused
 from annotation.services.learning import automatic
-from annotation.services.people import accounts, collections, members
-from annotation.views.base import announce, id_in, in_collection, page, valid
-from annotation.views.forms import CollectionForm, MethodForm, PrecisionForm, RoleForm
+from annotation.services.people import collections
+from annotation.views.base import announce, in_collection, page, valid
+from annotation.views.forms import CollectionForm, MethodForm, PrecisionForm
 
 
 @require_GET
@@ -49,53 +47,3 @@ def save(request: HttpRequest, actor: Actor) -> HttpResponse:
             raise Refused("There is no such action.")
     announce(request, action)
     return redirect("settings", actor.collection.pk)
-
-
-@require_GET
-@in_collection
-def people(request: HttpRequest, actor: Actor) -> HttpResponse:
-    return _people(request, actor)
-
-
-@require_http_methods(["GET", "POST"])
-@in_collection
-def change_people(request: HttpRequest, actor: Actor) -> HttpResponse:
-    if request.method == "GET":  # A page that showed a link has this address.
-        return redirect("people", actor.collection.pk)
-    values = request.POST
-    match values.get("do"):
-        case "invite":
-            role = valid(RoleForm(values))["role"]
-            link = reverse("join", args=[accounts.invite(actor, role)])
-            return _people(
-                request, actor, link, f"Send this link to the new {role.label}. It works once, within a week."
-            )
-        case "reset":
-            link = reverse("password-reset", args=members.password_reset(actor, id_in(values, "member")))
-            return _people(
-                request, actor, link, "Send them this link. It sets their password once, within three days."
-            )
-        case "revoke":
-            accounts.revoke_invitation(actor, id_in(values, "invitation"))
-        case "role":
-            members.set_role(actor, id_in(values, "member"), valid(RoleForm(values))["role"])
-        case "remove":
-            members.remove(actor, id_in(values, "member"))
-            if not actor.collection.members.filter(user=actor.user).exists():
-                return redirect("home")
-        case _:
-            raise Refused("There is no such action.")
-    return redirect("people", actor.collection.pk)
-
-
-def _people(request: HttpRequest, actor: Actor, link: str = "", advice: str = "") -> HttpResponse:
-    return page(
-        request,
-        actor,
-        "settings/people.html",
-        members=actor.collection.members.select_related("user").order_by("-role", "id"),
-        invitations=actor.collection.invitations.filter(expires_at__gt=timezone.now()).order_by("id"),
-        roles=Role.choices,
-        link=link and request.build_absolute_uri(link),
-        advice=advice,
-    )

@@ -1,7 +1,7 @@
 from django.contrib.auth import views as auth
 from django.urls import include, path, reverse_lazy
 
-from annotation.views import accounts, bulk, files, grid, history, photo, review, settings, tags
+from annotation.views import accounts, bulk, files, grid, history, people, photo, review, settings, tags
 
 collection_patterns = [
     path("", grid.grid, name="grid"),
@@ -22,8 +22,8 @@ collection_patterns = [
     path("undo/", history.undo, name="undo"),
     path("settings/", settings.settings_page, name="settings"),
     path("settings/save/", settings.save, name="save-settings"),
-    path("people/", settings.people, name="people"),
-    path("people/change/", settings.change_people, name="change-people"),
+    path("people/", people.people_page, name="people"),
+    path("people/change/", people.change, name="change-people"),
 ]
 photo_patterns = [
     path("", photo.photo_page, name="photo"),
@@ -44,7 +44,7 @@ set_password = auth.PasswordResetConfirmView.as_view(
 
 urlpatterns = [
     path("", accounts.home, name="home"),
-    path("", include("annotation.views.operations")),
+    path("", include("annotation.views.monitoring")),
     path("login/", auth.LoginView.as_view(template_name="accounts/login.html"), name="login"),
     path("logout/", auth.LogoutView.as_view(), name="logout"),
     path("join/<slug:secret>/", accounts.join, name="join"),
