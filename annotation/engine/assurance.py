@@ -24,9 +24,11 @@ class Assurance:
 
     @classmethod
     def measure(cls, trial: Trial, ids: np.ndarray) -> Assurance:
-        rows, columns = np.nonzero(trial.judged & (trial.scores >= _THRESHOLDS[-1]))
-        scores, right = trial.scores[rows, columns], trial.truth[rows, columns]
-        bounds = [precision_bound(right[scores >= t], trial.shoots[rows][scores >= t]) for t in _THRESHOLDS]
+        rows, columns = np.nonzero(trial.scores >= _THRESHOLDS[-1])
+        known = trial.judged[rows, columns]
+        cells, shoots = (rows[known], columns[known]), trial.shoots[rows[known]]
+        scores, right = trial.scores[cells], trial.truth[cells]
+        bounds = [precision_bound(right[scores >= t], shoots[scores >= t]) for t in _THRESHOLDS]
         precisions, lower_bounds = np.array(bounds).T
         return cls(_THRESHOLDS, precisions, lower_bounds, ids[trial.judged.any(axis=0)])
 

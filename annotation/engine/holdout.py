@@ -41,7 +41,8 @@ def truth_of(library: Photos, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]
     else:
         # That nobody uses a tag says nothing against it.
         known = np.tile(tag_counts(library.tags) > 0, (len(rows), 1))
-    return relevant & known, known
+    relevant &= known
+    return relevant, known
 
 
 @dataclass(frozen=True)

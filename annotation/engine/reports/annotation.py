@@ -8,7 +8,7 @@ from annotation.engine import metrics
 from annotation.engine.cooccurrence import tag_counts
 from annotation.engine.reports import learning_curve
 from annotation.engine.reports.controls import BASELINE
-from annotation.engine.reports.exam import Exam, baseline, description, sit
+from annotation.engine.reports.exam import Exam, Selection, baseline, description, sit
 from annotation.engine.reports.findings import Chart, Column, Findings, Row, Table
 from annotation.engine.reports.intervals import against_baseline
 from annotation.engine.reports.selection import SERVED
@@ -38,11 +38,10 @@ def measure(study: Study) -> Findings:
     labels, tags = _labels(study, exam, commonest), _tags(study, exam)
     served = labels.row(SERVED)
     weakest = sorted((row for row in tags if row["held_out"] >= FEWEST_EXAMPLES), key=lambda row: row["f"])
-    figures: Row = served | {"method": study.method, "photos": len(exam.trial.rows), "tags": len(tags)}
+    figures: Row = served | {"method": study.method, "photos": len(exam.photos), "tags": len(tags)}
     tables = [labels]
     if study.scorer.calibrated:
-        judged = exam.trial.judged
-        bands = metrics.calibration_bands(exam.trial.truth[judged], exam.trial.scores[judged])
+        bands = exam.trial.calibration(exam.photos)
         # Nearly all tags are plainly absent from any photo, which would make every method look calibrated.
         figures["calibration_error"] = metrics.calibration_error([band for band in bands if band.low > 0])
         tables.append(_calibration(bands, figures["calibration_error"]))
@@ -68,14 +67,12 @@ def measure(study: Study) -> Findings:
 
 
 def _labels(study: Study, exam: Exam, commonest: Exam) -> Table:
-    trial = exam.trial
-    present = trial.truth.any(axis=0)
-    in_use = trial.judged & (present | (tag_counts(study.library.tags) > 0))
-    bare = {"strategy": "top-k", "top_count": 5, "eagerness": 0, "pins": {}, "noise": np.zeros_like(present)}
+    in_use = (exam.by_tag.relevant > 0) | (tag_counts(study.library.tags) > 0)
+    bare = {"strategy": "top-k", "top_count": 5, "eagerness": 0, "pins": {}, "noise": np.zeros_like(in_use)}
     selections = {SERVED: exam.served, TOP_FIVE: exam.selected(in_use, **bare), BASELINE: commonest.served}
 
-    def row(name: str, selected: np.ndarray) -> Row:
-        by_tag = asdict(metrics.label_scores(trial.truth[:, present], (selected & trial.judged)[:, present]))
+    def row(name: str, selected: Selection) -> Row:
+        by_tag = asdict(exam.trial.tally_by_tag(exam.photos, selected).findable().as_labels())
         del by_tag["mean_f"]
         return {"selection": name} | exam.measure(selected, against=commonest.served) | by_tag
 
@@ -98,19 +95,14 @@ def _labels(study: Study, exam: Exam, commonest: Exam) -> Table:
     )
 
 
-def by_tag(exam: Exam) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """(T,) each tag's precision, recall and F, as served."""
-    return metrics.precision_recall_f(exam.trial.truth.T, (exam.served & exam.trial.judged).T)
-
-
 def _tags(study: Study, exam: Exam) -> list[Row]:
-    examples, held_out = tag_counts(study.library.tags), exam.trial.truth.sum(axis=0)
-    values = dict(zip(("precision", "recall", "f"), by_tag(exam), strict=True))
-    values |= {"examples": examples, "held_out": held_out, "tag_id": study.vocabulary.ids}
+    examples, tally = tag_counts(study.library.tags), exam.by_tag
+    values = {"precision": tally.precision, "recall": tally.recall, "f": tally.f}
+    values |= {"examples": examples, "held_out": tally.relevant, "tag_id": study.vocabulary.ids}
     return [
         {"tag": study.vocabulary.names[column]} | {key: array[column].item() for key, array in values.items()}
         for column in np.argsort(-examples, kind="stable")
-        if held_out[column]
+        if tally.relevant[column]
     ]
 
 
@@ -134,23 +126,23 @@ def _calibration(bands: list[metrics.Band], error: float) -> Table:
 def _mistakes(study: Study, exam: Exam) -> Table:
     # Under settings that select next to nothing, no tag would seem well known.
     neutral = replace(exam, selector=replace(exam.selector, strategy=None, eagerness=0, pins={}))
-    trial, rows = exam.trial, []
-    trusted = (by_tag(neutral)[2] >= TRUSTED_F) & (trial.truth.sum(axis=0) >= FEWEST_EXAMPLES)
+    trusted = np.flatnonzero((neutral.by_tag.f >= TRUSTED_F) & (exam.by_tag.relevant >= FEWEST_EXAMPLES))
+    trial, cells, rows = exam.trial, np.ix_(exam.photos, trusted), []
+    scores, judged, truth = trial.scores[cells], trial.judged[cells], trial.truth[cells]
     doubts = {
-        "probably wrong": (trial.truth & (trial.scores < UNLIKELY), trial.scores),
-        "probably missing": (trial.judged & ~trial.truth & (trial.scores > LIKELY), -trial.scores),
+        "probably wrong": (truth & (scores < UNLIKELY), scores),
+        "probably missing": (judged & ~truth & (scores > LIKELY), -scores),
     }
     for doubt, (mask, order) in doubts.items():
-        cells = np.argwhere(mask & trusted)[np.argsort(order[mask & trusted], kind="stable")]
         rows += [
             {
-                "photo": int(exam.answers.photo_ids[row]),
-                "tag": study.vocabulary.names[column],
-                "tag_id": int(study.vocabulary.ids[column]),
+                "photo": int(exam.photo_ids[row]),
+                "tag": study.vocabulary.names[trusted[tag]],
+                "tag_id": int(study.vocabulary.ids[trusted[tag]]),
                 "doubt": doubt,
-                "confidence": float(trial.scores[row, column]),
+                "confidence": float(scores[row, tag]),
             }
-            for row, column in cells[:_LISTED]
+            for row, tag in np.argwhere(mask)[np.argsort(order[mask], kind="stable")][:_LISTED]
         ]
     return Table(
         "mistakes",

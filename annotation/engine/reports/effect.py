@@ -10,14 +10,14 @@ from annotation.engine.reports.study import require_photos
 
 
 def measure(now: Exam, proposed: Exam, with_start_tag: bool) -> Findings:
-    now, proposed = (exam.take(exam.reportable()) for exam in (now, proposed))
-    _, ours, theirs = np.intersect1d(now.answers.photo_ids, proposed.answers.photo_ids, return_indices=True)
+    now, proposed = now.reportable(), proposed.reportable()
+    _, ours, theirs = np.intersect1d(now.photo_ids, proposed.photo_ids, return_indices=True)
     now, proposed = now.take(ours), proposed.take(theirs)
-    require_photos(now.trial.shoots, "tagged photos that can be held out")
+    require_photos(now.shoots, "tagged photos that can be held out")
 
     before, after = now.measure(now.served), proposed.measure(proposed.served)
-    gain = estimate("gain", proposed.f_scores(proposed.served) - now.f_scores(now.served), now.trial.shoots)
-    if np.array_equal(now.served, proposed.served):
+    gain = estimate("gain", proposed.tally(proposed.served).f - now.tally(now.served).f, now.shoots)
+    if all(map(np.array_equal, map(np.sort, now.served), map(np.sort, proposed.served))):
         summary = "These settings select the same tags as the ones in force."
     else:
         verdict = "better" if gain["gain"] > 0 else "worse"

@@ -2,125 +2,91 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
-from annotation.engine import holdout, metrics
-from annotation.engine.corpus import Photos, Vocabulary
+from annotation.engine import holdout
+from annotation.engine.metrics import Tally
 from annotation.engine.reports import controls
+from annotation.engine.reports.answers import Answers, answers_of
 from annotation.engine.reports.findings import Row
 from annotation.engine.reports.intervals import estimate
-from annotation.engine.reports.study import FEWEST_PHOTOS, Study, Watched, require_photos
-from annotation.engine.scorers.base import State
-from annotation.engine.selection import Tuning
+from annotation.engine.reports.study import FEWEST_PHOTOS, Study, require_photos
 from annotation.engine.selection.trial import Trial
-from annotation.engine.selection.tuning import Tuned, tune
 from annotation.engine.selector import Selector
-from annotation.engine.shoots import shoots_of
 
-_MASKS = ("allowed", "judged", "truth")
-
-
-@dataclass(frozen=True)
-class Answers:
-    """A scorer's trial, with the tuning for each of its parts that the other parts taught."""
-
-    trial: Trial
-    photo_ids: np.ndarray
-    tunings: list[Tuning]
-    ground_truth: str  # a `holdout.GroundTruth`, or "test" for photos from outside the library
-
-    @classmethod
-    def of(cls, tuned: Tuned, library: Photos) -> Answers | None:
-        if tuned.trial is None:
-            return None
-        tunings = [replace(tuning, chosen=tuned.tuning.chosen) for tuning in tuned.tunings]
-        return cls(tuned.trial, library.ids[tuned.trial.rows], tunings, str(tuned.report.ground_truth))
-
-    def take(self, photos: np.ndarray) -> Answers:
-        return replace(self, trial=self.trial.take(photos), photo_ids=self.photo_ids[photos])
-
-    def to_arrays(self, vocabulary: Vocabulary) -> State:
-        tag_ids = vocabulary.ids
-        arrays = {"photo_ids": self.photo_ids, "ground_truth": np.array(self.ground_truth)}
-        arrays |= {"tag_ids": tag_ids, "suggestible": vocabulary.suggestible}
-        for part, tuning in enumerate(self.tunings):
-            arrays |= {f"{part}/{name}": array for name, array in tuning.to_arrays(tag_ids).items()}
-        return (
-            arrays | vars(self.trial) | {name: np.packbits(getattr(self.trial, name), 1) for name in _MASKS}
-        )
-
-    @classmethod
-    def from_arrays(cls, arrays: State, tag_ids: np.ndarray) -> Answers:
-        """For a vocabulary that may since have changed. Nothing is known of its new tags."""
-        _, old, new = np.intersect1d(arrays["tag_ids"], tag_ids, return_indices=True)
-        trial = {field.name: arrays[field.name] for field in fields(Trial)}
-        for name in ("scores", *_MASKS):
-            stored = np.unpackbits(arrays[name], 1).view(bool) if name in _MASKS else arrays[name]
-            trial[name] = np.zeros((len(stored), len(tag_ids)), stored.dtype)
-            trial[name][:, new] = stored[:, old]
-        trial["allowed"][:, new] |= ~arrays["suggestible"][old]  # so that none is taken for a start tag
-        tunings = [
-            Tuning.from_arrays({k[2:]: v for k, v in arrays.items() if k.startswith(f"{part}/")}, tag_ids)
-            for part in range(holdout.PARTS)
-        ]
-        return cls(Trial(**trial), arrays["photo_ids"], tunings, arrays["ground_truth"].item())
+Selection = list[np.ndarray]  # the columns for each photo of an exam, best first
 
 
 @dataclass(frozen=True)
 class Exam:
     answers: Answers
     selector: Selector
+    photos: np.ndarray  # the rows of the trial that are examined
+
+    @classmethod
+    def of(cls, answers: Answers, selector: Selector) -> Exam:
+        return cls(answers, selector, np.arange(len(answers.photo_ids)))
 
     @property
     def trial(self) -> Trial:
         return self.answers.trial
 
-    @cached_property
-    def offered(self) -> np.ndarray:
-        """(n, T) bool."""
-        rows = zip(self.trial.scores, self._given, strict=True)
-        offered = [self.selector.offered(scores, np.flatnonzero(tags)) for scores, tags in rows]
-        return np.array(offered, bool).reshape(self._given.shape)
+    @property
+    def shoots(self) -> np.ndarray:
+        return self.trial.shoots[self.photos]
+
+    @property
+    def photo_ids(self) -> np.ndarray:
+        return self.answers.photo_ids[self.photos]
 
     @cached_property
-    def _given(self) -> np.ndarray:
-        """(n, T) the start tags: they were scored, and could be suggested, yet are not allowed."""
-        return self.selector.vocabulary.suggestible & ~self.trial.allowed & (self.trial.scores > 0)
-
-    @cached_property
-    def served(self) -> np.ndarray:
-        """(n, T) bool: what the collection's settings select."""
+    def served(self) -> Selection:
+        """What the collection's settings select."""
         return self.selected()
 
-    def selected(self, among: np.ndarray | bool = True, **settings: Any) -> np.ndarray:
-        """The same with other `settings` of the selector, or a choice only `among` some tags."""
+    @cached_property
+    def by_tag(self) -> Tally:
+        """As served."""
+        return self.trial.tally_by_tag(self.photos, self.served)
+
+    def selected(self, among: np.ndarray | None = None, **settings: Any) -> Selection:
+        """With other `settings` of the selector, or a choice only among the judged tags of a (T,) mask."""
         selectors = [replace(self.selector, tuning=tuning, **settings) for tuning in self.answers.tunings]
-        photos = zip(
-            self.trial.parts,
-            self.trial.scores,
-            self.offered & among,
-            self._given.sum(axis=1) > 0,
-            strict=True,
-        )
-        columns = (selectors[part].selected(*photo) for part, *photo in photos)
-        return metrics.as_mask(columns, self.trial.scores.shape[1])
+        trial, selection = self.trial, []
+        for photo, (packed, begun) in zip(self.photos, self._offers, strict=True):
+            offered = np.unpackbits(packed, count=trial.scores.shape[1]).view(bool)
+            if among is not None:
+                offered &= among & trial.judged[photo]
+            columns = selectors[trial.parts[photo]].selected(trial.scores[photo], offered, begun)
+            selection.append(columns.astype(np.int32))
+        return selection
 
-    def f_scores(self, selected: np.ndarray) -> np.ndarray:
-        return metrics.precision_recall_f(self.trial.truth, selected & self.trial.judged)[2]
+    @cached_property
+    def _offers(self) -> list[tuple[np.ndarray, bool]]:
+        """For each photo, the offered tags as bits, and whether it has a start tag."""
+        offers = []
+        for photo in self.photos:
+            scores, allowed = self.trial.scores[photo], self.trial.allowed[photo]
+            # Start tags were scored, and could be suggested, yet are not allowed.
+            given = np.flatnonzero(self.selector.vocabulary.suggestible & ~allowed & (scores > 0))
+            offers.append((np.packbits(self.selector.offered(scores, given)), len(given) > 0))
+        return offers
 
-    def measure(self, selected: np.ndarray, against: np.ndarray | None = None) -> Row:
+    def tally(self, selection: Selection) -> Tally:
+        return self.trial.tally(self.photos, selection)
+
+    def measure(self, selection: Selection, against: Selection | None = None) -> Row:
         """Means over the photos. `gain` is in mF, over the selection that it is held `against`."""
-        precision, recall, f = metrics.precision_recall_f(self.trial.truth, selected & self.trial.judged)
-        gain = {} if against is None else estimate("gain", f - self.f_scores(against), self.trial.shoots)
-        means = {"precision": precision, "recall": recall, "tags_per_photo": selected.sum(axis=1)}
-        means["unjudged_per_photo"] = (selected & ~self.trial.judged).sum(axis=1)
+        tally = self.tally(selection)
+        gain = {} if against is None else estimate("gain", tally.f - self.tally(against).f, self.shoots)
+        means = {"precision": tally.precision, "recall": tally.recall}
+        means |= {"tags_per_photo": tally.selected, "unjudged_per_photo": tally.unjudged}
         return (
-            estimate("mean_f", f, self.trial.shoots) | gain | {k: float(v.mean()) for k, v in means.items()}
+            estimate("mean_f", tally.f, self.shoots) | gain | {k: float(v.mean()) for k, v in means.items()}
         )
 
     @property
@@ -133,43 +99,25 @@ class Exam:
         usual = replace(self.selector, tuning=replace(self.answers.tunings[0], chosen="")).strategy_name
         return self.answers.ground_truth != "test" and self.strategy != usual
 
-    def reportable(self) -> np.ndarray:
-        """(n,) bool: the photos that have a tag to find, and had no say in the strategy."""
+    def reportable(self) -> Exam:
+        """Of the photos that have a tag to find, and had no say in the strategy."""
         impartial = self.trial.parts == holdout.REPORTING_PART if self.chose_strategy else True
-        return (self.trial.truth.sum(axis=1) > 0) & impartial
+        return self.take((self.trial.truth.any(axis=1) & impartial)[self.photos])
 
     def take(self, photos: np.ndarray) -> Exam:
-        return Exam(self.answers.take(photos), self.selector)
+        return replace(self, photos=self.photos[photos])
 
     def rescored(self, scores: np.ndarray, selector: Selector) -> Exam:
-        """The same photos with other scores, to which this exam's tunings do not apply."""
-        tunings = [selector.tuning] * holdout.PARTS
-        return Exam(
-            replace(self.answers, trial=replace(self.trial, scores=scores), tunings=tunings), selector
-        )
+        """With other scores for the whole trial, to which this exam's tunings do not apply."""
+        trial, tunings = replace(self.trial, scores=scores), [selector.tuning] * holdout.PARTS
+        return Exam(replace(self.answers, trial=trial, tunings=tunings), selector, self.photos)
 
 
 def sit(study: Study) -> Exam:
     """The exam that a report is on."""
-    exam = Exam(answers_of(study, study.watched("Scoring held-out photos")), study.selector)
-    exam = exam.take(exam.reportable())
-    require_photos(exam.trial.shoots, "tagged photos that can be held out")
+    exam = Exam.of(answers_of(study, study.watched("Scoring held-out photos")), study.selector).reportable()
+    require_photos(exam.shoots, "tagged photos that can be held out")
     return exam
-
-
-def answers_of(study: Study, scorer: Watched) -> Answers:
-    library = study.library
-    if study.test is not None:
-        return _on_test_photos(study, study.test, scorer)
-    tagged = holdout.ground_truth(library)[1] & (np.diff(library.tags.indptr) > 0)
-    shoots = shoots_of(library) if len(library) else np.zeros(0, int)
-    require_photos(shoots[tagged], "tagged photos")
-    tuned = tune(scorer, library, study.vocabulary, study.similarities, study.state, seed=study.seed)
-    answers = Answers.of(tuned, library)
-    if answers is None:
-        require_photos(shoots[:0], "photos with a tag that may be suggested")
-    assert answers
-    return answers
 
 
 def baseline(study: Study, exam: Exam) -> Exam:
@@ -180,7 +128,7 @@ def baseline(study: Study, exam: Exam) -> Exam:
 
 def description(study: Study, exam: Exam) -> list[str]:
     """What the exam was measured on, in sentences."""
-    photos, shoots = len(exam.trial.rows), len(np.unique(exam.trial.shoots))
+    photos, shoots = len(exam.photos), len(np.unique(exam.shoots))
     sentences = [
         f"The {study.method} method, in a collection with {len(study.library):,} photos to learn from."
     ]
@@ -198,7 +146,7 @@ def description(study: Study, exam: Exam) -> list[str]:
     if study.scorer.needs_start_tag:
         sentences.append("Each photo was given one of its tags to start from.")
     sentences.append(truth_caveat(exam.answers.ground_truth))
-    if (exam.served & ~exam.trial.judged).any():
+    if exam.by_tag.unjudged.any():
         sentences.append(
             "Tags that nobody judged, such as unused starter words, count as neither right nor wrong."
         )
@@ -211,16 +159,3 @@ def truth_caveat(ground_truth: str) -> str:
     if ground_truth == "judged":
         return "The truth is the photos that are marked as completely tagged."
     return "The truth is the tags that people gave. They leave tags out, so precision is a lower bound."
-
-
-def untagged(photos: Photos) -> Photos:
-    return replace(photos, tags=sparse.csr_array(photos.tags.shape, dtype=np.float32))
-
-
-def _on_test_photos(study: Study, test: Photos, scorer: Watched) -> Answers:
-    scores = scorer.score(untagged(test), study.library, study.vocabulary, study.state)
-    everything, rows = np.ones(scores.shape, bool), np.arange(len(test))
-    shoots = shoots_of(test) if len(test) else rows
-    allowed = everything & study.vocabulary.suggestible
-    trial = Trial(rows, np.zeros_like(rows), shoots, scores, allowed, everything, test.tags.toarray() > 0)
-    return Answers(trial, test.ids, [study.selector.tuning], "test")

@@ -3,10 +3,12 @@
 import numpy as np
 
 from annotation.engine.corpus import Photos
-from annotation.engine.reports.exam import Exam, untagged
+from annotation.engine.reports.answers import untagged
+from annotation.engine.reports.exam import Exam
 from annotation.engine.reports.findings import Chart, Column, Table
 from annotation.engine.reports.selection import MEASURES
 from annotation.engine.reports.study import Study
+from annotation.engine.selection.trial import passes
 from annotation.engine.selector import Selector
 from annotation.engine.shoots import shoots_of
 
@@ -26,14 +28,15 @@ def measure(study: Study, exam: Exam) -> Table:
     exam, photos, pool = _split(study, exam, random)
     plain = Selector.plain(vocabulary, study.scorer.calibrated)
     sizes = [size for size in SIZES if size < len(pool) / 1.5] + [len(pool)]
-    rows = []
+    scorer, rows = study.watched(stage := "Learning from fewer photos"), []
     for done, size in enumerate(sizes):
-        study.progress("Learning from fewer photos", done, len(sizes))
+        study.progress(stage, done, len(sizes))
         known = library.take(np.sort(pool[:size]))
         state = study.scorer.fit(known, vocabulary) if size else {}
-        scores = study.watched("Learning from fewer photos").score(photos, known, vocabulary, state)
-        step = exam.rescored(scores, plain)
-        rows.append({"photos": size} | step.measure(step.selected(exam.trial.judged)))
+        for batch in passes(exam.photos, vocabulary):  # over the last size's scores, to save their room
+            exam.trial.scores[batch] = scorer.score(photos.take(batch), known, vocabulary, state)
+        step = exam.rescored(exam.trial.scores, plain)
+        rows.append({"photos": size} | step.measure(step.selected(among=np.ones(len(vocabulary), bool))))
     note = (
         f"The same {len(photos):,} photos each time, after learning from so many others drawn at random."
         f" The choice is among the judged tags, by {plain.strategy_name}."
@@ -44,9 +47,10 @@ def measure(study: Study, exam: Exam) -> Table:
 
 
 def _split(study: Study, exam: Exam, random: np.random.Generator) -> tuple[Exam, Photos, np.ndarray]:
-    """A smaller exam, its photos, and in random order the library rows that share no shoot with them."""
-    candidates = np.flatnonzero(exam.trial.parts == exam.trial.parts.max())
-    exam = exam.take(np.sort(random.permutation(candidates)[:MOST_TEST_PHOTOS]))
+    """A copy of part of the exam, its photos, and in random order the library rows of other shoots."""
+    parts = exam.trial.parts[exam.photos]
+    tried = np.sort(random.permutation(exam.photos[parts == parts.max()])[:MOST_TEST_PHOTOS])
+    exam = Exam.of(exam.answers.take(tried), exam.selector)
     if study.test is not None:
         return exam, untagged(study.test.take(exam.trial.rows)), random.permutation(len(study.library))
     apart = np.flatnonzero(~np.isin(shoots_of(study.library), exam.trial.shoots))

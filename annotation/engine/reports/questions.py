@@ -16,6 +16,7 @@ from annotation.engine.reports.findings import Row, TooLittleData
 from annotation.engine.reports.intervals import estimate
 from annotation.engine.reports.study import FEWEST_PHOTOS, Study
 from annotation.engine.scorers.base import Scorer, State
+from annotation.engine.selection.trial import passes
 from annotation.engine.shoots import folds_of
 
 START_TAGS = 144  # as many as the paper has
@@ -99,8 +100,11 @@ def answer(study: Study, scorer: Scorer, photos: Photos, library: Photos, state:
     lists = np.full((len(photos), max(LONGEST_LIST, selector.top_count)), -1)
     # Nobody could have given a word that nobody uses, so it says nothing that a photo lacks it.
     counted = (tag_counts(study.library.tags) > 0) | (study.test is not None)
-    all_scores = scorer.score(photos, library, study.vocabulary, state)
-    for places, scores, start in zip(lists, all_scores, photos.tags.indices[:, None], strict=True):
-        best = selector.best(scores, selector.offered(scores, start) & counted, len(places))
-        places[: len(best)] = best
+    for rows in passes(np.arange(len(photos)), study.vocabulary):
+        for row, scores in zip(
+            rows, scorer.score(photos.take(rows), library, study.vocabulary, state), strict=True
+        ):
+            offered = selector.offered(scores, photos.tags.indices[row : row + 1]) & counted
+            best = selector.best(scores, offered, lists.shape[1])
+            lists[row, : len(best)] = best
     return lists

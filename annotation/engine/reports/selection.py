@@ -4,10 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from annotation.engine import metrics
 from annotation.engine.cooccurrence import similarity_matrix
 from annotation.engine.reports.controls import BASELINE
-from annotation.engine.reports.exam import Exam, baseline, description, sit
+from annotation.engine.reports.exam import Exam, Selection, baseline, description, sit
 from annotation.engine.reports.findings import Chart, Column, Findings, Row, Table
 from annotation.engine.reports.intervals import against_baseline, estimate
 from annotation.engine.reports.study import FEWEST_PHOTOS, Study
@@ -25,19 +24,19 @@ _MOST_COUNTED = 12
 _EXAMPLES = 3
 _MOST_NAMED = 15
 
-Selections = dict[str, np.ndarray]
+Selections = dict[str, Selection]
 
 
 def measure(study: Study) -> Findings:
     exam = sit(study)
-    trial, commonest = exam.trial, baseline(study, exam).served
+    commonest = baseline(study, exam).served
     selections = _by_strategy(study, exam, "Trying each strategy")
     rows = [
         {"strategy": name} | exam.measure(selected, against=commonest)
         for name, selected in ({SERVED: exam.served} | selections | {BASELINE: commonest}).items()
     ]
-    precisions = metrics.average_precisions(trial.truth, np.where(trial.judged, trial.scores, -1))
-    ranking = estimate("mean_average_precision", precisions, trial.shoots)
+    precisions = exam.trial.average_precisions(exam.photos)
+    ranking = estimate("mean_average_precision", precisions, exam.shoots)
     strategies = Table(
         "strategies",
         "Strategies",
@@ -76,12 +75,12 @@ def measure(study: Study) -> Findings:
         _examples(study, exam, selections),
     ]
     figures = (
-        served | ranking | {"method": study.method, "strategy": exam.strategy, "photos": len(trial.rows)}
+        served | ranking | {"method": study.method, "strategy": exam.strategy, "photos": len(exam.photos)}
     )
     return Findings(summary, description(study, exam), figures, tables)
 
 
-def _by_strategy(study: Study, exam: Exam, stage: str, among: np.ndarray | bool = True) -> Selections:
+def _by_strategy(study: Study, exam: Exam, stage: str, among: np.ndarray | None = None) -> Selections:
     selections = {}
     for done, name in enumerate(STRATEGIES):
         study.progress(stage, done, len(STRATEGIES))
@@ -94,28 +93,26 @@ def _half_hidden(study: Study, exam: Exam) -> Table:
     tunings = [replace(t, thresholds=np.where(hidden, np.nan, t.thresholds)) for t in exam.answers.tunings]
     if study.test is not None:  # A stored tuning keeps only the similarities of its own novel tags.
         tunings = [replace(tunings[0], similarities=similarity_matrix(study.library.tags))]
-    halved = Exam(replace(exam.answers, tunings=tunings), exam.selector)
-    in_use = exam.trial.judged & exam.trial.truth.any(axis=0)
+    halved = replace(exam, answers=replace(exam.answers, tunings=tunings))
     return _seen_and_novel(
         "half_hidden",
         "With half of the tags made novel",
         "The paper's setting: the choice is among the tags that these photos have, and a random half of those"
         " lose their thresholds. The scores stay as they are.",
         halved,
-        _by_strategy(study, halved, "Hiding half of the thresholds", in_use),
+        _by_strategy(study, halved, "Hiding half of the thresholds", exam.by_tag.relevant > 0),
     )
 
 
 def _seen_and_novel(name: str, title: str, note: str, exam: Exam, selections: Selections) -> Table:
-    trial = exam.trial
-    seen = np.array([tuning.seen for tuning in exam.answers.tunings])[trial.parts]
+    seen = np.array([tuning.seen for tuning in exam.answers.tunings])
 
-    def within(kind: str, tags: np.ndarray, selected: np.ndarray) -> Row:
-        rows = (trial.truth & tags).any(axis=1)
-        mean_f = metrics.mean_f((trial.truth & tags)[rows], (selected & trial.judged & tags)[rows])
+    def within(kind: str, tags: np.ndarray, selected: Selection) -> Row:
+        tally = exam.trial.tally(exam.photos, selected, tags)
+        f_scores = tally.findable().f
         return {
-            f"{kind}_f": mean_f if rows.sum() >= FEWEST_PHOTOS else None,
-            f"{kind}_per_photo": float((selected & tags).sum(axis=1).mean()),
+            f"{kind}_f": float(f_scores.mean()) if len(f_scores) >= FEWEST_PHOTOS else None,
+            f"{kind}_per_photo": float(tally.selected.mean()),
         }
 
     return Table(
@@ -132,7 +129,7 @@ def _seen_and_novel(name: str, title: str, note: str, exam: Exam, selections: Se
         ],
         [
             {"strategy": strategy}
-            | estimate("mean_f", exam.f_scores(selected), trial.shoots)
+            | estimate("mean_f", exam.tally(selected).f, exam.shoots)
             | within("seen", seen, selected)
             | within("novel", ~seen, selected)
             for strategy, selected in selections.items()
@@ -142,10 +139,11 @@ def _seen_and_novel(name: str, title: str, note: str, exam: Exam, selections: Se
 
 
 def _counts(exam: Exam, selections: Selections) -> Table:
-    masks = {"people": exam.trial.truth} | {name: selections[name] for name in ("adaptive", "expected-f")}
+    counts = {"people": exam.tally(exam.served).relevant}
+    counts |= {name: exam.tally(selections[name]).selected for name in ("adaptive", "expected-f")}
     shares = {
-        name: np.bincount(mask.sum(axis=1).clip(max=_MOST_COUNTED), minlength=_MOST_COUNTED + 1) / len(mask)
-        for name, mask in masks.items()
+        name: np.bincount(by_photo.clip(max=_MOST_COUNTED), minlength=_MOST_COUNTED + 1) / len(by_photo)
+        for name, by_photo in counts.items()
     }
     return Table(
         "tag_counts",
@@ -160,13 +158,15 @@ def _counts(exam: Exam, selections: Selections) -> Table:
 def _examples(study: Study, exam: Exam, selections: Selections) -> Table:
     trial, shown = exam.trial, ("top-k", "adaptive", "expected-f")
     # Tenths of the way along, so that the examples are good and bad but no freaks.
-    ranked = np.argsort(-exam.f_scores(selections["adaptive"]), kind="stable")
+    ranked = np.argsort(-exam.tally(selections["adaptive"]).f, kind="stable")
     good, bad = (ranked[place : place + _EXAMPLES] for place in (len(ranked) // 10, len(ranked) * 9 // 10))
 
-    def names(row: int, mask: np.ndarray, most: int = _MOST_NAMED) -> list[str]:
-        columns = exam.selector.best(trial.scores[row], mask[row], most)
-        beyond = np.count_nonzero(mask[row]) - most
-        return [study.vocabulary.names[c] for c in columns] + ([f"and {beyond:,} more"] if beyond > 0 else [])
+    def names(columns: np.ndarray, most: int | None = None) -> list[str]:
+        named = [study.vocabulary.names[column] for column in columns[:most]]
+        return named + ([f"and {len(columns) - len(named):,} more"] if len(named) < len(columns) else [])
+
+    def truth(photo: int) -> np.ndarray:
+        return exam.selector.best(trial.scores[photo], trial.truth[photo], len(study.vocabulary))
 
     return Table(
         "examples",
@@ -179,12 +179,8 @@ def _examples(study: Study, exam: Exam, selections: Selections) -> Table:
             *(Column(name, name, "tags") for name in shown),
         ],
         [
-            {
-                "photo": int(exam.answers.photo_ids[row]),
-                "result": result,
-                "truth": names(row, trial.truth, len(study.vocabulary)),
-            }
-            | {name: names(row, selections[name]) for name in shown}
+            {"photo": int(exam.photo_ids[row]), "result": result, "truth": names(truth(exam.photos[row]))}
+            | {name: names(selections[name][row], _MOST_NAMED) for name in shown}
             for result, rows in (("good", good), ("bad", bad))
             for row in rows
         ],

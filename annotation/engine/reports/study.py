@@ -9,13 +9,13 @@ from scipy import sparse
 from annotation.engine.corpus import Photos, Vocabulary
 from annotation.engine.reports.findings import TooLittleData
 from annotation.engine.scorers.base import Scorer, State
+from annotation.engine.selection.trial import passes
 from annotation.engine.selector import Selector
 
 Progress = Callable[[str, int, int], None]  # stage, done, total (0 if unknown); it may raise to cancel
 
 FEWEST_PHOTOS = 30
 FEWEST_SHOOTS = 5
-_PHOTOS_A_PASS = 200
 
 
 @dataclass(frozen=True)
@@ -58,9 +58,8 @@ class Watched(Scorer):
     def score(self, photos: Photos, library: Photos, vocabulary: Vocabulary, state: State) -> np.ndarray:
         """Takes any number of photos."""
         scores = np.zeros((len(photos), len(vocabulary)), np.float32)
-        for start in range(0, len(photos), _PHOTOS_A_PASS):
+        for rows in passes(np.arange(len(photos)), vocabulary):
             self._sign()
-            rows = slice(start, start + _PHOTOS_A_PASS)
             scores[rows] = self._scorer.score(photos.take(rows), library, vocabulary, state)
         return scores
 

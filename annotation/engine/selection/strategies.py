@@ -44,8 +44,8 @@ def select(strategy: str | None, scores: np.ndarray, tuning: Tuning, allowed: np
     if not strategy:
         placed = np.arange(len(columns)) < LAST_PLACE_FOR_A_GUESS
         columns = columns[placed | tuning.seen[columns] | (tuning.calibrated & (scores[columns] > 0.5))]
-    forced = np.flatnonzero(allowed & (scores > tuning.pinned))
-    return _best_first(np.union1d(columns[scores[columns] > 0], forced), scores)
+    columns, forced = columns[scores[columns] > 0], np.flatnonzero(allowed & (scores > tuning.pinned))
+    return _best_first(np.union1d(columns, forced), scores) if len(forced) else columns
 
 
 def apply(strategy: str, scores: np.ndarray, tuning: Tuning, allowed: np.ndarray) -> np.ndarray:

@@ -1,7 +1,7 @@
 """Learns the strategies' parameters from scores and ground truth.
 
 `scores`, `truth` and `judged` are (photos, tags); `judged` is true where the truth is known. The scores must
-come from a model that was not trained on these photos.
+come from a model that was not trained on these photos. Given `photos`, only those rows are read.
 """
 
 from dataclasses import replace
@@ -10,21 +10,31 @@ import numpy as np
 from scipy import sparse
 
 from annotation.engine import metrics
-from annotation.engine.selection.adaptive import SMALLEST_THRESHOLD, adaptive
+from annotation.engine.selection.adaptive import SMALLEST_THRESHOLD, for_weights
 from annotation.engine.selection.parameters import Tuning
 
 # Eq. 3's second term is an unbounded ratio, so the useful weights crowd toward 1. Ties go to the earlier.
 WEIGHTS = (1.0, 0.999, 0.99, 0.95, 0.8, 0.5, 0.2)
 _MOST_PHOTOS_FOR_WEIGHT = 500
+_TAGS_AT_ONCE = 512
 
 
-def fit(scores: np.ndarray, truth: np.ndarray, judged: np.ndarray, similarities: sparse.csr_array) -> Tuning:
+def fit(
+    scores: np.ndarray,
+    truth: np.ndarray,
+    judged: np.ndarray,
+    similarities: sparse.csr_array,
+    photos: np.ndarray | slice = slice(None),
+) -> Tuning:
     """Thresholds, means and deviations. A tag with no positive example stays novel."""
-    thresholds = np.full(scores.shape[1], np.nan)
-    for column in np.flatnonzero((truth & judged).any(axis=0)):
-        rows = judged[:, column]
-        thresholds[column] = best_threshold(scores[rows, column], truth[rows, column])
-    means, deviations = scores.mean(axis=0, dtype=np.float64), scores.std(axis=0).astype(np.float64)
+    thresholds, means, deviations = np.full((3, scores.shape[1]), np.nan)
+    for start in range(0, scores.shape[1], _TAGS_AT_ONCE):
+        tags = slice(start, start + _TAGS_AT_ONCE)
+        block, relevant, known = (matrix[photos, tags] for matrix in (scores, truth, judged))
+        means[tags], deviations[tags] = block.mean(axis=0, dtype=np.float64), block.std(axis=0)
+        for column in np.flatnonzero((relevant & known).any(axis=0)):
+            rows = known[:, column]
+            thresholds[start + column] = best_threshold(block[rows, column], relevant[rows, column])
     return Tuning.of(
         len(thresholds), thresholds=thresholds, means=means, deviations=deviations, similarities=similarities
     )
@@ -45,23 +55,28 @@ def best_threshold(scores: np.ndarray, relevant: np.ndarray) -> float:
 
 
 def weight_trials(
-    scores: np.ndarray, truth: np.ndarray, judged: np.ndarray, tuning: Tuning
+    scores: np.ndarray,
+    truth: np.ndarray,
+    judged: np.ndarray,
+    tuning: Tuning,
+    photos: np.ndarray | slice = slice(None),
 ) -> dict[float, float]:
     """mF for each candidate w of Eq. 3, when half of the seen tags are treated as novel."""
     random = np.random.default_rng(0)
     seen = np.flatnonzero(tuning.seen)
-    rows = random.permutation(np.flatnonzero((truth & judged).any(axis=1)))[:_MOST_PHOTOS_FOR_WEIGHT]
+    usable = [row for row in np.arange(len(scores))[photos] if (truth[row] & judged[row]).any()]
+    rows = random.permutation(np.array(usable, int))[:_MOST_PHOTOS_FOR_WEIGHT]
     scores, truth, judged = (matrix[np.ix_(rows, seen)] for matrix in (scores, truth, judged))
     thresholds = np.where(random.permutation(len(seen)) % 2, np.nan, tuning.thresholds[seen])
     hidden = Tuning.of(len(seen), thresholds=thresholds, similarities=tuning.similarities[seen][:, seen])
 
-    def mean_f(trial: Tuning) -> float:
-        selections = (adaptive(row, trial, allowed) for row, allowed in zip(scores, judged, strict=True))
-        return metrics.mean_f(truth & judged, metrics.as_mask(selections, len(seen)))
-
     # Without similarities, every weight gives the same selections.
     weights = WEIGHTS if hidden.similarities.nnz else WEIGHTS[:1]
-    return {weight: mean_f(replace(hidden, weight=weight)) for weight in weights}
+    selected = np.zeros((len(weights), *scores.shape), bool)
+    for row, (photo, allowed) in enumerate(zip(scores, judged, strict=True)):
+        for mask, columns in zip(selected[:, row], for_weights(photo, hidden, allowed, weights), strict=True):
+            mask[columns] = True
+    return {w: metrics.mean_f(truth & judged, mask) for w, mask in zip(weights, selected, strict=True)}
 
 
 def with_best_weight(tuning: Tuning, trials: dict[float, float]) -> Tuning:

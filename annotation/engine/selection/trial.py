@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from math import ceil
 
 import numpy as np
 from scipy import sparse
 
-from annotation.engine import holdout
+from annotation.engine import holdout, metrics
 from annotation.engine.corpus import Photos, Vocabulary, tag_matrix
+from annotation.engine.metrics import Rows, Tally
 from annotation.engine.scorers.base import Scorer, State
 from annotation.engine.shoots import folds_of, shoots_of
 
@@ -18,12 +19,15 @@ MOST_PHOTOS = 2000
 MOST_SCORES = 20_000_000
 # Each refit keeps about four fifths of the library.
 _MOST_FOLDS = 5
-_BATCH = 256
+_SCORES_A_PASS = 1_000_000
 
 
 @dataclass(frozen=True)
 class Trial:
-    """Arrays are (n,) or (n, T), for n held-out photos."""
+    """Arrays are (n,) or (n, T), for n held-out photos.
+
+    They take up to 140 MB. So they are not copied: a method is told which `photos` to read.
+    """
 
     rows: np.ndarray  # in the library
     parts: np.ndarray
@@ -33,8 +37,35 @@ class Trial:
     judged: np.ndarray  # those of them for which the truth is known
     truth: np.ndarray
 
-    def take(self, photos: np.ndarray) -> Trial:
-        return Trial(**{field.name: getattr(self, field.name)[photos] for field in fields(self)})
+    def tally(self, photos: np.ndarray, selections: Rows, kinds: np.ndarray | None = None) -> Tally:
+        """For each photo, given its selected columns. `kinds` is (parts, T): the tags that count."""
+        counts = []
+        for photo, columns in zip(photos, selections, strict=True):
+            truth, judged = self.truth[photo], self.judged[photo][columns]
+            if kinds is not None:
+                counted = kinds[self.parts[photo]]
+                truth, judged = truth & counted, judged[counted[columns]]
+            counts.append([np.count_nonzero(mask) for mask in (truth, truth[columns], judged, ~judged)])
+        return Tally(*np.array(counts, int).reshape(-1, 4).T)
+
+    def tally_by_tag(self, photos: np.ndarray, selections: Rows) -> Tally:
+        relevant, hits, proposed, unjudged = np.zeros((4, self.truth.shape[1]), int)
+        for photo, columns in zip(photos, selections, strict=True):
+            truth, judged = self.truth[photo], self.judged[photo][columns]
+            relevant[truth] += 1
+            hits[columns] += truth[columns]
+            proposed[columns] += judged
+            unjudged[columns] += ~judged
+        return Tally(relevant, hits, proposed, unjudged)
+
+    def average_precisions(self, photos: np.ndarray) -> np.ndarray:
+        return metrics.average_precisions(self._known(self.truth, photos), self._known(self.scores, photos))
+
+    def calibration(self, photos: np.ndarray) -> list[metrics.Band]:
+        return metrics.calibration_bands(self._known(self.truth, photos), self._known(self.scores, photos))
+
+    def _known(self, matrix: np.ndarray, photos: np.ndarray) -> Rows:
+        return (matrix[photo][self.judged[photo]] for photo in photos)
 
 
 def run_trial(
@@ -52,20 +83,28 @@ def run_trial(
         fold_count = ceil(_MOST_FOLDS * np.isin(shoots, shoots[held.rows]).mean())
     rows = held.rows[: MOST_SCORES // len(vocabulary)]
 
-    truth, judged = holdout.truth_of(library, rows)
     photos = _as_new(library.take(rows), scorer.needs_start_tag)
-    scores = np.zeros(truth.shape, np.float32)
+    scores = np.zeros(photos.tags.shape, np.float32)
     folds = folds_of(shoots[rows], max(fold_count, 1))
     for fold in np.unique(folds):
         members = np.flatnonzero(folds == fold)
         rest = library.take(np.flatnonzero(~np.isin(shoots, shoots[rows[members]])))
         fold_state = fitted or scorer.fit(rest, vocabulary)
-        for batch in np.array_split(members, ceil(len(members) / _BATCH)):
+        for batch in passes(members, vocabulary):
             scores[batch] = scorer.score(photos.take(batch), rest, vocabulary, fold_state)
 
-    allowed = vocabulary.suggestible & ~photos.tags.astype(bool).toarray()
-    parts = held.parts[: len(rows)]
-    return Trial(rows, parts, shoots[rows], scores, allowed, judged & allowed, truth & allowed)
+    truth, judged = holdout.truth_of(library, rows)
+    allowed = np.tile(vocabulary.suggestible, (len(rows), 1))
+    allowed[photos.tags.nonzero()] = False
+    judged &= allowed
+    truth &= allowed
+    return Trial(rows, held.parts[: len(rows)], shoots[rows], scores, allowed, judged, truth)
+
+
+def passes(rows: np.ndarray, vocabulary: Vocabulary) -> list[np.ndarray]:
+    """The rows in runs that are short enough to score at once."""
+    step = np.clip(_SCORES_A_PASS // max(len(vocabulary), 1), 1, 256)
+    return [rows[start : start + step] for start in range(0, len(rows), step)]
 
 
 def _as_new(photos: Photos, keep_a_tag: bool) -> Photos:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
+from functools import cache
 
 import numpy as np
 from scipy import sparse
@@ -81,28 +82,28 @@ def tune(
     if trial is None or not trial.truth.any():
         return Tuned(untuned, Report(untuned.default))
 
-    def similar(without: np.ndarray) -> sparse.csr_array:
+    @cache
+    def similar(without: int | None) -> sparse.csr_array:
         if similarities is not None:
             return similarities
-        return similarity_matrix(library.tags[np.delete(np.arange(len(library)), without)])
+        others = np.delete(np.arange(len(library)), trial.rows[trial.parts == without])
+        return similarity_matrix(library.tags[others])
 
-    def fit(photos: Trial, matrix: sparse.csr_array) -> tuple[Tuning, dict[float, float]]:
-        if not len(photos.rows):
+    def fit(without: int | None) -> tuple[Tuning, dict[float, float]]:
+        photos, known = np.flatnonzero(trial.parts != without), (trial.scores, trial.truth, trial.judged)
+        if not len(photos):
             return untuned, {}
-        tuning = thresholds.fit(photos.scores, photos.truth, photos.judged, matrix)
+        tuning = thresholds.fit(*known, similar(without), photos)
         # A photo's own tags must not vouch for the similarities that w is tuned with.
-        tried = photos.take(np.flatnonzero(photos.parts == photos.parts.min()))
-        blind = replace(tuning, similarities=similar(tried.rows))
-        trials = thresholds.weight_trials(tried.scores, tried.truth, tried.judged, blind)
+        tried = int(trial.parts[photos].min())
+        blind = replace(tuning, similarities=similar(tried))
+        trials = thresholds.weight_trials(*known, blind, np.flatnonzero(trial.parts == tried))
         return replace(thresholds.with_best_weight(tuning, trials), calibrated=scorer.calibrated), trials
 
     # Each part is measured with what the other two taught.
-    tunings = [
-        fit(trial.take(trial.parts != part), similar(trial.rows[trial.parts == part]))[0]
-        for part in range(holdout.PARTS)
-    ]
-    tuning, trials = fit(trial, similar(trial.rows[:0]))
-    report = _compare(trial.take(np.flatnonzero(trial.truth.any(axis=1))), tunings)
+    tunings = [fit(without=part)[0] for part in range(holdout.PARTS)]
+    tuning, trials = fit(without=None)
+    report = _compare(trial, tunings)
 
     novel = vocabulary.suggestible & ~tuning.seen
     report = replace(
@@ -119,56 +120,54 @@ def tune(
 
 def _compare(trial: Trial, tunings: list[Tuning]) -> Report:
     """Chooses the default on two parts of the trial, and reports on the third."""
-    choosing = trial.take(trial.parts != holdout.REPORTING_PART)
-    selected = {name: _selections(name, choosing, tunings) for name in STRATEGIES}
-    usual = tunings[0].default
-    unsafe = [name for name in STRATEGIES if _is_unsafe(selected[name], selected[usual], choosing)]
-    measured = {name: _measure(mask, choosing) for name, mask in selected.items()}
-    winners = [name for name in STRATEGIES if _is_better(selected[name], selected[usual], choosing)]
+    usable, is_fresh = trial.truth.any(axis=1), trial.parts == holdout.REPORTING_PART
+    choosing, fresh = np.flatnonzero(usable & ~is_fresh), np.flatnonzero(usable & is_fresh)
+
+    def by_strategy(photos: np.ndarray) -> dict[str, metrics.Tally]:
+        return {name: trial.tally(photos, _selections(name, trial, photos, tunings)) for name in STRATEGIES}
+
+    tallies, usual = by_strategy(choosing), tunings[0].default
+    unsafe = [name for name in STRATEGIES if _is_unsafe(tallies[name], tallies[usual])]
+    measured = {name: _measure(tally) for name, tally in tallies.items()}
+    winners = [
+        name for name in STRATEGIES if _is_better(tallies[name], tallies[usual], trial.shoots[choosing])
+    ]
     chosen = max((n for n in winners if n not in unsafe), key=lambda n: measured[n].mean_f, default=usual)
     report = Report(chosen, choosing=measured, unsafe=unsafe)
-
-    fresh = trial.take(trial.parts == holdout.REPORTING_PART)
-    if not len(fresh.rows):
+    if not len(fresh):
         return report
-    default = _selections(None, fresh, [replace(tuning, chosen=chosen) for tuning in tunings])
-    present = fresh.truth.any(axis=0)
-    bands = metrics.calibration_bands(fresh.truth[fresh.judged], fresh.scores[fresh.judged])
+
+    default = list(_selections(None, trial, fresh, [replace(tuning, chosen=chosen) for tuning in tunings]))
     return replace(
         report,
-        accuracy=_measure(default, fresh),
-        strategies={name: _measure(_selections(name, fresh, tunings), fresh) for name in STRATEGIES},
-        mean_average_precision=metrics.mean_average_precision(
-            fresh.truth, np.where(fresh.judged, fresh.scores, -1)
-        ),
-        labels=metrics.label_scores(fresh.truth[:, present], (default & fresh.judged)[:, present]),
-        bands=bands if tunings[0].calibrated else [],
+        accuracy=_measure(trial.tally(fresh, default)),
+        strategies={name: _measure(tally) for name, tally in by_strategy(fresh).items()},
+        mean_average_precision=float(trial.average_precisions(fresh).mean()),
+        labels=trial.tally_by_tag(fresh, default).findable().as_labels(),
+        bands=trial.calibration(fresh) if tunings[0].calibrated else [],
     )
 
 
-def _selections(strategy: str | None, trial: Trial, tunings: list[Tuning]) -> np.ndarray:
-    photos = zip(trial.scores, trial.parts, trial.allowed, strict=True)
-    columns = (select(strategy, scores, tunings[part], allowed) for scores, part, allowed in photos)
-    return metrics.as_mask(columns, trial.scores.shape[1])
+def _selections(
+    strategy: str | None, trial: Trial, photos: np.ndarray, tunings: list[Tuning]
+) -> metrics.Rows:
+    return (select(strategy, trial.scores[p], tunings[trial.parts[p]], trial.allowed[p]) for p in photos)
 
 
-def _measure(selected: np.ndarray, trial: Trial) -> Measurement:
-    precision, recall, f = metrics.precision_recall_f(trial.truth, selected & trial.judged)
-    totals = (values.sum() / max(len(f), 1) for values in (f, precision, recall, selected))
-    return Measurement(len(f), *map(float, totals))
+def _measure(tally: metrics.Tally) -> Measurement:
+    count, figures = len(tally.hits), (tally.f, tally.precision, tally.recall, tally.selected)
+    return Measurement(count, *(float(values.sum() / max(count, 1)) for values in figures))
 
 
-def _is_better(selected: np.ndarray, usual: np.ndarray, trial: Trial) -> bool:
+def _is_better(theirs: metrics.Tally, usual: metrics.Tally, shoots: np.ndarray) -> bool:
     """Whether the gain in mF is beyond noise. Photos of one shoot rise and fall together, so shoots count."""
-    if len(trial.rows) < FEWEST_PHOTOS or len(np.unique(trial.shoots)) < FEWEST_SHOOTS:
+    if len(shoots) < FEWEST_PHOTOS or len(np.unique(shoots)) < FEWEST_SHOOTS:
         return False
-    theirs, ours = (metrics.precision_recall_f(trial.truth, s & trial.judged)[2] for s in (selected, usual))
-    gains = theirs - ours
-    return gains.sum() > STANDARD_ERRORS * np.linalg.norm(np.bincount(trial.shoots, gains - gains.mean()))
+    gains = theirs.f - usual.f
+    return gains.sum() > STANDARD_ERRORS * np.linalg.norm(np.bincount(shoots, gains - gains.mean()))
 
 
-def _is_unsafe(selected: np.ndarray, usual: np.ndarray, trial: Trial) -> bool:
+def _is_unsafe(theirs: metrics.Tally, usual: metrics.Tally) -> bool:
     """Whether a strategy floods photos with unjudged tags, or shuts them out: mF would show neither."""
-    theirs, ours = (np.count_nonzero(mask & ~trial.judged) for mask in (selected, usual))
-    slack = len(trial.rows) / 4
-    return not ours / 2 - slack <= theirs <= 2 * ours + slack
+    ours, slack = usual.unjudged.sum(), len(usual.unjudged) / 4
+    return not ours / 2 - slack <= theirs.unjudged.sum() <= 2 * ours + slack

@@ -5,7 +5,8 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from annotation.engine.reports import effect
-from annotation.engine.reports.exam import Exam, answers_of
+from annotation.engine.reports.answers import answers_of
+from annotation.engine.reports.exam import Exam
 from annotation.engine.reports.findings import Findings, TooLittleData
 from annotation.models import Job, Role
 from annotation.services.access import Actor
@@ -28,7 +29,7 @@ def at_once(actor: Actor, settings: Settings) -> Findings | None:
     if not (_score_alike(now, proposed) and (exam := studies.served_exam(now))):
         return None
     try:
-        return effect.measure(exam, Exam(exam.answers, proposed.selector), now.scorer.needs_start_tag)
+        return effect.measure(exam, replace(exam, selector=proposed.selector), now.scorer.needs_start_tag)
     except TooLittleData as shortage:
         return _nothing(shortage)
 
@@ -57,7 +58,7 @@ def measure(run: Run, settings: Settings) -> dict[str, Any]:
             study = studies.study_of(suggester, run.progress)
             scorer = study.watched(f"Scoring held-out photos with {suggester.method}")
             answers = answers_of(study, scorer.with_start_tag() if with_start_tag else scorer)
-            exams.append(Exam(answers, suggester.selector))
+            exams.append(Exam.of(answers, suggester.selector))
         return asdict(effect.measure(exams[0], exams[1], with_start_tag))
     except TooLittleData as shortage:
         return asdict(_nothing(shortage))

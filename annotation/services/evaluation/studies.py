@@ -1,8 +1,10 @@
 """A collection as it is served, in the terms that the engine measures."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
-from annotation.engine.reports.exam import Answers, Exam
+from annotation.engine.metrics import Tally
+from annotation.engine.reports.answers import Answers
+from annotation.engine.reports.exam import Exam, Selection
 from annotation.engine.reports.study import Study
 from annotation.engine.scorers.fiksvm import FikSvm
 from annotation.services.access import Actor
@@ -11,8 +13,17 @@ from annotation.services.learning.suggestions import Suggester
 from annotation.services.vision import visual_words
 from annotation.services.work.job_runner import Progress
 
-# The last `served_exam`: a page of the tag table, a tag and a preview each ask for the same one.
-_remembered: dict[tuple[str, int], Exam] = {}
+
+@dataclass(frozen=True)
+class Served:
+    """What the saved settings select in the `served_exam`."""
+
+    selection: Selection
+    by_tag: Tally
+
+
+# The last one: it is slow to work out, and each page of the tag table and each tag asks for it.
+_remembered: dict[tuple[str, int], Served] = {}
 
 
 def trained_suggester(actor: Actor, method: str | None, progress: Progress) -> Suggester:
@@ -34,15 +45,22 @@ def study_of(suggester: Suggester, progress: Progress) -> Study:
 
 
 def served_exam(suggester: Suggester) -> Exam | None:
-    """The held-out photos of the model in use, under the saved settings. None before there are any."""
-    collection = suggester.actor.collection
-    if not (model := fitted_models.in_use(collection, suggester.method)):
+    """The held-out photos of the model in use, under the saved settings. None before there are any.
+
+    It is read for each request, as it is too large for a web process to keep.
+    """
+    model = fitted_models.in_use(suggester.actor.collection, suggester.method)
+    if not (model and (arrays := fitted_models.answers(model))):
+        return None
+    return Exam.of(Answers.from_arrays(arrays, suggester.vocabulary.ids), suggester.selector)
+
+
+def served(suggester: Suggester, exam: Exam | None = None) -> Served | None:
+    """Give the `served_exam` if it is at hand."""
+    if not (model := fitted_models.in_use(suggester.actor.collection, suggester.method)):
         return None
     key = (model.arrays.name, suggester.words.revision)  # Settings and pins move that revision too.
-    if not (exam := _remembered.get(key)):
-        if not (arrays := fitted_models.answers(model)):
-            return None
-        exam = Exam(Answers.from_arrays(arrays, suggester.vocabulary.ids), suggester.selector)
+    if not (found := _remembered.get(key)) and (exam := exam or served_exam(suggester)):
         _remembered.clear()
-        _remembered[key] = exam
-    return exam
+        found = _remembered[key] = Served(exam.served, exam.by_tag)
+    return found

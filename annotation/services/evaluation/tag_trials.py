@@ -42,12 +42,10 @@ def of(actor: Actor, tag: Tag) -> TagTrial:
     # By photo id: the score, whether the tag is selected, and whether the photo has it.
     found: dict[int, tuple[float, bool, bool | None]] = dict(_open_photos(suggester, tag, column))
     exam, curve = studies.served_exam(suggester), None
-    if exam:
-        rows = exam.trial.judged[:, column]
-        facts = (
-            matrix[rows, column].tolist() for matrix in (exam.trial.scores, exam.served, exam.trial.truth)
-        )
-        found |= zip(exam.answers.photo_ids[rows].tolist(), zip(*facts, strict=True), strict=True)
+    if exam and (served := studies.served(suggester, exam)):
+        for row in np.flatnonzero(exam.trial.judged[:, column]):
+            score, has_tag = exam.trial.scores[row, column].item(), exam.trial.truth[row, column].item()
+            found[int(exam.answers.photo_ids[row])] = (score, column in served.selection[row], has_tag)
         curve = thresholds.curve(suggester, exam, column) if exam.trial.truth[:, column].any() else None
 
     photos = actor.collection.photos.visible().in_bulk(found)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from django.db.models import Count, Q
 
-from annotation.engine.reports.annotation import by_tag
+from annotation.engine.metrics import Tally
 from annotation.engine.reports.exam import Exam
 from annotation.engine.reports.threshold_curve import FEWEST_HITS, ThresholdCurve
 from annotation.engine.reports.usage import FEWEST_FOR_A_RATE
@@ -51,10 +51,10 @@ def standings(actor: Actor) -> list[Standing]:
     """The collection's own tags, and the starter words that were pinned or shown, by id."""
     actor.require(Role.OWNER)
     suggester = Suggester(actor)
-    exam, tuning = studies.served_exam(suggester), suggester.selector.tuning
+    served, tuning = studies.served(suggester), suggester.selector.tuning
     learned = suggester.scale.probabilities(tuning.thresholds)
-    held_out = exam.trial.truth.sum(axis=0) if exam else np.zeros(len(learned), int)
-    figures = np.transpose(by_tag(exam)) if exam else np.zeros((len(learned), 3))
+    tally = served.by_tag if served else Tally(*np.zeros((4, len(learned)), int))
+    held_out, figures = tally.relevant, np.column_stack([tally.precision, tally.recall, tally.f])
     offers = Offer.objects.filter(tag__collection=actor.collection).values_list("tag")
     counted = offers.annotate(Count("id"), accepted=Count("id", filter=Q(outcome=Offer.Outcome.ACCEPTED)))
     use = {tag_id: (shown, accepted) for tag_id, shown, accepted in counted}

@@ -1,7 +1,7 @@
 """Publishing a fit as arrays, and reading it back."""
 
-import io
 import logging
+import tempfile
 import uuid
 import zipfile
 from dataclasses import dataclass, field
@@ -9,7 +9,8 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from django.core.files.base import ContentFile
+from django.conf import settings
+from django.core.files import File
 from django.core.files.storage import default_storage
 from django.db.models import Case, QuerySet, When
 
@@ -71,14 +72,13 @@ def publish(
     collection: Collection, method: str, fit: Fit, held_out: State | None = None, **facts: Any
 ) -> FittedModel:
     """The old model serves until this one's row exists."""
-    content, parts = io.BytesIO(), vars(fit) | {_ANSWERS: held_out or {}}
+    parts = vars(fit) | {_ANSWERS: held_out or {}}
     arrays: dict[str, Any] = {
         f"{part}/{name}": array for part, state in parts.items() for name, array in state.items()
     }
-    np.savez(content, **arrays)
-    name = default_storage.save(
-        f"models/{collection.pk}/{uuid.uuid4()}.npz", ContentFile(content.getbuffer())
-    )
+    with tempfile.TemporaryFile(dir=settings.HOME) as content:  # The system's folder may be in memory.
+        np.savez(content, **arrays)
+        name = default_storage.save(f"models/{collection.pk}/{uuid.uuid4()}.npz", File(content))
     row = collection.fitted_models.create(method=method, image_model=MODEL_ID, arrays=name, **facts)
     held = Collection.objects.get(pk=collection.pk).held_model_id  # It may have been set during the fit.
     for old in collection.fitted_models.filter(method=method).order_by("-id")[VERSIONS_KEPT:]:

@@ -6,7 +6,7 @@ from dataclasses import asdict, replace
 from scipy import sparse
 
 from annotation.engine.assurance import Assurance
-from annotation.engine.reports.exam import Answers
+from annotation.engine.reports.answers import Answers
 from annotation.engine.score_scale import ScoreScale
 from annotation.engine.scorers.fiksvm import FikSvm
 from annotation.engine.selection.tuning import tune

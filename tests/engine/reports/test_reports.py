@@ -6,8 +6,10 @@ import pytest
 from scipy import sparse
 from sklearn import metrics as reference
 
+from annotation.engine.metrics import as_mask
 from annotation.engine.reports import annotation, comparison, selection
-from annotation.engine.reports.exam import Answers, Exam, sit
+from annotation.engine.reports.answers import Answers
+from annotation.engine.reports.exam import sit
 from annotation.engine.reports.findings import Findings, TooLittleData
 from annotation.engine.selection import STRATEGIES
 from tests.engine.reports.made_up import NAMES, library, recommend, study
@@ -36,20 +38,20 @@ def recommended():
 
 
 def test_the_selection_figures_are_scikit_learns(exam, selected):
-    truth = exam.trial.truth
+    truth, scores = exam.trial.truth[exam.photos], exam.trial.scores[exam.photos]
     for strategy in STRATEGIES:
         row = selected.table("strategies").row(strategy)
         expected = reference.precision_recall_fscore_support(
-            truth, exam.selected(strategy=strategy), average="samples", zero_division=0
+            truth, as_mask(exam.selected(strategy=strategy), len(NAMES)), average="samples", zero_division=0
         )
         assert (row["precision"], row["recall"], row["mean_f"]) == pytest.approx(expected[:3])
-    mean_average_precision = reference.label_ranking_average_precision_score(truth, exam.trial.scores)
+    mean_average_precision = reference.label_ranking_average_precision_score(truth, scores)
     assert selected.figures["mean_average_precision"] == pytest.approx(mean_average_precision)
 
 
 def test_the_annotation_figures_are_scikit_learns(exam, annotated):
     precision, recall, f, _ = reference.precision_recall_fscore_support(
-        exam.trial.truth, exam.served, zero_division=0
+        exam.trial.truth[exam.photos], as_mask(exam.served, len(NAMES)), zero_division=0
     )
     figures = annotated.figures
     assert (figures["precision"], figures["recall"]) == pytest.approx((precision.mean(), recall.mean()))
@@ -128,9 +130,9 @@ def test_a_seed_gives_the_same_findings_again_and_another_seed_others(selected):
 
 def test_photos_that_made_another_strategy_the_default_are_not_reported_on(exam):
     tunings = [replace(tuning, chosen="adaptive") for tuning in exam.answers.tunings]
-    chosen = Exam(replace(exam.answers, tunings=tunings), exam.selector)
-    assert set(chosen.trial.parts[chosen.reportable()]) == {2}
-    assert set(exam.trial.parts[exam.reportable()]) == {0, 1, 2}
+    chosen = replace(exam, answers=replace(exam.answers, tunings=tunings))
+    assert set(chosen.trial.parts[chosen.reportable().photos]) == {2}
+    assert set(exam.trial.parts[exam.reportable().photos]) == {0, 1, 2}
 
 
 def test_findings_are_the_same_after_json(selected, annotated, recommended):

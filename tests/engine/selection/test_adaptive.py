@@ -17,7 +17,7 @@ def test_eq_1_rounds_halves_up():
 
 def test_eq_3_mixes_a_score_with_the_margins_of_similar_accepted_tags():
     similarities = sparse.csr_array(([0.5, 0.2], ([0, 1], [2, 2])), (3, 3))
-    tuning = Tuning.of(3, thresholds=np.array([0.4, 0.2, np.nan]), similarities=similarities, weight=0.75)
+    tuning = Tuning.of(3, thresholds=np.array([0.4, 0.2, np.nan]), similarities=similarities)
     support = (0.5 * (0.8 / 0.4 - 1) + 0.2 * (0.6 / 0.2 - 1)) / 2
-    result = refined(np.array([0.8, 0.6, 0.1]), tuning, np.array([0, 1]))
+    [result] = refined(np.array([0.8, 0.6, 0.1]), tuning, np.array([0, 1]), [0.75])
     assert result[2] == pytest.approx(0.75 * 0.1 + 0.25 * support)
