@@ -1,7 +1,6 @@
 """Copies of photos with their tags embedded and their pixels untouched: into a folder, or as a zip."""
 
 import io
-import itertools
 import time
 import zipfile
 from collections.abc import Iterable, Iterator
@@ -103,9 +102,10 @@ def _copies(
 ) -> Iterator[Copy]:
     """A copy's chunks must be read before the next copy is asked for."""
     photo_ids = list(exports.exportable(actor, photos).order_by("id").values_list("id", flat=True))
-    exported, taken, done = ExportedPaths(actor.collection), set[str](), 0
+    exported, taken, done = ExportedPaths(actor.collection), dict[str, int](), 0
     for batch in batched(photo_ids, 200):
         tags = tags_of(batch)
+        exported.read_ahead(tags.values())
         for photo in (
             Photo.objects.filter(pk__in=batch)
             .select_related("folder")
@@ -156,14 +156,20 @@ def _copy(file: BinaryIO, row: PhotoFile | None, name: PurePosixPath, tags: XmpT
         return Copy(name, iter(partial(file.read, _CHUNK_BYTES), b""), (sidecar_name, sidecar))
 
 
-def _free_name(photo: Photo, taken: set[str]) -> PurePosixPath:
-    """No two photos share a stem, or they would share `a.xmp`."""
+def _free_name(photo: Photo, taken: dict[str, int]) -> PurePosixPath:
+    """No two photos share a stem, or they would share `a.xmp`. `taken` has each stem's last number."""
     parts = originals.labelled_path(photo).replace("\\", "_").split("/")
     wanted = PurePosixPath(*(part if part.strip(".") else "_" for part in parts if part))
-    names = (wanted.with_stem(f"{wanted.stem} ({n})") if n > 1 else wanted for n in itertools.count(1))
-    name = next(name for name in names if str(name.with_suffix("")).casefold() not in taken)
-    taken.add(str(name.with_suffix("")).casefold())
+    name, stem = wanted, _stem(wanted)
+    while _stem(name) in taken:
+        taken[stem] += 1
+        name = wanted.with_stem(f"{wanted.stem} ({taken[stem]})")
+    taken[_stem(name)] = 1
     return name
+
+
+def _stem(name: PurePosixPath) -> str:
+    return str(name.with_suffix("")).casefold()
 
 
 def _create(path: Path, chunks: Iterable[bytes]) -> None:

@@ -44,10 +44,14 @@ class ExportedPaths:
     def full(self, tag_ids: Iterable[int]) -> dict[int, TagPath]:
         """Their places in the tree, with nothing left out."""
         wanted = set(tag_ids)
-        for batch in batched(wanted - self._full.keys()):
+        for batch in batched(tag_id for tag_id in wanted if tag_id not in self._full):
             rows = Tag.objects.filter(pk__in=batch).values_list("id", "path")
             self._full |= {tag_id: tuple(path) for tag_id, path in rows}
         return {tag_id: self._full[tag_id] for tag_id in wanted if tag_id in self._full}
+
+    def read_ahead(self, tags: Iterable[PhotoTags]) -> None:
+        """Spares a query for each photo."""
+        self.full(tag_id for photo in tags for tag_id in photo.by_people | photo.by_machine)
 
     def by_id(self, tag_ids: Iterable[int]) -> dict[int, TagPath]:
         return {

@@ -39,6 +39,6 @@ def _records(actor: Actor, photos: QuerySet[Photo]) -> Iterator[tables.Record]:
     paths = ExportedPaths(actor.collection)
     for batch in batched(located):
         tags = tags_of(photo_id for _, photo_id in batch)
-        paths.full(tag_id for found in tags.values() for tag_id in found.by_people | found.by_machine)
+        paths.read_ahead(tags.values())
         for location, photo_id in batch:
             yield location, paths.of(tags[photo_id].by_people), paths.of(tags[photo_id].by_machine)

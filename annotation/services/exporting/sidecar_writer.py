@@ -26,19 +26,20 @@ WRITTEN, UP_TO_DATE, NOT_NEEDED = "sidecars written", "already up to date", "fil
 
 
 class SidecarWriter:
-    """For the files of a few photos, whose tags it reads once."""
+    """For one run over many files. `read_tags` readies it for those of a few photos."""
 
-    def __init__(self, collection: Collection, chosen: SidecarSettings, photo_ids: Iterable[int]) -> None:
-        self._chosen = chosen
-        self._tags = tags_of(photo_ids)
-        self._paths = ExportedPaths(collection)
-        self._photos_by_stem = cache(_photos_by_stem)
+    def __init__(self, collection: Collection, chosen: SidecarSettings) -> None:
+        self._collection, self._chosen = collection, chosen
+        self._namesakes = cache(_namesakes)
+
+    def read_tags(self, photo_ids: Iterable[int]) -> None:
+        self._tags, self._paths = tags_of(photo_ids), ExportedPaths(self._collection)
+        self._paths.read_ahead(self._tags.values())
 
     def write(self, row: PhotoFile) -> tuple[str, str]:
         """What was done, and a sentence naming any tags that XMP cannot hold."""
-        row.refresh_from_db(
-            fields=["stamp", "sidecar_keywords"]
-        )  # The other half of a pair may have come first.
+        # The other half of a pair may have come first.
+        row.refresh_from_db(fields=["stamp", "sidecar_keywords"])
         wanted = self._wanted(row)
         by_machine = self._tags[row.photo_id].by_machine if self._chosen.machine_tags else ()
         tags = XmpTags(wanted, self._paths.of(by_machine))
@@ -78,7 +79,7 @@ class SidecarWriter:
         target = Path(found.sidecar) if found.sidecar else photo.with_suffix(".xmp") if is_short else long
         if target.stem == photo.name:
             return target, []
-        namesakes = self._photos_by_stem(photo.parent)[photo.stem] - {row.path}
+        namesakes = self._namesakes(photo.parent).get(photo.stem, set()) - {row.path}
         ours = list(PhotoFile.objects.filter(photo_id=row.photo_id, path__in=namesakes, state=row.state))
         others = namesakes - {file.path for file in ours}
         # `a.xmp` would give these tags to another photo named `a`, unless that one has a sidecar of its own.
@@ -98,14 +99,18 @@ class SidecarWriter:
 
 def _was_deleted(path: Path) -> bool:
     """Unlike a drive that is away, whose folders are gone or empty, that is no failure."""
-    return not path.exists() and path.parent.is_dir() and any(path.parent.iterdir())
+    if path.exists() or not path.parent.is_dir():
+        return False
+    with os.scandir(path.parent) as entries:  # `iterdir` would list the whole folder.
+        return any(entries)
 
 
-def _photos_by_stem(folder: Path) -> dict[str, set[str]]:
-    paths = defaultdict(set)
+def _namesakes(folder: Path) -> dict[str, set[str]]:
+    """The paths of the photos that share a stem, by that stem."""
+    names = defaultdict(list)
     for name in filter(is_photo_name, os.listdir(folder)):  # noqa: PTH208
-        paths[name.rpartition(".")[0]].add(str(folder / name))
-    return paths
+        names[name.rpartition(".")[0]].append(name)
+    return {stem: {str(folder / name) for name in same} for stem, same in names.items() if len(same) > 1}
 
 
 def _replace(target: Path, content: bytes) -> None:

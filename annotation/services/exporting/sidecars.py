@@ -93,12 +93,13 @@ def write(
     photos = exports.exportable(actor, photos)
     summary.counts["uploads, which have no folder"] = photos.filter(files=None).exclude(upload="").count()
     photo_ids = list(photos.order_by("id").values_list("id", flat=True))
+    writer = SidecarWriter(collection, chosen)
     for step, batch in enumerate(batched(photo_ids, PHOTOS_A_STEP)):
         progress("Writing sidecars", step * PHOTOS_A_STEP, len(photo_ids))
         rows = PhotoFile.objects.filter(photo_id__in=batch, state__lt=PhotoFile.State.REPLACED).order_by("id")
         # What another program changed is taken in first, or writing would undo it.
         scanning.index(collection, list(_reachable(rows.all())), lambda *_: None, Summary())
-        writer = SidecarWriter(collection, chosen, batch)
+        writer.read_tags(batch)
         for row in rows:
             try:
                 outcome, error = writer.write(row)

@@ -15,7 +15,7 @@ from annotation.services.intake import uploads
 from annotation.services.people import collections
 from annotation.services.tagging import taggings
 from annotation.services.tagging.naming import Namer
-from tests.factories import give, make_actor, tags_of
+from tests.factories import give, make_actor, make_photo, tags_of
 from tests.formats.samples import encoded, exiftool_fields, seeded, tag_sets
 from tests.library import add, exported, jpeg, keywords_packet, photo_at, put, quiet, remove
 
@@ -176,3 +176,17 @@ def test_a_zip_has_pairs_namesakes_sidecars_and_what_was_passed_over(owner, phot
     ]
     assert all(word in archive.read("Pictures/g.gif.xmp") for word in (b"mine", b"theirs", b"kept"))
     assert archive.read("passed over.txt").startswith(b"Pictures/2024/a.jpg: The file is not there")
+
+
+def test_copies_of_one_name_are_numbered_around_names_that_are_taken(owner):
+    for number, name in enumerate(["a.jpg", "a (3).jpg", "a.jpg", "A.JPG", "a.jpg"]):
+        uploads.store(owner, io.BytesIO(jpeg(number)), name)
+    names = zipfile.ZipFile(io.BytesIO(b"".join(copies.zipped(owner)))).namelist()
+    assert names == ["a.jpg", "a (3).jpg", "a (2).jpg", "A (4).JPG", "a (5).jpg"]
+
+
+def test_a_table_takes_the_same_few_queries_for_many_photos(owner, django_assert_max_num_queries):
+    for number in range(30):
+        make_photo(owner, tags=[f"tag {number}"])
+    with django_assert_max_num_queries(5):
+        assert len(exported(owner)) == 30

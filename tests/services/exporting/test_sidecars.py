@@ -1,5 +1,7 @@
 import hashlib
+import os
 from datetime import timedelta
+from unittest import mock
 
 import pytest
 from django.utils import timezone
@@ -236,3 +238,14 @@ def test_sidecars_follow_changes_only_once_that_is_chosen(owner, photo, tmp_path
 def test_only_an_administrator_has_sidecars_written(owner):
     with pytest.raises(Forbidden):
         sidecars.request_all(make_actor("other", owner.collection, Role.OWNER))
+
+
+def test_a_folder_is_listed_once_however_many_steps_its_photos_take(owner, tmp_path, monkeypatch):
+    for number in range(3):
+        put(tmp_path / f"{number}.jpg", jpeg(number))
+    add(owner, tmp_path)
+    give(owner, Photo.objects.all(), "sea")
+    monkeypatch.setattr(sidecars, "PHOTOS_A_STEP", 1)
+    with mock.patch("os.listdir", wraps=os.listdir) as listings:
+        assert write(owner, naming="short").counts["sidecars written"] == 3
+    assert listings.call_count == 1
