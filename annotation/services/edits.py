@@ -4,10 +4,12 @@ An edit holds the collection's lock, keeps the counts exact, stamps what it touc
 and writes the journal that undoes it.
 """
 
+import json
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
+from django.core.serializers.json import DjangoJSONEncoder
 from django.db import transaction
 from django.db.models import F, Model, QuerySet
 
@@ -15,18 +17,22 @@ from annotation.models import (
     Action,
     Collection,
     Photo,
+    Rejection,
     Role,
     StoredSuggestion,
     Synonym,
     Tag,
     Tagging,
 )
+from annotation.services import sql
 from annotation.services.access import Actor
 from annotation.services.batches import batched
 from annotation.services.tagging import tag_counts, tag_tree
 from annotation.services.work import follow_ups
 
 Row = TypeVar("Row", bound=Model)
+
+_VERDICTS = (Tagging, Rejection)
 
 
 class Edit:
@@ -40,16 +46,23 @@ class Edit:
         self.vocabulary_changed = False
         self._journal: list[dict[str, Any]] = []
         self._tags_before: tag_counts.TagSets = {}
+        self._gave_verdicts = False
 
     def create(self, rows: Sequence[Row]) -> None:
+        """Gives the instances their ids. `insert` is quicker."""
         if not rows:
             return
         model = type(rows[0])
         self._before_change(model, [vars(row) for row in rows])
         model._default_manager.bulk_create(rows, batch_size=2000)
-        self._record("create", model, [{"id": row.pk} for row in rows])
-        if model is Tag:
-            self.touch_tags(row.pk for row in rows)
+        self._after_creation(model, [row.pk for row in rows])
+
+    def insert(self, model: type[Model], rows: Sequence[dict[str, Any]]) -> None:
+        """The rows all name the same columns, as in `tag_id`. The other columns take their defaults."""
+        if not rows:
+            return
+        self._before_change(model, rows)
+        self._after_creation(model, sql.insert_named(model, rows))
 
     def delete(self, rows: QuerySet[Row]) -> int:
         """Rows that refer to these are not in the journal: delete those that matter first."""
@@ -62,7 +75,7 @@ class Edit:
             Collection.objects.filter(pk=self.collection.pk).update(purge_revision=self.revision)
         self._before_change(rows.model, deleted)
         for batch in batched(row["id"] for row in deleted):
-            rows.model._default_manager.filter(pk__in=batch).delete()
+            rows.model._default_manager.filter(pk__in=sql.among(batch)).delete()
         self._record("delete", rows.model, deleted)
         return len(deleted)
 
@@ -73,7 +86,8 @@ class Edit:
         old = list(rows.values("id", *{*values, *owners}))
         self._before_change(model, [*old, *(row | values for row in old[:1])])
         for batch in batched(row["id"] for row in old):
-            model._default_manager.filter(pk__in=batch).update(**values)
+            model._default_manager.filter(pk__in=sql.among(batch)).update(**values)
+        self._gave_verdicts |= model in _VERDICTS
         self._record("update", model, [{name: row[name] for name in ("id", *values)} for row in old])
         if model is Collection:
             self.collection.refresh_from_db()
@@ -85,7 +99,7 @@ class Edit:
 
     def touch_photos(self, photo_ids: Iterable[int]) -> None:
         """Call this before changing, by other means, photos or the rows that belong to them."""
-        self._tags_before |= tag_counts.counted_tags(set(photo_ids) - self._tags_before.keys())
+        self._tags_before |= tag_counts.counted_tags({pk for pk in photo_ids if pk not in self._tags_before})
 
     def touch_tags(self, tag_ids: Iterable[int]) -> None:
         """Call this when tags, or the rows that belong to them, are changed by other means."""
@@ -121,16 +135,24 @@ class Edit:
             if "tag_id" in rows[0]:
                 self.labels_changed |= any(row.get("how") != Tagging.How.MACHINE for row in rows)
 
+    def _after_creation(self, model: type[Model], ids: list[int]) -> None:
+        self._record("create", model, [{"id": pk} for pk in ids])
+        self._gave_verdicts |= model in _VERDICTS
+        if model is Tag:
+            self.touch_tags(ids)
+
     def _record(self, change: str, model: type[Model], rows: list[dict[str, Any]]) -> None:
-        if rows:
-            self._journal.append({"change": change, "model": model._meta.label_lower, "rows": rows})
+        for batch in batched(
+            rows
+        ):  # As text, a million rows take a tenth of the memory, here and in an undo.
+            text = json.dumps(batch, cls=DjangoJSONEncoder, separators=(",", ":"))
+            self._journal.append({"change": change, "model": model._meta.label_lower, "rows": text})
 
     def _settle(self) -> None:
         before, self._tags_before = self._tags_before, {}
-        self.touch_tags(tag_counts.apply(before, tag_counts.counted_tags(before)))
-        for batch in batched(before):
-            Photo.objects.filter(pk__in=batch).update(revision=self.revision)
-            StoredSuggestion.objects.filter(photo_id__in=batch).judged().delete()
+        self.touch_tags(tag_counts.apply(before, self.revision))
+        for batch in batched(before if self._gave_verdicts else ()):
+            StoredSuggestion.objects.filter(photo_id__in=sql.among(batch)).judged().delete()
 
     def _finish(self, role: Role) -> None:
         self._settle()

@@ -2,11 +2,13 @@
 
 import base64
 import json
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import Any, BinaryIO
 
 from django.apps.registry import Apps
 from django.db import connection, models
+
+from annotation.services import sql
 
 Table = type[models.Model]
 
@@ -19,8 +21,7 @@ PASSING = {
     "annotation.worker",
     "sessions.session",
 }
-_VALUES_A_STATEMENT = 20_000
-_BYTES_A_STATEMENT = 4 << 20
+_BYTES_A_STATEMENT = 1 << 20
 
 
 def label(table: Table) -> str:
@@ -50,20 +51,14 @@ def lines(table: Table) -> Iterator[bytes]:
         yield encode(row).encode() + b"\n"
 
 
-def load(table: Table, fields: Sequence[models.Field], source: Iterable[bytes]) -> int:
+def load(table: Table, fields: Sequence[models.Field], source: BinaryIO) -> int:
     """Inserts the rows as they are, past every default and signal. Returns how many there were."""
-    values: list[Any] = []
-    count = size = 0
-    database = connection.cursor().db  # The `connection` proxy is slow to use for every value.
-    for line in source:
-        row = zip(fields, json.loads(line), strict=True)
-        values += [_for_database(field, value, database) for field, value in row]
-        count, size = count + 1, size + len(line)
-        if len(values) > _VALUES_A_STATEMENT or size > _BYTES_A_STATEMENT:
-            _insert(table, fields, values)
-            values, size = [], 0
-    if values:
-        _insert(table, fields, values)
+    names, readers = [str(field.column) for field in fields], [sql.converter(field) for field in fields]
+    count = 0
+    while some := source.readlines(_BYTES_A_STATEMENT):
+        rows = (zip(readers, json.loads(line), strict=True) for line in some)
+        sql.insert(table, names, ([read(value) for read, value in row] for row in rows))
+        count += len(some)
     return count
 
 
@@ -106,19 +101,3 @@ def _serial(table: Table) -> list[Any]:
 
 def _as_text(value: object) -> str:
     return base64.b64encode(value).decode() if isinstance(value, bytes | memoryview) else str(value)
-
-
-def _for_database(field: models.Field, value: Any, database: Any) -> Any:
-    if value is None and field.null:
-        return None
-    if isinstance(field, models.JSONField):
-        return json.dumps(value)
-    return field.get_db_prep_save(field.to_python(value), database)
-
-
-def _insert(table: Table, fields: Sequence[models.Field], values: list[Any]) -> None:
-    quote = connection.ops.quote_name
-    names = ", ".join(quote(str(field.column)) for field in fields)
-    rows = ", ".join([f"({', '.join(['%s'] * len(fields))})"] * (len(values) // len(fields)))
-    with connection.cursor() as cursor:
-        cursor.execute(f"INSERT INTO {quote(table._meta.db_table)} ({names}) VALUES {rows}", values)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 from django.db.models import QuerySet
 
 from annotation.engine.assurance import Assurance
@@ -15,6 +16,7 @@ from annotation.services.people import collections
 from annotation.services.work import follow_ups
 
 PRECISIONS = (0.8, 0.9, 0.95, 0.99)
+_SUGGESTION = np.dtype([("photo_id", np.int64), ("tag_id", np.int64), ("confidence", float)])
 
 
 @dataclass(frozen=True)
@@ -29,15 +31,15 @@ def previews(actor: Actor) -> list[Preview]:
     collection = actor.collection
     fit = fitted_models.current(collection, collection.method)
     stored = StoredSuggestion.objects.filter(tag__collection=collection)
-    result = []
-    for precision in PRECISIONS:
-        pairs = _assured(fit, precision, stored)
-        result.append(
-            Preview(
-                precision, threshold(fit, precision), len(pairs), len({photo_id for photo_id, _ in pairs})
-            )
-        )
-    return result
+    thresholds = {precision: threshold(fit, precision) for precision in PRECISIONS}
+    lowest = min((value for value in thresholds.values() if value is not None), default=None)
+    assured = _assured(fit, lowest, stored)
+
+    def preview(precision: float, least: float | None) -> Preview:
+        photo_ids = assured["photo_id"][assured["confidence"] >= (np.inf if least is None else least)]
+        return Preview(precision, least, len(photo_ids), len(np.unique(photo_ids)))
+
+    return [preview(*choice) for choice in thresholds.items()]
 
 
 def choose(actor: Actor, precision: float | None) -> Action | None:
@@ -50,9 +52,9 @@ def choose(actor: Actor, precision: float | None) -> Action | None:
 
 def apply(edit: Edit, fit: Fit, stored: QuerySet[StoredSuggestion]) -> None:
     if precision := edit.collection.automatic_precision:
-        assured = _assured(fit, precision, stored)
-        how = Tagging.How.MACHINE
-        edit.create([Tagging(photo_id=photo_id, tag_id=tag_id, how=how) for photo_id, tag_id in assured])
+        assured = _assured(fit, threshold(fit, precision), stored)[["photo_id", "tag_id"]].tolist()
+        how = Tagging.How.MACHINE.value
+        edit.insert(Tagging, [{"photo_id": photo, "tag_id": tag, "how": how} for photo, tag in assured])
 
 
 def machine_taggings(collection: Collection) -> QuerySet[Tagging]:
@@ -73,9 +75,10 @@ def threshold(fit: Fit, precision: float) -> float | None:
     return Assurance(**fit.assurance).threshold_for(precision) if fit.assurance else None
 
 
-def _assured(fit: Fit, precision: float, stored: QuerySet[StoredSuggestion]) -> list[tuple[int, int]]:
-    if (lowest := threshold(fit, precision)) is None:
-        return []
-    measured = set(fit.assurance["tag_ids"].tolist())
-    sure = stored.filter(confidence__gte=lowest, photo__trashed_at=None).values_list("photo_id", "tag_id")
-    return [row for row in sure if row[1] in measured]
+def _assured(fit: Fit, lowest: float | None, stored: QuerySet[StoredSuggestion]) -> np.ndarray:
+    """The suggestions from that confidence up, for the tags that were measured."""
+    if lowest is None:
+        return np.zeros(0, _SUGGESTION)
+    sure = stored.filter(confidence__gte=lowest, photo__trashed_at=None).values_list(*_SUGGESTION.names or ())
+    rows = np.fromiter(sure.iterator(), _SUGGESTION)
+    return rows[np.isin(rows["tag_id"], fit.assurance["tag_ids"])]

@@ -8,12 +8,17 @@ from scipy import sparse
 from annotation.engine import cooccurrence
 from annotation.engine.corpus import tag_matrix
 from annotation.models import Collection, Tag, TagPair, TagSimilarity
+from annotation.services import sql
 from annotation.services.batches import batched
 from annotation.services.learning import snapshots
 from annotation.services.learning.words import Words
 
 # The table holds this many for each tag, which keeps it in proportion to the vocabulary.
 MOST_SIMILAR = 50
+# Any tagging moves every similarity a little, so a tag's rows are written again only past this.
+TOLERANCE = 1e-4
+_ROW = np.dtype([("tag_id", np.int64), ("other_id", np.int64), ("similarity", float), ("together", np.int64)])
+_COLUMNS = _ROW.names or ()
 
 
 def related(tag: Tag) -> QuerySet[TagSimilarity]:
@@ -28,30 +33,45 @@ def matrix(collection: Collection, words: Words) -> sparse.csr_array:
 
 def refresh(collection: Collection) -> None:
     words = snapshots.words(collection)
+    rows = _closest(collection, words)
+    revision, existing = words.revision, words.vocabulary.ids
+    for tag_ids in batched(
+        _outdated(collection, rows).tolist(), 200
+    ):  # Short transactions let taggers through.
+        start, end = np.searchsorted(rows["tag_id"], [tag_ids[0], tag_ids[-1] + 1])
+        fresh = rows[start:end][np.isin(rows["tag_id"][start:end], tag_ids)]
+        with transaction.atomic():
+            locked = Collection.objects.select_for_update().get(
+                pk=collection.pk
+            )  # No tag is deleted meanwhile.
+            if locked.vocabulary_revision != revision:
+                revision, existing = locked.vocabulary_revision, np.array(locked.tags.values_list("id"))
+            TagSimilarity.objects.filter(tag_id__in=tag_ids).delete()
+            whole = np.isin(fresh["tag_id"], existing) & np.isin(fresh["other_id"], existing)
+            sql.insert(TagSimilarity, _COLUMNS, fresh[whole].tolist())
+
+
+def _closest(collection: Collection, words: Words) -> np.ndarray:
+    """The rows that the table should have, by tag and then by the other tag."""
     pairs, values = _similarities(collection, words)
-    ids = words.vocabulary.ids
     # Two tags that met once and never appear apart are "identical"; pairs with some support go first.
     order = np.lexsort((-values, pairs.data < 2, pairs.row))
-    starts = np.searchsorted(pairs.row[order], np.arange(len(words) + 1))
-    stored = TagSimilarity.objects.filter(tag__collection=collection)
-    unused = set(stored.values_list("tag_id", flat=True).distinct()) - set(ids[np.diff(starts) > 0].tolist())
-    for batch in batched(unused):
-        TagSimilarity.objects.filter(tag_id__in=batch).delete()
-    for columns in batched(np.flatnonzero(np.diff(starts)), 100):  # Short transactions let taggers through.
-        kept = np.concatenate(
-            [order[starts[column] : starts[column + 1]][:MOST_SIMILAR] for column in columns]
-        )
-        fresh = [
-            TagSimilarity(tag_id=ids[row], other_id=ids[column], similarity=value, together=count)
-            for row, column, value, count in zip(
-                pairs.row[kept], pairs.col[kept], values[kept], pairs.data[kept], strict=True
-            )
-        ]
-        with transaction.atomic():
-            Collection.objects.select_for_update().get(pk=collection.pk)  # No tag is deleted meanwhile.
-            existing = set(collection.tags.values_list("id", flat=True))
-            TagSimilarity.objects.filter(tag_id__in=ids[columns].tolist()).delete()
-            TagSimilarity.objects.bulk_create(row for row in fresh if {row.tag_id, row.other_id} <= existing)
+    places = np.arange(len(order)) - np.searchsorted(pairs.row[order], pairs.row[order])
+    kept, ids = order[places < MOST_SIMILAR], words.vocabulary.ids
+    kept = kept[np.lexsort((pairs.col[kept], pairs.row[kept]))]
+    return np.rec.fromarrays(
+        [ids[pairs.row[kept]], ids[pairs.col[kept]], values[kept], pairs.data[kept]], _ROW
+    )
+
+
+def _outdated(collection: Collection, rows: np.ndarray) -> np.ndarray:
+    """The ascending ids of the tags whose stored rows are not those."""
+    table = TagSimilarity.objects.filter(tag__collection=collection).values_list(*_COLUMNS)
+    both = np.concatenate([rows, np.fromiter(table.iterator(), _ROW)])
+    both = both[np.lexsort((both["other_id"], both["tag_id"]))]
+    # A row that is up to date now lies beside its twin.
+    twins = np.all([np.abs(np.diff(both[name])) <= TOLERANCE for name in _COLUMNS], axis=0)
+    return np.unique(np.delete(both["tag_id"], np.flatnonzero(twins)[:, None] + [0, 1]))
 
 
 def _similarities(collection: Collection, words: Words) -> tuple[sparse.coo_array, np.ndarray]:

@@ -8,6 +8,7 @@ from django.utils import timezone
 from annotation.formats.keywords import Keyword
 from annotation.models import Action, Photo, StoredSuggestion, Tag, Tagging
 from annotation.models.tags import OWN
+from annotation.services import sql
 from annotation.services.access import Actor
 from annotation.services.batches import batched
 from annotation.services.edits import Edit, editing
@@ -64,15 +65,13 @@ def remove(actor: Actor, photo_ids: Sequence[int], tag_ids: Sequence[int]) -> Ac
     _check_size(photo_ids, tag_ids)
     with editing(actor) as edit:
         tags = _tags(edit, tag_ids)
-        present = {
-            pair
-            for batch in batched(photo_ids)
-            for pair in Tagging.objects.filter(photo_id__in=batch, tag__in=tags).values_list(
-                "photo_id", "tag_id"
-            )
-        }
-        taggings.reject(edit, present)
-        edit.summary = f"Removed {_names(tags)} from {_photos(list({photo_id for photo_id, _ in present}))}"
+        had_one: set[int] = set()
+        for batch in batched(photo_ids):
+            given = Tagging.objects.filter(photo_id__in=sql.among(batch), tag__in=tags)
+            present = list(given.order_by("tag_id").values_list("photo_id", "tag_id"))
+            taggings.reject(edit, present)
+            had_one.update(photo_id for photo_id, _ in present)
+        edit.summary = f"Removed {_names(tags)} from {_photos(list(had_one))}"
     return edit.action
 
 
@@ -135,7 +134,7 @@ def _check_size(photo_ids: Sequence[int], tags: Sequence[object]) -> None:
 
 def _checked(edit: Edit, photo_ids: Sequence[int]) -> Sequence[int]:
     for batch in batched(set(photo_ids)):
-        if edit.collection.photos.filter(pk__in=batch).count() != len(batch):
+        if edit.collection.photos.filter(pk__in=sql.among(batch)).count() != len(batch):
             raise NotFound("There is no such photo.")
     return photo_ids
 

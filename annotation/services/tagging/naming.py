@@ -6,13 +6,15 @@ from collections.abc import Sequence
 from django.db.models import Q
 
 from annotation.formats.keywords import MAX_DEPTH, Keyword, clean_name, clean_path, name_key
-from annotation.models import Collection, Tag
+from annotation.models import Collection, Synonym, Tag
 from annotation.models.tags import OWN
 from annotation.services.edits import Edit
 from annotation.services.errors import Refused
 from annotation.services.tagging import tag_tree
 
 MAX_TAGS = 100_000
+# After making so many tags, a `Namer` reads all names once, which spares three queries for each further one.
+_MANY_NEW_TAGS = 20
 
 
 class Ambiguous(Refused):
@@ -81,6 +83,8 @@ class Namer:
         self._parents: dict[tuple[str, ...], Tag] = {}
         self._placed: set[int] = set()  # named as parents in this edit, so they must stay where they are
         self._room: int | None = None
+        self._made = 0
+        self._keys: set[str] | None = None
 
     def typed(self, keyword: Keyword) -> Tag:
         """The tag for what a person typed or sent. A closed vocabulary takes no new words this way."""
@@ -98,7 +102,11 @@ class Namer:
     def imported(self, keyword: Keyword) -> Tag:
         """The tag for a keyword from a file. Raises `Ambiguous` for a bare name that fits several."""
         if keyword not in self._known:
-            tag = None if keyword.placed else find(self._collection, keyword.name)
+            tag = (
+                None
+                if keyword.placed or self._is_surely_new(keyword.name)
+                else find(self._collection, keyword.name)
+            )
             if tag is None or self._is_unused_starter(tag):
                 tag = self._at(keyword.path)
             self._known[keyword] = tag
@@ -118,7 +126,7 @@ class Namer:
             raise Refused(f"A tag cannot be more than {MAX_DEPTH} levels deep.")
         name = clean_name(path[-1])
         parent = self._parent_at(path[:-1]) if len(path) > 1 else None
-        named = list(self._collection.tags.filter(key=name_key(name)))
+        named = [] if self._is_surely_new(name) else list(self._collection.tags.filter(key=name_key(name)))
         parent_id = parent.pk if parent else None
         tag = next((tag for tag in named if tag.parent_id == parent_id), None)
         # A starter word that nobody uses gives way: it takes the owner's spelling and place.
@@ -130,6 +138,9 @@ class Namer:
         if self._is_unused_starter(tag):
             self._respell(tag, name, parent, is_starter=False, description="", never_suggest=False)
         return tag
+
+    def _is_surely_new(self, name: str) -> bool:
+        return self._keys is not None and name_key(clean_name(name)) not in self._keys
 
     def _is_unused_starter(self, tag: Tag) -> bool:
         return tag.is_starter and not tag.is_own and tag.pk not in self._claimed
@@ -152,4 +163,10 @@ class Namer:
         path = [*(parent.path if parent else []), name]
         tag = Tag(collection=self._collection, name=name, key=name_key(name), parent=parent, path=path)
         self._edit.create([tag])
+        self._made += 1
+        if self._keys is not None:
+            self._keys.add(tag.key)
+        elif self._made == _MANY_NEW_TAGS:
+            names = (self._collection.tags.all(), Synonym.objects.filter(tag__collection=self._collection))
+            self._keys = {key for rows in names for key in rows.values_list("key", flat=True)}
         return tag

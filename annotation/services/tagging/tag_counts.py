@@ -4,55 +4,67 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from itertools import combinations
 
-from django.db import connection
-from django.db.models import F, Q
-
-from annotation.models import Photo, Tag, Tagging, TagPair
+from annotation.models import Tagging, TagPair
+from annotation.services import sql
 from annotation.services.batches import batched
 from annotation.services.errors import Refused
 
 # Pairs grow with the square of this.
 MAX_TAGS_A_PHOTO = 500
 
-TagSets = dict[int, frozenset[int]]  # by photo id
+# By photo id. An edit may hold two for every photo, and a set takes five times the room of a tuple.
+TagSets = dict[int, tuple[int, ...]]
 
 
 def counted_tags(photo_ids: Iterable[int]) -> TagSets:
     """The tags that people gave each photo; none for a photo in the trash."""
-    tags: dict[int, set[int]] = {photo_id: set() for photo_id in photo_ids}
-    for batch in batched(tags):
-        taggings = Tagging.objects.by_people().filter(photo_id__in=batch, photo__trashed_at=None)
-        for photo_id, tag_id in taggings.values_list("photo_id", "tag_id"):
-            tags[photo_id].add(tag_id)
-    return {photo_id: frozenset(tag_ids) for photo_id, tag_ids in tags.items()}
+    tags: TagSets = {}
+    shared_ids: dict[int, int] = {}
+    for batch in batched(photo_ids):
+        given: dict[int, set[int]] = {photo_id: set() for photo_id in batch}
+        for photo_id, tag_id in sql.run(
+            "SELECT photo_id, tag_id FROM annotation_tagging JOIN annotation_photo p ON p.id = photo_id"
+            f" WHERE photo_id IN ({sql.listed(batch)}) AND how <> %s AND trashed_at IS NULL",
+            [Tagging.How.MACHINE.value],
+        ):
+            given[photo_id].add(shared_ids.setdefault(tag_id, tag_id))
+        tags |= {photo_id: tuple(tag_ids) for photo_id, tag_ids in given.items()}
+    return tags
 
 
-def apply(before: TagSets, after: TagSets) -> set[int]:
-    """Moves every count from one state to the other. Returns the tags that came into use or left it."""
+def apply(before: TagSets, revision: int) -> set[int]:
+    """Moves every count from that state to the present one, and stamps the photos with the revision.
+
+    Returns the tags that came into use or left it.
+    """
     frequencies: Counter[int] = Counter()
     pairs: Counter[tuple[int, int]] = Counter()
     photos_by_count = defaultdict(list)
-    for photo_id, old in before.items():
-        new = after[photo_id]
-        if old == new:
-            continue
+    for photo_id, tag_ids in counted_tags(before).items():
+        old, new = set(before[photo_id]), set(tag_ids)
         if len(new) > max(MAX_TAGS_A_PHOTO, len(old)):
             raise Refused(f"A photo can have at most {MAX_TAGS_A_PHOTO} tags.")
         photos_by_count[len(new)].append(photo_id)
-        frequencies.update(new - old)
-        frequencies.subtract(old - new)
-        pairs.update(_pairs_added(new - old, old & new))
-        pairs.subtract(_pairs_added(old - new, old & new))
+        if added := new - old:
+            frequencies.update(added)
+            pairs.update(_pairs_added(added, old & new))
+        if removed := old - new:
+            frequencies.subtract(removed)
+            pairs.subtract(_pairs_added(removed, old & new))
     for count, photo_ids in photos_by_count.items():
         for batch in batched(photo_ids):
-            Photo.objects.filter(pk__in=batch).update(tag_count=count)
+            sql.run(
+                "UPDATE annotation_photo SET tag_count = %s, revision = %s"
+                f" WHERE id IN ({sql.listed(batch)})",
+                [count, revision],
+            )
     _add_pairs(pairs)
     return _add_frequencies(frequencies)
 
 
-def _pairs_added(added: frozenset[int], kept: frozenset[int]) -> Iterable[tuple[int, int]]:
+def _pairs_added(added: set[int], kept: set[int]) -> Iterable[tuple[int, int]]:
     yield from combinations(sorted(added), 2)
-    yield from ((min(one, other), max(one, other)) for one in added for other in kept)
+    yield from ((one, other) if one < other else (other, one) for one in added for other in kept)
 
 
 def _add_frequencies(changes: Counter[int]) -> set[int]:
@@ -63,26 +75,23 @@ def _add_frequencies(changes: Counter[int]) -> set[int]:
     crossed_zero: set[int] = set()
     for change, tag_ids in tags_by_change.items():
         for batch in batched(tag_ids):
-            tags = Tag.objects.filter(pk__in=batch)
-            crossed_zero.update(
-                tags.filter(Q(photo_count=0) | Q(photo_count=-change)).values_list("id", flat=True)
+            counts = sql.run(
+                "UPDATE annotation_tag SET photo_count = photo_count + %s"
+                f" WHERE id IN ({sql.listed(batch)}) RETURNING id, photo_count",
+                [change],
             )
-            tags.update(photo_count=F("photo_count") + change)
+            crossed_zero.update(tag_id for tag_id, count in counts if count in (0, change))
     return crossed_zero
 
 
 def _add_pairs(changes: Counter[tuple[int, int]]) -> None:
-    table = TagPair._meta.db_table
+    # The ORM's upsert can replace a value but not add to it.
+    adding = (
+        "ON CONFLICT (first_id, second_id)"
+        " DO UPDATE SET photo_count = annotation_tagpair.photo_count + excluded.photo_count"
+        " RETURNING id, photo_count"
+    )
     for batch in batched((*pair, change) for pair, change in changes.items() if change):
-        with connection.cursor() as cursor:
-            # The ORM's upsert can replace a value but not add to it.
-            cursor.execute(
-                f"INSERT INTO {table} (first_id, second_id, photo_count)"
-                f" VALUES {', '.join(['(%s, %s, %s)'] * len(batch))} ON CONFLICT (first_id, second_id)"
-                f" DO UPDATE SET photo_count = {table}.photo_count + excluded.photo_count"
-                " RETURNING id, photo_count",
-                [value for row in batch for value in row],
-            )
-            emptied = [pair_id for pair_id, count in cursor.fetchall() if not count]
-        if emptied:
-            TagPair.objects.filter(pk__in=emptied).delete()
+        counts = sql.insert(TagPair, ("first_id", "second_id", "photo_count"), batch, adding)
+        if emptied := [pair_id for pair_id, count in counts if not count]:
+            TagPair.objects.filter(pk__in=sql.among(emptied)).delete()

@@ -3,11 +3,12 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from django.db.models import Exists, Model, OuterRef, QuerySet
 
 from annotation.models import Offer, Photo, Rejection, Scope, Tagging
+from annotation.services import sql
 from annotation.services.batches import batched
 from annotation.services.edits import Edit
 
@@ -20,20 +21,16 @@ _BY_HAND = (How.TYPED, How.ACCEPTED)
 
 def add(edit: Edit, pairs: Iterable[Pair], how: How, *, whole_photo: bool = True) -> int:
     """Gives the tags in the actor's name. Returns how many of them the actor had not given before."""
-    user_id = edit.actor.user.pk if edit.actor.user else None
-    added = 0
-    for batch in batched(dict.fromkeys(pairs)):
+    user_id, same_ways, added = _user_id(edit), _BY_HAND if how in _BY_HAND else (how,), 0
+    shared = {"user_id": user_id, "how": str(how), "whole_photo": whole_photo}
+    for batch in batched(pairs):
         taggings = _matching(Tagging, batch)
-        same = taggings.filter(user=edit.actor.user, how__in=_BY_HAND if how in _BY_HAND else [how])
-        given = set(same.values_list("photo_id", "tag_id"))
-        new = [
-            Tagging(photo_id=photo_id, tag_id=tag_id, user_id=user_id, how=how, whole_photo=whole_photo)
-            for photo_id, tag_id in batch
-            if (photo_id, tag_id) not in given
-        ]
-        edit.delete(taggings.filter(how=How.MACHINE))
+        found = list(taggings.values_list("photo_id", "tag_id", "user_id", "how"))
+        new = _rows(batch, {row[:2] for row in found if row[2] == user_id and row[3] in same_ways}, shared)
+        if any(row[3] == How.MACHINE for row in found):
+            edit.delete(taggings.filter(how=How.MACHINE))
         edit.delete(_matching(Rejection, batch))
-        edit.create(new)
+        edit.insert(Tagging, new)
         if how in _BY_HAND:
             _record_outcome(edit, batch, Offer.Outcome.ACCEPTED)
         added += len(new)
@@ -43,15 +40,11 @@ def add(edit: Edit, pairs: Iterable[Pair], how: How, *, whole_photo: bool = True
 def reject(edit: Edit, pairs: Iterable[Pair]) -> int:
     """Takes the tags off, whoever gave them, and keeps them from being suggested for those photos."""
     rejected = 0
-    for batch in batched(dict.fromkeys(pairs)):
+    for batch in batched(pairs):
         known = set(_matching(Rejection, batch).values_list("photo_id", "tag_id"))
-        new = [
-            Rejection(photo_id=photo_id, tag_id=tag_id, user=edit.actor.user)
-            for photo_id, tag_id in batch
-            if (photo_id, tag_id) not in known
-        ]
+        new = _rows(batch, known, {"user_id": _user_id(edit)})
         edit.delete(_matching(Tagging, batch))
-        edit.create(new)
+        edit.insert(Rejection, new)
         _record_outcome(edit, batch, Offer.Outcome.REJECTED)
         rejected += len(new)
     return rejected
@@ -85,7 +78,7 @@ def mark_judged(edit: Edit, photo_ids: Iterable[int], tag_ids: Iterable[int]) ->
     judged = set(tag_ids)
     scopes: dict[int | None, Scope] = {}
     for batch in batched(photo_ids):
-        photos = Photo.objects.filter(pk__in=batch)
+        photos = Photo.objects.filter(pk__in=sql.among(batch))
         by_scope = defaultdict(list)
         for photo_id, scope_id in photos.values_list("id", "scope_id"):
             by_scope[scope_id].append(photo_id)
@@ -94,7 +87,7 @@ def mark_judged(edit: Edit, photo_ids: Iterable[int], tag_ids: Iterable[int]) ->
                 earlier = Scope.objects.get(pk=old_id).tag_ids if old_id else []
                 scopes[old_id] = scope_of(edit, judged.union(earlier))
             if scopes[old_id].pk != old_id:
-                edit.update(Photo.objects.filter(pk__in=ids), scope_id=scopes[old_id].pk)
+                edit.update(Photo.objects.filter(pk__in=sql.among(ids)), scope_id=scopes[old_id].pk)
 
 
 def scope_of(edit: Edit, tag_ids: Iterable[int]) -> Scope:
@@ -103,15 +96,24 @@ def scope_of(edit: Edit, tag_ids: Iterable[int]) -> Scope:
     return edit.collection.scopes.get_or_create(digest=digest, defaults={"tag_ids": ordered})[0]
 
 
+def _user_id(edit: Edit) -> int | None:
+    return edit.actor.user.pk if edit.actor.user else None
+
+
+def _rows(pairs: Sequence[Pair], known: set[Pair], shared: dict[str, Any]) -> list[dict[str, Any]]:
+    new = (pair for pair in dict.fromkeys(pairs) if pair not in known)
+    return [{"photo_id": photo_id, "tag_id": tag_id, **shared} for photo_id, tag_id in new]
+
+
 def _record_outcome(edit: Edit, pairs: Sequence[Pair], outcome: Offer.Outcome) -> None:
     edit.update(_matching(Offer, pairs).exclude(outcome=outcome), outcome=outcome)
 
 
 def _matching(model: type[Row], pairs: Sequence[Pair]) -> QuerySet[Row]:
     photo_ids, tag_ids = ({*ids} for ids in zip(*pairs, strict=True))
-    rows = model._default_manager.filter(photo_id__in=photo_ids, tag_id__in=tag_ids)
+    rows = model._default_manager.filter(photo_id__in=sql.among(photo_ids), tag_id__in=sql.among(tag_ids))
     if len(photo_ids) * len(tag_ids) == len(set(pairs)):
         return rows
     wanted = set(pairs)
     exact = [row[0] for row in rows.values_list("id", "photo_id", "tag_id") if row[1:] in wanted]
-    return model._default_manager.filter(pk__in=exact)
+    return model._default_manager.filter(pk__in=sql.among(exact))
