@@ -80,9 +80,13 @@ class Endpoint(APIView):
     def page(self) -> Page:
         return Page(self.request, **self.query(PageQuery))
 
-    def paged(self, shape: Shape, rows: QuerySet[Any], *, newest_first: bool = False) -> Response:
+    def paged(
+        self, shape: Shape, rows: QuerySet[Any], *, newest_first: bool = False, count: int | None = None
+    ) -> Response:
+        """Give `count` where it is known without counting the rows."""
         page = self.page()
-        return page.response(shape(page.of(rows, newest_first=newest_first), many=True).data, rows.count())
+        results = shape(page.of(rows, newest_first=newest_first), many=True).data
+        return page.response(results, rows.count() if count is None else count)
 
 
 class CollectionEndpoint(Endpoint):

@@ -3,24 +3,23 @@
 from collections.abc import Sequence
 from typing import Any
 
-from django.db.models import Prefetch, prefetch_related_objects
+from django.db.models import prefetch_related_objects
 from rest_framework import serializers
 
 from annotation.api.inputs import IdField, Input, ManyField, NamesField, one_of
-from annotation.api.shapes import AboutTag, Output
-from annotation.models import Photo, Tagging
+from annotation.api.shapes import Output, TagSerializer
+from annotation.models import Photo
 from annotation.services.access import Actor
-from annotation.services.browsing import photo_review, tag_query
+from annotation.services.browsing import photo_tags, tag_query
 from annotation.services.browsing.search import MOST_BY_LOOK, SHOWN, Criteria, Search
 from annotation.services.intake import originals
 from annotation.services.tagging import naming, tag_references
 
-_TAGGINGS = Prefetch("taggings", Tagging.objects.select_related("tag", "user").order_by("id"))
 _NO_TAG = 0  # an id that finds no photo
 
 
-class GivenTagSerializer(AboutTag):
-    automatic = serializers.BooleanField(source="by_machine", help_text="The machine's, and not confirmed.")
+class GivenTagSerializer(TagSerializer):
+    automatic = serializers.BooleanField(help_text="The machine's, and not confirmed.")
     givers = serializers.ListField(child=serializers.CharField(), help_text="The people who gave it.")
 
     example = {
@@ -67,16 +66,16 @@ class PhotoSerializer(Output):
 
 def described(actor: Actor, photos: Sequence[Photo]) -> Any:
     """The photos as JSON, in a number of queries that does not depend on how many they are."""
-    prefetch_related_objects(photos, _TAGGINGS, "files", "folder")
+    prefetch_related_objects(photos, "files" if actor.sees_originals else "folder")
     rows = [
         vars(photo)
         | {
-            "tags": photo_review.given_tags(photo.taggings.all()),
+            "tags": tags,
             "complete": photo.scope_id is not None,
             "trashed": photo.trashed_at is not None,
             "location": originals.location_for(actor, photo),
         }
-        for photo in photos
+        for photo, tags in zip(photos, photo_tags.of(photos), strict=True)
     ]
     return PhotoSerializer(rows, many=True).data
 

@@ -78,7 +78,9 @@ class Taggings(CollectionEndpoint):
     @extend_schema(parameters=[TaggingQuery], responses=TaggingSerializer(many=True))
     def get(self, request: Request) -> Response:
         """List who gave which photo which tag, how and when."""
-        return self.paged(TaggingSerializer, listings.taggings(self.actor).filter(**self.query(TaggingQuery)))
+        filters = self.query(TaggingQuery)
+        count = None if filters else listings.tagging_count(self.actor)
+        return self.paged(TaggingSerializer, listings.taggings(self.actor).filter(**filters), count=count)
 
 
 class Rejections(CollectionEndpoint):

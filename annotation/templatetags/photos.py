@@ -1,14 +1,27 @@
+from functools import cache
+
 from django import template
 from django.urls import reverse
 
-from annotation.models import Photo
+from annotation.models import Photo, Tag
 
 register = template.Library()
 
 
+@cache
+def _pattern(name: str, *more: str) -> str:
+    """A page has hundreds of links that differ only in an id, and reversing each is slow."""
+    return "{}".join(reverse(name, args=[0, *more]).rsplit("0", 1))
+
+
+@register.filter
+def page_url(row: Photo | Tag) -> str:
+    return _pattern("photo" if isinstance(row, Photo) else "tag").format(row.pk)
+
+
 @register.filter
 def image_url(photo: Photo, size: str = "thumbnail") -> str:
-    return f"{reverse('image', args=[photo.pk, size])}?v={photo.digest[:8]}"
+    return f"{_pattern('image', size).format(photo.pk)}?v={photo.digest[:8]}"
 
 
 @register.filter

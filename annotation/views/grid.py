@@ -2,13 +2,12 @@
 
 from typing import Any, BinaryIO, cast
 
-from django.db.models import prefetch_related_objects
 from django.http import HttpRequest, HttpResponse, JsonResponse, QueryDict
 from django.views.decorators.http import require_GET, require_POST
 
 from annotation.models import Photo
 from annotation.services.access import Actor
-from annotation.services.browsing import overview, photo_review
+from annotation.services.browsing import overview, photo_tags
 from annotation.services.browsing.search import Search
 from annotation.services.errors import Refused, Unavailable
 from annotation.services.intake import uploads
@@ -41,6 +40,7 @@ def grid(request: HttpRequest, actor: Actor) -> HttpResponse:
             return page(request, actor, "grid/tiles.html", **context)
         context["count"] = search.count()
         context["tag"] = actor.collection.tags.filter(pk__in=search.criteria.tag_ids).first()
+        context["folders"] = actor.collection.folders.filter(pk=search.criteria.folder)
     except Refused as refusal:
         if refusal.status not in (Refused.status, Unavailable.status):
             raise
@@ -50,7 +50,6 @@ def grid(request: HttpRequest, actor: Actor) -> HttpResponse:
         actor,
         "grid/page.html",
         form=SearchForm(request.GET),
-        folders=actor.collection.folders.order_by("label").values("id", "label"),
         activity=overview.activity(actor),
         **context,
     )
@@ -62,6 +61,15 @@ def tiles(request: HttpRequest, actor: Actor) -> HttpResponse:
     """The tiles of photos that are on screen and were still pending."""
     photos = list(actor.collection.photos.filter(pk__in=ids_in(request.GET, "photo")[:PAGE]))
     return page(request, actor, "grid/tiles.html", query=search_in(request.GET, actor)[1], **_tiles(photos))
+
+
+@require_GET
+@in_collection
+def folders(request: HttpRequest, actor: Actor) -> HttpResponse:
+    """The folder filter's choices. There may be thousands, so they come when the filters are opened."""
+    every = actor.collection.folders.order_by("label").values("id", "label")
+    chosen = {"folder": next(iter(ids_in(request.GET, "folder")), None)}
+    return page(request, actor, "grid/folders.html", folders=every, criteria=chosen)
 
 
 @require_GET
@@ -89,5 +97,4 @@ def retry_failed(request: HttpRequest, actor: Actor) -> HttpResponse:
 def _tiles(photos: list[Photo]) -> dict[str, Any]:
     if pending := [photo.pk for photo in photos if photo.status == Photo.Status.PENDING]:
         analysis.hurry(pending)
-    prefetch_related_objects(photos, photo_review.WITH_TAGS)
-    return {"tiles": [(photo, photo_review.given_tags(photo.taggings.all())) for photo in photos]}
+    return {"tiles": list(zip(photos, photo_tags.of(photos), strict=True))}

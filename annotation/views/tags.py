@@ -3,7 +3,6 @@
 import math
 from typing import Any
 
-from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse, JsonResponse, QueryDict
 from django.shortcuts import redirect
 from django.views.decorators.http import require_GET, require_POST
@@ -126,5 +125,5 @@ def _named(values: QueryDict, actor: Actor) -> Tag:
 
 
 def _branch(request: HttpRequest, actor: Actor, parent: Tag | None) -> dict[str, Any]:
-    children = Paginator(tag_lookup.branch(actor, parent), BRANCH).get_page(request.GET.get("page"))
-    return {"parent": parent, "children": children}
+    children, last = tag_lookup.branch(actor, parent, clean_text(request.GET.get("after", "")), BRANCH)
+    return {"parent": parent, "children": children, "last": last}

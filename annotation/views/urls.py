@@ -6,6 +6,7 @@ from annotation.views import accounts, bulk, files, grid, history, people, photo
 collection_patterns = [
     path("", grid.grid, name="grid"),
     path("tiles/", grid.tiles, name="tiles"),
+    path("folders/", grid.folders, name="folders"),
     path("activity/", grid.activity, name="activity"),
     path("upload/", grid.upload, name="upload"),
     path("retry/", grid.retry_failed, name="retry-failed"),

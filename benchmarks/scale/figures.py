@@ -18,7 +18,6 @@ class Baseline:
     name: str = ""
     value: str = "median"
     limit: float | None = None  # the largest ratio allowed
-    against: str = ""  # the baseline's value, if it is another
 
 
 @dataclass(frozen=True)
@@ -81,7 +80,7 @@ def _comparisons(figures: dict[tuple[int, str], Figure], name: str) -> Iterator[
     for baseline in baselines:
         key = (size, baseline.name) if baseline.name else (max(smaller, default=0), name)
         if other := figures.get(key):
-            ratio = figure.values[baseline.value] / other.values[baseline.against or baseline.value]
+            ratio = figure.values[baseline.value] / other.values[baseline.value]
             what = "" if baseline.value == "median" else f"{baseline.value} "
             limit = _verdict(ratio, baseline.limit, "×") if baseline.limit else ""
             yield f"{what}{ratio:.2f}× {baseline.name or f'at {key[0]:,}'}{limit}"

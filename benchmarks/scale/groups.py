@@ -68,6 +68,7 @@ def browsing(trial: Trial) -> None:
 
 
 def reads(trial: Trial) -> None:
+    """After `accept`, whose decisions give the usage report something to find."""
     for _ in range(2):
         trial.browser.send(Call("", f"{API}/reports/", "POST", {"report": "usage"}))
         wait_until(
@@ -156,7 +157,7 @@ def importing(trial: Trial) -> None:
     trial.note(Figure("memory", "peak during an import", {"MB": peaks.together}))
 
 
-_AFTER_LEARNING = (commands, reports, browsing, reads, accept, bulk, writes, adding)
+_AFTER_LEARNING = (commands, reports, browsing, accept, reads, bulk, writes, adding)
 ALL = [group.__name__ for group in (learning, backup, *_AFTER_LEARNING, importing)]
 
 
@@ -170,6 +171,7 @@ def run(trial: Trial, chosen: set[str]) -> None:
     if is_new or "backup" in chosen:
         backup(trial)
     _index_real_photos(trial)
+    chosen |= {"accept"} if "reads" in chosen else set()
     for group in _AFTER_LEARNING:
         if group.__name__ in chosen:
             with trial.going_on():

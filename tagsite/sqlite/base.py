@@ -8,6 +8,11 @@ import sys
 from pathlib import Path
 
 from django.db.backends.sqlite3 import base
+from django.db.models.signals import post_migrate
+
+from tagsite.sqlite import statistics
+
+post_migrate.connect(statistics.declare)
 
 
 class DatabaseWrapper(base.DatabaseWrapper):

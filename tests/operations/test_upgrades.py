@@ -43,3 +43,17 @@ def test_a_later_version_copies_the_database_before_migrating_and_restores_older
         with closing(sqlite3.connect(site.home / "before-upgrade.sqlite3")) as copy:
             assert copy.execute("SELECT name FROM annotation_collection").fetchall() == [("Photos",)]
     assert "newer version" in site.run("export", fails=True).stderr
+
+
+def test_a_backup_and_a_database_of_the_first_release_open_whole(site):
+    def contents():
+        return site.run("export").stdout, site.sql(
+            "SELECT name, waiting FROM annotation_reviewqueue JOIN annotation_tag ON id = tag_id ORDER BY 2"
+        )
+
+    site.run("restore", REPOSITORY / "tests" / "operations" / "release-0.1.0.backup")
+    tags, queues = contents()
+    assert all(word in tags for word in ("a.jpg", "dog", "Paris", "b.jpg", "beach"))
+    assert queues == [("Paris", 1), ("dog", 2)]
+    site.run("migrate", "annotation", "0001")
+    assert contents() == (tags, queues)

@@ -17,6 +17,7 @@ HOSTILE = "<img src=x onerror=alert(1)>"
 def pages(actor, photo, tag):
     names = [
         "grid",
+        "folders",
         "review",
         "tags",
         "branch",

@@ -74,8 +74,9 @@ def of(collection: Collection) -> Catalogue:
     memory = _memory(collection.pk)
     with memory.lock:
         if (known := memory.catalogue).revision < collection.revision:
-            is_purged = known.revision < collection.purge_revision
-            memory.catalogue = _brought_up(Catalogue() if is_purged else known, collection)
+            # Read anew: after an edit that failed, `collection` has a revision that the next edit will take.
+            now = Collection.objects.only("revision", "purge_revision").get(pk=collection.pk)
+            memory.catalogue = _brought_up(Catalogue() if known.revision < now.purge_revision else known, now)
         return memory.catalogue
 
 
@@ -121,7 +122,7 @@ def _read_photos(collection: Collection, revision: int, cameras: dict[str, int])
             *(pk, dated_at.timestamp(), folder or 0, cameras.setdefault(camera, len(cameras)), rating or 0),
             *(trashed_at is not None, scope is not None, tag_count > 0, False, False),
         )
-        for pk, dated_at, folder, camera, rating, trashed_at, scope, tag_count in changed
+        for pk, dated_at, folder, camera, rating, trashed_at, scope, tag_count in changed.iterator()
     )
     photos = np.fromiter(rows, _PHOTO)
     return photos[photos["id"].argsort()]

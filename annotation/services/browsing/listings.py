@@ -5,6 +5,7 @@ from django.utils import timezone
 
 from annotation.models import Invitation, Job, Rejection, Role, Tagging
 from annotation.services.access import Actor
+from annotation.services.browsing import catalogue
 
 
 def invitations(actor: Actor) -> QuerySet[Invitation]:
@@ -20,6 +21,10 @@ def jobs(actor: Actor) -> QuerySet[Job]:
 
 def taggings(actor: Actor) -> QuerySet[Tagging]:
     return Tagging.objects.filter(tag__collection=actor.collection).select_related("tag", "user")
+
+
+def tagging_count(actor: Actor) -> int:
+    return len(catalogue.of(actor.collection).tag_ids)
 
 
 def rejections(actor: Actor) -> QuerySet[Rejection]:

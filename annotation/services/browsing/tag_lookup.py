@@ -3,13 +3,15 @@
 import re
 import unicodedata
 from collections.abc import Iterator
+from typing import Any
 
-from django.db.models import Case, Q, QuerySet, When
+from django.db.models import Case, Exists, OuterRef, Q, QuerySet, When
 
 from annotation.formats.keywords import name_key
 from annotation.models import Collection, Synonym, Tag
 from annotation.models.tags import OWN
 from annotation.services.access import Actor
+from annotation.services.batches import batched
 
 
 def offered(collection: Collection) -> QuerySet[Tag]:
@@ -26,7 +28,7 @@ def own(actor: Actor) -> QuerySet[Tag]:
 def matching(actor: Actor, text: str) -> QuerySet[Tag]:
     """The tags whose name, or a word or synonym of it, starts with the text."""
     key = name_key(text)
-    synonyms = Synonym.objects.filter(tag__collection=actor.collection, key__startswith=key)
+    synonyms = Synonym.objects.filter(key__startswith=key)
     by_synonym = Q(pk__in=synonyms.values("tag"))
     return offered(actor.collection).filter(Q(key__startswith=key) | Q(key__contains=f" {key}") | by_synonym)
 
@@ -42,25 +44,43 @@ def complete(actor: Actor, text: str, count: int = 8) -> list[Tag]:
         When(key__startswith=key, then=3),
         default=4,
     )
-    return list(matching(actor, text).order_by(rank, "-photo_count", "key")[:count])
+    # The ids first, since they come from the index alone.
+    best = list(
+        matching(actor, text).order_by(rank, "-photo_count", "key").values_list("id", flat=True)[:count]
+    )
+    return sorted(Tag.objects.filter(pk__in=best), key=lambda tag: best.index(tag.pk))
 
 
 def most_used(actor: Actor, count: int) -> list[Tag]:
     return list(actor.collection.tags.filter(photo_count__gt=0).order_by("-photo_count", "key")[:count])
 
 
-def branch(actor: Actor, parent: Tag | None) -> QuerySet[Tag]:
-    """The children that are in use or have such tags below them, each with `has_children`."""
-    tags = actor.collection.tags
-    parents = dict(tags.filter(pk__in=tags.exclude(parent=None).values("parent")).values_list("id", "parent"))
-    leading: set[int] = set()  # to a tag in use
-    for tag_id in own(actor).exclude(parent=None).values_list("parent", flat=True).distinct():
-        while tag_id and tag_id not in leading:
-            leading.add(tag_id)
-            tag_id = parents.get(tag_id)
-    leads_on = Q(pk__in=[tag_id for tag_id in leading if parents.get(tag_id) == (parent and parent.pk)])
-    has_children = Case(When(leads_on, then=True), default=False)
-    return tags.filter(OWN | leads_on, parent=parent).annotate(has_children=has_children).order_by("key")
+def branch(actor: Actor, parent: Tag | None, after: str, count: int) -> tuple[list[tuple[Tag, bool]], str]:
+    """A page of the children that are in use or have such tags below them, each with whether it has.
+
+    Also the key that the next page is `after`, if there is one.
+    """
+    children = parent.children.all() if parent else actor.collection.tags.filter(parent=None)
+    tags = list(_own_or_parents(children).filter(key__gt=after).order_by("key")[: count + 1])
+    leading = _leading_to_own(tags[:count])
+    shown = [(tag, tag.pk in leading) for tag in tags[:count] if tag.pk in leading or tag.is_own]
+    return shown, tags[count - 1].key if len(tags) > count else ""
+
+
+def _own_or_parents(tags: QuerySet[Tag]) -> QuerySet[Any]:
+    below = Tag.objects.filter(parent=OuterRef("pk"))
+    marked = tags.annotate(is_parent=Exists(below), has_own_child=Exists(below.filter(OWN)))
+    return marked.filter(OWN | Q(is_parent=True))
+
+
+def _leading_to_own(tags: list[Any]) -> set[int]:
+    """The ids of those that have an own tag anywhere below them."""
+    leading = {tag.pk for tag in tags if tag.has_own_child}
+    for batch in batched(tag.pk for tag in tags if tag.is_parent and not tag.has_own_child):
+        children = list(_own_or_parents(Tag.objects.filter(parent__in=batch)))
+        further = _leading_to_own(children)
+        leading.update(child.parent_id for child in children if child.pk in further)
+    return leading
 
 
 def proposed_merges(actor: Actor, count: int = 20) -> list[tuple[Tag, Tag]]:

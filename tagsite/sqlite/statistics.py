@@ -1,0 +1,35 @@
+"""What SQLite's planner is told of the indexes.
+
+Without statistics it takes any value to have ten rows, and so reads a whole collection to find one tag.
+Measured statistics would go stale as a library grows, and open connections do not read new ones. These are
+fixed, and say one thing: a collection has many rows.
+"""
+
+from typing import Any
+
+from django.db import connections
+
+_ROWS, _ROWS_A_COLLECTION, _ROWS_A_VALUE = 1_000_000, 100_000, 10
+
+_INDEXES_BY_COLLECTION = """
+    SELECT tables.name, indexes.name, indexes."unique", count(*)
+    FROM sqlite_master tables, pragma_index_list(tables.name) indexes, pragma_index_info(indexes.name) columns
+    WHERE tables.type = 'table'
+    GROUP BY indexes.name HAVING max(columns.seqno = 0 AND columns.name = 'collection_id')
+"""
+
+
+def declare(using: str, **_: Any) -> None:
+    """Call this after migrations, which drop the statistics of the tables that they rebuild."""
+    if connections[using].vendor != "sqlite":
+        return
+    with connections[using].cursor() as cursor:
+        cursor.execute("ANALYZE sqlite_master")  # It makes the table, and later reads it.
+        for table, index, is_unique, width in cursor.execute(_INDEXES_BY_COLLECTION).fetchall():
+            rows = [_ROWS, _ROWS_A_COLLECTION, *[_ROWS_A_VALUE] * (width - 1)]
+            rows[-1] = 1 if is_unique else rows[-1]
+            cursor.execute("DELETE FROM sqlite_stat1 WHERE idx = %s", [index])
+            cursor.execute(
+                "INSERT INTO sqlite_stat1 VALUES (%s, %s, %s)", [table, index, " ".join(map(str, rows))]
+            )
+        cursor.execute("ANALYZE sqlite_master")
