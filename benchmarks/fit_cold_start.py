@@ -89,14 +89,14 @@ class Pairs:
 
     def __init__(self, one: Judged, typical: TypicalPhotos) -> None:
         match = TextMatch(one.vocabulary, typical)
-        measures = match.measures(one.embeddings)
+        measures = np.array([of_photo.T.copy() for of_photo in match.measures(one.embeddings)])
         rank = (-measures[..., 1]).argsort(axis=1).argsort(axis=1)
         chance = np.where(one.truth, 1, np.minimum(1, 16 * one.weight / (rank + 1) + 0.02))
         self.kept = (np.random.default_rng(0).random(chance.shape) < chance) & one.vocabulary.suggestible
         self.measures, self.truth = measures[self.kept], one.truth[self.kept]
         self.weights = (one.weight / chance[self.kept]).astype(np.float32)
         self.kind = int(one.vocabulary.starter.all())
-        self.positions, self.tags = typical.position(one.embeddings), match.tags
+        self.positions, self.tags = typical.position(one.embeddings), match.texts[:] - match.average_word
 
 
 def fit(sets: Sequence[Judged]) -> Calibration:

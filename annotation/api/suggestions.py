@@ -137,7 +137,7 @@ class PhotoSuggestions(Endpoint):
         """
         actor, photo = access.photo(self.user, id)
         options = self.query(OptionQuery)
-        suggester = Suggester(actor, options.get("method"), options.get("strategy"))
+        suggester = Suggester(actor, options.get("method"), options.get("strategy"), only_for=photo.pk)
         start_tags = _start_tags(actor, options)
         photos = suggester.with_start_tags(photo_review.analysed(suggester, photo), [start_tags])
         suggestions = suggester.for_one(photos, options.get("top"))
@@ -192,10 +192,10 @@ def _response(
 ) -> Response:
     rows = [vars(suggestion).copy() for suggestion in suggestions]
     if options.get("reasons"):
-        explained = photo_review.explained(suggester, photo, suggestions[:MOST_EXPLAINED])
-        for row, offered in zip(rows, explained, strict=False):
-            similar = [similar.pk for similar in offered.similar_photos]
-            row["reason"] = {"similar_photos": similar, "goes_with": offered.goes_with}
+        explained = photo_review.explained(suggester, photo, [s.tag for s in suggestions[:MOST_EXPLAINED]])
+        for row, reason in zip(rows, explained, strict=False):
+            similar = [similar.pk for similar in reason.similar_photos]
+            row["reason"] = {"similar_photos": similar, "goes_with": reason.goes_with}
     answer = {"tags": rows, "method": suggester.method, "calibrated": suggester.scorer.calibrated}
     return Response(SuggestionsSerializer(answer).data)
 

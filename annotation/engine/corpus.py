@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from annotation.engine.vector_table import Embeddings, Vectors
+
 
 @dataclass(frozen=True, eq=False)
 class Vocabulary:
@@ -17,7 +19,7 @@ class Vocabulary:
 
     ids: np.ndarray  # (T,) ascending and stable, so that a fitted state outlives changes to the vocabulary
     names: Sequence[str]
-    text_vectors: np.ndarray  # (T, D) float32 unit rows; all zero for a tag that has no vector yet
+    text_vectors: Embeddings  # (T, D) float32 unit rows; all zero for a tag that has no vector yet
     parents: np.ndarray  # (T,) the parent's column, or -1
     suggestible: np.ndarray  # (T,) bool; the other tags are evidence only
     starter: np.ndarray  # (T,) bool: from the starter vocabulary, not named by the collection's people
@@ -26,7 +28,7 @@ class Vocabulary:
         return len(self.names)
 
     @classmethod
-    def of(cls, names: Sequence[str], text_vectors: np.ndarray, **known: Any) -> Vocabulary:
+    def of(cls, names: Sequence[str], text_vectors: Embeddings, **known: Any) -> Vocabulary:
         """A flat vocabulary of the user's own, all suggestible, unless `known` says otherwise."""
         count = len(names)
         defaults = {
@@ -37,8 +39,12 @@ class Vocabulary:
         }
         return cls(names=names, text_vectors=text_vectors, **defaults | known)
 
+    @cached_property
+    def has_text(self) -> np.ndarray:
+        return Vectors.of(self.text_vectors).derived("has text", lambda vectors: vectors.any(axis=1))
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, eq=False)
 class Photos:
     """Photos with what people said of them: a library to learn from, or the photos to score.
 
@@ -47,7 +53,7 @@ class Photos:
     """
 
     ids: np.ndarray  # (N,) stable; a photo that is not stored has a negative one
-    embeddings: np.ndarray  # (N, D) float32 unit rows
+    embeddings: Embeddings  # (N, D) float32 unit rows
     tags: sparse.csr_array  # (N, T) given by people; for a photo being scored, its start tags
     rejected: sparse.csr_array  # (N, T)
     # (N,) bool: someone tagged the photo as a whole, so a missing tag is weak evidence against.
@@ -68,19 +74,19 @@ class Photos:
         return len(self.ids)
 
     @classmethod
-    def of(cls, embeddings: np.ndarray, tags: sparse.csr_array, **known: Any) -> Photos:
+    def of(cls, embeddings: Embeddings, tags: sparse.csr_array, **known: Any) -> Photos:
         """Photos of which only the vectors and tags are known, unless `known` says more."""
         count, width = tags.shape
-        empty = sparse.csr_array((count, width), dtype=np.float32)
+        empty = _nothing(count, width)
         defaults = {
             "ids": np.arange(count),
             "rejected": empty,
             "search_relevance": empty,
             "click_relevance": empty,
-            "visual_words": sparse.csr_array((count, 16_000), dtype=np.float32),
+            "visual_words": _nothing(count, 16_000),
             "keyworded": np.diff(tags.indptr) > 0,
             "judged": np.full(count, -1),
-            "scopes": sparse.csr_array((0, width), dtype=np.float32),
+            "scopes": _nothing(0, width),
             "cedd": np.zeros((count, 144), np.uint8),
             "taken_at": np.full(count, np.nan),
             "folders": np.full(count, -1),
@@ -91,12 +97,41 @@ class Photos:
     @cached_property
     def evidence(self) -> sparse.csr_array:
         """(N, T) the greater of the search and click relevance, each scaled to 1 for a tag's best photo."""
+        if not (self.search_relevance.nnz or self.click_relevance.nnz):
+            return self.search_relevance
         return _scaled_by_column(self.search_relevance).maximum(_scaled_by_column(self.click_relevance))
 
     def take(self, rows: np.ndarray | slice) -> Photos:
         """The photos at `rows`."""
-        by_photo = {f.name: getattr(self, f.name)[rows] for f in fields(self) if f.name != "scopes"}
-        return Photos(scopes=self.scopes, **by_photo)
+        count = len(self.ids[rows])
+
+        def taken(values: Any) -> Any:
+            if isinstance(values, Vectors):
+                return values.select(rows)
+            return _nothing(count, values.shape[1]) if _is_empty(values) else values[rows]
+
+        return Photos(scopes=self.scopes, **{name: taken(getattr(self, name)) for name in _BY_PHOTO})
+
+    @staticmethod
+    def joined(parts: Sequence[Photos]) -> Photos:
+        """One after another, with the first one's scopes. `Vectors` must share their table."""
+        if len(parts) == 1:
+            return parts[0]
+
+        def stacked(values: list[Any]) -> Any:
+            if isinstance(values[0], Vectors):
+                return Vectors(values[0].table, np.concatenate([part.rows for part in values]))
+            if all(map(_is_empty, values)):
+                return _nothing(sum(map(len, parts)), values[0].shape[1])
+            return (
+                sparse.vstack(values, format="csr") if sparse.issparse(values[0]) else np.concatenate(values)
+            )
+
+        by_photo = {name: stacked([getattr(part, name) for part in parts]) for name in _BY_PHOTO}
+        return Photos(scopes=parts[0].scopes, **by_photo)
+
+
+_BY_PHOTO = [field.name for field in fields(Photos) if field.name != "scopes"]
 
 
 def tag_matrix(columns_by_row: Iterable[Iterable[int]], width: int) -> sparse.csr_array:
@@ -105,6 +140,15 @@ def tag_matrix(columns_by_row: Iterable[Iterable[int]], width: int) -> sparse.cs
     starts = np.cumsum([0, *map(len, rows)], dtype=np.int32)
     columns = np.fromiter((column for row in rows for column in row), np.int32, starts[-1])
     return sparse.csr_array((np.ones(len(columns), np.float32), columns, starts), shape=(len(rows), width))
+
+
+def _is_empty(values: Any) -> bool:
+    """Most matrices are, and SciPy is slow to see it."""
+    return sparse.issparse(values) and not values.nnz
+
+
+def _nothing(height: int, width: int) -> sparse.csr_array:
+    return sparse.csr_array((height, width), dtype=np.float32)
 
 
 def _scaled_by_column(matrix: sparse.csr_array) -> sparse.csr_array:

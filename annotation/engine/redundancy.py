@@ -3,6 +3,7 @@
 import numpy as np
 
 from annotation.engine.corpus import Vocabulary
+from annotation.engine.selection.expected_f import best_columns
 
 # A starter word this likely stands for its ancestors. Nobody asked for these words, so one that is less
 # likely should be offered at most, never selected.
@@ -21,7 +22,7 @@ def distinct(probabilities: np.ndarray, given: np.ndarray, vocabulary: Vocabular
     subject that a sibling names better. The collection's own words are always true.
     """
     count = min(CONTENDERS, np.count_nonzero(probabilities))
-    likeliest = np.argsort(-probabilities, kind="stable")[:count]
+    likeliest = best_columns(probabilities, count) if count else given[:0]
     columns = np.concatenate([given, likeliest[~np.isin(likeliest, given)]]).astype(int)
     is_given = np.arange(len(columns)) < len(given)
     chances = np.where(is_given, 1, probabilities[columns])

@@ -7,6 +7,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from annotation.engine.corpus import Photos
+from annotation.engine.vector_table import Embeddings
 
 LONGEST_PAUSE = 30 * 60  # seconds
 NEAR_DUPLICATE = 0.97  # cosine
@@ -45,7 +46,7 @@ def _by_folder(photos: Photos) -> np.ndarray:
     return np.array([rows, rows[first[folder]]])[:, sizes[folder] <= LARGEST_FOLDER * len(photos)]
 
 
-def _by_look(embeddings: np.ndarray) -> Iterator[np.ndarray]:
+def _by_look(embeddings: Embeddings) -> Iterator[np.ndarray]:
     """Links each photo to its first near duplicate within blocks of photos that are likely to hold one."""
     rows = np.arange(len(embeddings))
     # A burst's files are added one after another; a copy elsewhere falls on the same side of random planes.

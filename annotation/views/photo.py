@@ -53,6 +53,14 @@ def panel(request: HttpRequest, actor: Actor, photo: Photo) -> HttpResponse:
     return page(request, actor, "photo/update.html", **_panel(actor, photo, ids_in(request.POST, "place")))
 
 
+@require_GET
+@on_photo
+def reason(request: HttpRequest, actor: Actor, photo: Photo) -> HttpResponse:
+    """Apart from the panel, since few are ever opened."""
+    tag = actor.tag(id_in(request.GET, "tag"))
+    return page(request, actor, "photo/reason.html", tag=tag, reason=photo_review.why(actor, photo, tag))
+
+
 def _act(request: HttpRequest, actor: Actor, photo: Photo) -> Action | None:
     values = request.POST
     frames = photo_review.burst(photo) if values.get("burst") else [photo]

@@ -29,6 +29,7 @@ collection_patterns = [
 photo_patterns = [
     path("", photo.photo_page, name="photo"),
     path("panel/", photo.panel, name="photo-panel"),
+    path("reason/", photo.reason, name="photo-reason"),
     path("original/", files.original, name="original"),
     path("<slug:size>.jpg", files.image, name="image"),
 ]

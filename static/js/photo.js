@@ -44,6 +44,13 @@ panel.addEventListener("click", (event) => {
   act({ ...fields, tag: items.map((item) => item.dataset.tag) }, "leaves" in button.dataset);
 });
 
+// A toggle does not bubble, so it is caught on its way down.
+panel.addEventListener("toggle", ({ target: details }) => {
+  if (!details.open) return;
+  const url = `${side.dataset.reason}?tag=${details.closest("[data-tag]").dataset.tag}`;
+  inTurn(async () => details.querySelector(".why").replaceChildren(await fetchHtml(url)));
+}, true);
+
 document.querySelector("#add-tag")?.addEventListener("submit", (event) => {
   event.preventDefault();
   const { name, tag } = Object.fromEntries(new FormData(event.target));

@@ -63,7 +63,7 @@ def in_memory(collection):
     return {
         "tags": [(tag.pk, tag.path) for tag in snapshot.words.tags],
         "photos": photos.ids.tolist(),
-        "embeddings": photos.embeddings.tobytes(),
+        "embeddings": photos.embeddings[:].tobytes(),
         "given": photos.tags.toarray().tolist(),
         "rejected": photos.rejected.toarray().tolist(),
         "keyworded": photos.keyworded.tolist(),

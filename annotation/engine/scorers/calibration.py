@@ -7,7 +7,6 @@ from functools import cache, lru_cache
 from pathlib import Path
 
 import numpy as np
-from scipy.special import expit
 
 from annotation.engine.corpus import Vocabulary
 from annotation.engine.scorers.text_match import TextMatch, TypicalPhotos
@@ -17,10 +16,7 @@ SHIPPED_FILE = Path(__file__).with_name("calibration.npz")
 # People give a photo a few keywords however many would fit, so a long list of related words shares these.
 MOST_EXPECTED = 4
 
-_PAIRS_AT_ONCE = 50_000
-
-# A site scores photo after photo against one vocabulary, and setting it up costs more than a photo does.
-_text_match = lru_cache(2)(TextMatch)
+_PHOTOS_AT_ONCE = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,27 +32,35 @@ class Calibration(TypicalPhotos):
 
     def logits(self, embeddings: np.ndarray, vocabulary: Vocabulary) -> np.ndarray:
         """(N, T) float32."""
-        match = _text_match(vocabulary, self)
-        bias = self.hidden_bias[vocabulary.starter.astype(int)]
-        logits = self.position(embeddings) @ self.correction @ match.tags.T
-        step = max(8, _PAIRS_AT_ONCE // max(1, len(vocabulary)))
-        for start in range(0, len(embeddings), step):
-            rows = slice(start, start + step)
-            logits[rows] += np.tanh(match.measures(embeddings[rows]) @ self.hidden + bias) @ self.output
-        logits[:, match.own] -= _excess(logits[:, match.own])
-        return logits.astype(np.float32, copy=False)
+        match, bias, correction = _prepared(vocabulary, self)
+        logits = (self.position(embeddings) @ correction).astype(np.float32, copy=False)
+        for start in range(0, len(embeddings), _PHOTOS_AT_ONCE):
+            rows = slice(start, start + _PHOTOS_AT_ONCE)
+            for row, measures in zip(logits[rows], match.measures(embeddings[rows]), strict=True):
+                row += self.output @ np.tanh(self.hidden.T @ measures + bias)
+                row -= match.own * _excess(row[match.own])
+        return logits
 
     def save(self, file: Path) -> None:
         np.savez(file, **{field.name: getattr(self, field.name) for field in fields(self)})
 
 
-def _excess(logits: np.ndarray) -> np.ndarray:
-    """(N, 1) about how far each row must be lowered for its probabilities to add up to MOST_EXPECTED."""
-    excess = np.zeros((len(logits), 1), np.float32)
+@lru_cache(4)
+def _prepared(vocabulary: Vocabulary, calibration: Calibration) -> tuple[TextMatch, np.ndarray, np.ndarray]:
+    """A site scores photo after photo against one vocabulary, and setting it up costs more than one does."""
+    match = TextMatch(vocabulary, calibration)
+    bias = calibration.hidden_bias.T.take(vocabulary.starter.astype(int), axis=1)
+    return match, bias, match.along(calibration.correction.T, (calibration, "correction"))
+
+
+def _excess(logits: np.ndarray) -> np.float32:
+    """About how far the logits must be lowered for their probabilities to add up to MOST_EXPECTED."""
+    against, factor = np.exp(-logits.clip(-60)), np.float32(1)
     for _ in range(6):
-        expected = expit(logits - excess).sum(axis=1, keepdims=True)
-        excess += np.log(np.maximum(expected / MOST_EXPECTED, 1))
-    return excess
+        if (expected := np.sum(1 / (1 + factor * against))) <= MOST_EXPECTED:
+            break
+        factor *= expected / MOST_EXPECTED
+    return np.log(factor)
 
 
 @cache

@@ -112,7 +112,8 @@ class FikSvmEmbedding(FikSvm):
 
     def features(self, photos: Photos) -> sparse.csr_array:
         # Splitting each dimension by sign gives the kernel the non-negative values that it needs.
-        return sparse.csr_array(np.hstack([photos.embeddings, -photos.embeddings]).clip(0, 1))
+        vectors = photos.embeddings[:]
+        return sparse.csr_array(np.hstack([vectors, -vectors]).clip(0, 1))
 
 
 def _rows_of(library_ids: np.ndarray, described: np.ndarray, ids: np.ndarray) -> np.ndarray:

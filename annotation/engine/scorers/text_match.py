@@ -5,19 +5,22 @@ well as a rare one such as "matterhorn". So each photo is set against the starte
 photos in general. Nothing depends on the other photos being scored.
 """
 
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
 from scipy import sparse
-from scipy.special import logsumexp, softmax
+from scipy.special import softmax
 
 from annotation.engine import starter
 from annotation.engine.corpus import Vocabulary
+from annotation.engine.vector_table import Vectors
 
 # A collection's own words compete with each other and with this share of the starter words' match, so that
 # the best of a few words does not win by default.
 OUTSIDE_SHARE = 0.02
+_LOG_OUTSIDE_SHARE = np.log(np.float32(OUTSIDE_SHARE))
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,42 +41,51 @@ class TextMatch:
     """The measures for a set of tags. What depends on the tags alone is worked out once."""
 
     def __init__(self, vocabulary: Vocabulary, typical: TypicalPhotos) -> None:
-        self.typical = typical
+        self.typical, self.texts = typical, Vectors.of(vocabulary.text_vectors)
         self.words, self.average_word, self.duals, self.lineage = _background()
-        self.tags = vocabulary.text_vectors - self.average_word
-        self.own = ~vocabulary.starter & vocabulary.text_vectors.any(axis=1)
-        self.loadings = self.tags @ typical.axes * typical.spreads
-        self.spread = np.linalg.norm(self.loadings, axis=1) + 1e-4
-        self.expected = self.tags @ typical.mean
-        self.generality = self.tags @ self.average_word
+        self.own = ~vocabulary.starter & vocabulary.has_text
+        directions = np.column_stack([typical.mean, self.average_word, typical.axes * typical.spreads])
+        products = self.along(directions, typical)
+        self.expected, self.generality, loadings = products[0].copy(), products[1].copy(), products[2:]
+        self.spread = np.linalg.norm(loadings, axis=0) + 1e-4
+        self.loadings = loadings / self.spread
 
-    def measures(self, embeddings: np.ndarray) -> np.ndarray:
-        """(N, T, M) float32."""
+    def along(self, directions: np.ndarray, key: Hashable) -> np.ndarray:
+        """(K, T) the products of (D, K) directions with the tags, which the tags' table keeps under `key`."""
+        return self.texts.derived(key, lambda vectors: (vectors - self.average_word) @ directions).T
+
+    def measures(self, embeddings: np.ndarray) -> Iterator[np.ndarray]:
+        """(M, T) for one photo after another. They share one array, which so stays in the cache."""
         typical = self.typical
         background = 100 * embeddings @ self.words.T
         # What the photo is of, as shares of the starter words. A word also gets the shares of its children.
         subjects = softmax(background * 0.7, axis=1)
         families = np.sqrt(subjects @ self.lineage)
-        match = embeddings @ self.tags.T
-        competition = logsumexp(background, axis=1, keepdims=True)
-        rivals = np.hstack([100 * match[:, self.own], competition + np.log(OUTSIDE_SHARE)])
-        own_competition = logsumexp(rivals, axis=1, keepdims=True)
+        directions = np.vstack([embeddings, subjects @ self.words, families @ self.duals])
+        products = (self.texts @ directions.T).T
+        products -= (directions @ self.average_word)[:, None]
         standardised = (embeddings - typical.mean) @ typical.axes / typical.spreads
-        measures = [
-            match,
-            (match - self.expected) / self.spread,
-            standardised @ self.loadings.T / self.spread,  # the match in broad features alone
-            standardised * (typical.spreads / typical.spreads[0]) ** 2 @ self.loadings.T / self.spread,
-            subjects @ self.words @ self.tags.T,  # the tag's likeness to the photo's subjects
-            families @ self.duals @ self.tags.T,
-            competition,
-            100 * match - np.where(self.own, own_competition, competition),  # the tag's log share
-            background.std(axis=1, keepdims=True),
-            self.expected,
-            np.log(self.spread),
-            self.generality,
-        ]
-        return np.stack(np.broadcast_arrays(*measures), axis=-1, dtype=np.float32)
+        broad = np.vstack([standardised, standardised * (typical.spreads / typical.spreads[0]) ** 2])
+        by_photo = zip(background, *np.split(products, 3), *np.split(broad @ self.loadings, 2), strict=True)
+
+        measures = np.empty((12, len(self.texts)), np.float32)
+        measures[9:] = self.expected, np.log(self.spread), self.generality
+        for to_words, match, to_subjects, to_families, in_broad_features, in_broadest in by_photo:
+            competition = _log_sum(to_words)
+            own_competition = _log_sum(np.append(100 * match[self.own], competition + _LOG_OUTSIDE_SHARE))
+            measures[0] = match
+            measures[1] = (match - self.expected) / self.spread
+            measures[2], measures[3] = in_broad_features, in_broadest
+            measures[4], measures[5] = to_subjects, to_families
+            measures[6] = competition
+            measures[7] = 100 * match - np.where(self.own, own_competition, competition)  # its log share
+            measures[8] = to_words.std()
+            yield measures
+
+
+def _log_sum(logs: np.ndarray) -> np.float32:
+    """As SciPy's `logsumexp`, at a tenth of its time."""
+    return logs.max() + np.log(np.exp(logs - logs.max()).sum())
 
 
 @cache

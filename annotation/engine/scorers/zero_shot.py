@@ -1,7 +1,6 @@
 """Probabilities from the match between a photo and a tag's text, with no tagged photo to learn from."""
 
 import numpy as np
-from scipy.special import expit
 
 from annotation.engine.corpus import Photos, Vocabulary
 from annotation.engine.scorers.base import Scorer, State
@@ -15,11 +14,18 @@ def zero_shot_logits(
     embeddings: np.ndarray, vocabulary: Vocabulary, calibration: Calibration | None = None
 ) -> np.ndarray:
     """(N, T) float32 log-odds that each tag fits each photo."""
-    known = vocabulary.text_vectors.any(axis=1)
+    known = vocabulary.has_text
     if not known.any():
         return np.full((len(embeddings), len(vocabulary)), NO_MATCH, np.float32)
     logits = (calibration or shipped()).logits(embeddings, vocabulary)
-    return np.where(known, np.maximum(logits, NO_MATCH + 1), NO_MATCH)
+    np.maximum(logits, NO_MATCH + 1, out=logits)
+    logits[:, ~known] = NO_MATCH
+    return logits
+
+
+def chances(logits: np.ndarray) -> np.ndarray:
+    # SciPy's `expit` takes one value at a time, and there is one for every photo and tag.
+    return (logits > NO_MATCH) / (1 + np.exp(-logits))
 
 
 class ZeroShot(Scorer):
@@ -27,5 +33,4 @@ class ZeroShot(Scorer):
         self.calibration = calibration
 
     def score(self, photos: Photos, library: Photos, vocabulary: Vocabulary, state: State) -> np.ndarray:
-        logits = zero_shot_logits(photos.embeddings, vocabulary, self.calibration)
-        return np.where(logits > NO_MATCH, expit(logits), 0)
+        return chances(zero_shot_logits(photos.embeddings[:], vocabulary, self.calibration))

@@ -43,15 +43,14 @@ class GivenTag:
 
 
 @dataclass(frozen=True)
-class Offered:
-    suggestion: Suggestion
+class Explanation:
     similar_photos: list[Photo]
     goes_with: Tag | None
 
 
 @dataclass(frozen=True)
 class Offers:
-    items: list[Offered]
+    items: list[Suggestion]
     calibrated: bool = True
     message: str = ""  # why there are none
 
@@ -85,7 +84,7 @@ def analysed(suggester: Suggester, photo: Photo) -> Photos:
 
 def offers(actor: Actor, photo: Photo, places: Sequence[int] = ()) -> Offers:
     """Tags that were on screen at `places` stay in theirs, so that quick keys hit what the eye chose."""
-    suggester = Suggester(actor)
+    suggester = Suggester(actor, only_for=photo.pk)
     try:
         photos = suggester.stored([photo.pk])
     except Unavailable as delay:
@@ -102,20 +101,26 @@ def offers(actor: Actor, photo: Photo, places: Sequence[int] = ()) -> Offers:
     if actor.may_tag:
         record_shown(photo, suggester.method, shown)
 
-    return Offers(explained(suggester, photos, _in_places(shown, places)), suggester.scorer.calibrated)
+    return Offers(_in_places(shown, places), suggester.scorer.calibrated)
 
 
-def explained(suggester: Suggester, photos: Photos, shown: Sequence[Suggestion]) -> list[Offered]:
-    columns = suggester.words.columns([suggestion.tag.pk for suggestion in shown])
-    reasons = Learned().explain(photos, columns, suggester.library, suggester.vocabulary) if shown else []
+def why(actor: Actor, photo: Photo, tag: Tag) -> Explanation:
+    suggester = Suggester(actor, only_for=photo.pk)
+    if suggester.words.columns([tag.pk])[0] < 0:
+        return Explanation([], None)
+    return explained(suggester, analysed(suggester, photo), [tag])[0]
+
+
+def explained(suggester: Suggester, photo: Photos, tags: Sequence[Tag]) -> list[Explanation]:
+    columns = suggester.words.columns([tag.pk for tag in tags])
+    reasons = Learned().explain(photo, columns, suggester.library, suggester.vocabulary) if tags else []
     similar = Photo.objects.in_bulk({photo_id for reason in reasons for photo_id in reason.similar_photo_ids})
     return [
-        Offered(
-            suggestion,
+        Explanation(
             [similar[photo_id] for photo_id in reason.similar_photo_ids if photo_id in similar],
             None if reason.goes_with_column is None else suggester.words.tags[reason.goes_with_column],
         )
-        for suggestion, reason in zip(shown, reasons, strict=True)
+        for reason in reasons
     ]
 
 

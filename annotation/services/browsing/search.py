@@ -9,6 +9,7 @@ from operator import and_
 
 import numpy as np
 
+from annotation.engine.selection.expected_f import best_columns
 from annotation.formats.keywords import name_key
 from annotation.models import Photo, Synonym
 from annotation.services.access import Actor
@@ -141,17 +142,19 @@ class Search:
 
     @cached_property
     def _ranking(self) -> list[int]:
-        everything = snapshots.all_photos(self._collection).photos
-        target = probes.text_vector(self.criteria.text) if self.criteria.text else 0
-        if self.criteria.like:
-            if not (row := everything.ids == self.criteria.like).any():
+        looks, (text, like) = snapshots.looks(self._collection), (self.criteria.text, self.criteria.like)
+        ids, vectors = looks.ids, looks.search.vectors
+        target = probes.text_vector(text) if text else np.float32(0)
+        if like:
+            if not (row := ids == like).any():
                 raise NotFound("That photo is not analysed yet, or is not in this collection.")
-            target = target + everything.embeddings[row][0] * (0.2 if self.criteria.text else 1)
-        closeness = everything.embeddings @ target
-        rows = np.arange(len(everything))
-        if self.criteria != Criteria(text=self.criteria.text, like=self.criteria.like):
-            rows = np.flatnonzero(np.isin(everything.ids, self._matching_ids))
-        return everything.ids[rows[np.argsort(-closeness[rows], kind="stable")[:MOST_BY_LOOK]]].tolist()
+            target = target + vectors[row][0] * (0.2 if text else 1)
+        if self.criteria == Criteria(like=like):
+            [rows], [closeness] = looks.search.find(target[None], MOST_BY_LOOK)
+        else:  # A text is far from every photo, so the cells that are closest to it would miss too many.
+            rows = np.flatnonzero(np.isin(ids, self._matching_ids))
+            closeness = vectors.select(rows) @ target
+        return ids[rows[best_columns(closeness, MOST_BY_LOOK)]].tolist()
 
     def _in_order(self, photo_ids: list[int]) -> list[Photo]:
         photos = self._collection.photos.in_bulk(photo_ids)

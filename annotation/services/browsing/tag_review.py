@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from annotation.engine.corpus import Photos
+from annotation.engine.nearest import highest
 from annotation.models import Photo, Tag
 from annotation.services.access import Actor
 from annotation.services.errors import Unavailable
 from annotation.services.learning import snapshots
+from annotation.services.learning.snapshots import Looks
 from annotation.services.learning.suggestions import Suggester
 from annotation.services.vision import image_model
 from annotation.services.work import follow_ups
@@ -30,7 +31,7 @@ def candidates(actor: Actor, tag: Tag, count: int = GRID) -> list[Candidate]:
     collection = actor.collection
     words = snapshots.words(collection)
     [column] = words.columns([tag.pk])
-    if column >= 0 and not words.vocabulary.text_vectors[column].any() and image_model.status().is_ready:
+    if column >= 0 and not words.vocabulary.has_text[column] and image_model.status().is_ready:
         with suppress(Unavailable):  # A word that was taught a moment ago; its examples serve meanwhile.
             follow_ups.EMBED_TAGS.call(collection)
         collection.refresh_from_db()
@@ -38,14 +39,12 @@ def candidates(actor: Actor, tag: Tag, count: int = GRID) -> list[Candidate]:
     suggester = Suggester(actor)
     if suggester.scorer.needs_start_tag:
         suggester = Suggester(actor, "learned")
-    everything = snapshots.all_photos(collection)
-    [column], [scored_column] = everything.words.columns([tag.pk]), suggester.words.columns([tag.pk])
-    if column < 0 or scored_column < 0:
+    [column] = suggester.words.columns([tag.pk])
+    if column < 0:
         return []
     stored = tag.stored_suggestions.order_by("-confidence").values_list("photo_id", flat=True)[:NOMINEES]
-    text_vector = everything.words.vocabulary.text_vectors[column]
-    nominees = suggester.stored(_nominate(everything.photos, column, text_vector, list(stored)))
-    scores = np.array([row[scored_column] for row in suggester.scores(nominees)])
+    nominees = suggester.stored(_nominate(suggester, snapshots.looks(collection), column, list(stored)))
+    scores = np.array([row[column] for row in suggester.scores(nominees)])
     best = np.argsort(-scores, kind="stable")[:count]
     photos = Photo.objects.in_bulk(nominees.ids[best].tolist())
     return [
@@ -55,22 +54,25 @@ def candidates(actor: Actor, tag: Tag, count: int = GRID) -> list[Candidate]:
     ]
 
 
-def _nominate(photos: Photos, column: int, text_vector: np.ndarray, stored_ids: list[int]) -> list[int]:
-    unit = np.zeros(photos.tags.shape[1], np.float32)
+def _nominate(suggester: Suggester, looks: Looks, column: int, stored_ids: list[int]) -> list[int]:
+    library, vectors = suggester.library, looks.search.vectors
+    unit = np.zeros(len(suggester.vocabulary), np.float32)
     unit[column] = 1
-    right, wrong = photos.tags @ unit > 0, photos.rejected @ unit > 0
-    settled = np.append(photos.scopes @ unit > 0, False)[photos.judged]
-    undecided = np.flatnonzero(~(right | wrong | settled))
-    directions = [text_vector]
+    right, wrong = library.tags @ unit > 0, library.rejected @ unit > 0
+    settled = np.append(library.scopes @ unit > 0, False)[library.judged]
+    undecided = np.flatnonzero(~np.isin(looks.ids, library.ids[right | wrong | settled]))
+    if not len(undecided):
+        return []
+
+    def mean(mask: np.ndarray) -> np.ndarray:
+        return library.embeddings[np.flatnonzero(mask)[-1000:]].mean(axis=0)
+
+    directions = [suggester.vocabulary.text_vectors[column]]
     if right.any():
         # Rocchio's direction: toward the examples, away from the rejected and from photos in general.
-        sample = photos.embeddings[:: max(1, len(photos) // 1000)].mean(axis=0)
-        against = (sample + photos.embeddings[wrong][-1000:].mean(axis=0)) / 2 if wrong.any() else sample
-        directions.append(photos.embeddings[right][-1000:].mean(axis=0) - against)
-    closeness = (photos.embeddings @ np.array(directions).T)[undecided]
-    nominated = undecided[np.argsort(-closeness, axis=0)[:NOMINEES].ravel()]
-    return (
-        np.union1d(photos.ids[nominated], np.intersect1d(photos.ids[undecided], stored_ids))
-        .astype(int)
-        .tolist()
-    )
+        sample = vectors[:: max(1, len(vectors) // 1000)].mean(axis=0)
+        directions.append(mean(right) - ((sample + mean(wrong)) / 2 if wrong.any() else sample))
+    closeness = (vectors.select(undecided) @ np.array(directions).T).T
+    nominated = undecided[highest(closeness, min(NOMINEES, len(undecided))).ravel()]
+    stored = np.array(stored_ids, np.int64)
+    return np.union1d(looks.ids[nominated], stored[np.isin(stored, looks.ids[undecided])]).tolist()

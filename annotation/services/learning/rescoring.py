@@ -40,9 +40,7 @@ def _basis(suggester: Suggester) -> str:
     # As of the fit, or the rescoring that comes before a refit would pass for the one after it.
     model = fitted_models.in_use(collection, collection.method)
     verdicts = model.summary["verdicts"] if model else library.tags.nnz + library.rejected.nnz
-    with_vectors = int(
-        (vocabulary.text_vectors.any(axis=1) & vocabulary.suggestible & ~vocabulary.starter).sum()
-    )
+    with_vectors = int((vocabulary.has_text & vocabulary.suggestible & ~vocabulary.starter).sum())
     sizes = [round(math.log(1 + size, GROWTH)) for size in (verdicts, with_vectors)]
     guidance = [(tag.pk, tag.description, tag.never_suggest) for tag in suggester.words.tags if tag.listed]
     choices: list[object] = [collection.method, collection.strategy, collection.automatic_precision]

@@ -4,48 +4,73 @@ A snapshot is never altered, so threads share it freely.
 """
 
 import threading
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
 from django.db.models import Exists, OuterRef, Q
 from scipy import sparse
 
 from annotation.engine.corpus import Photos
-from annotation.models import Collection, Rejection
+from annotation.engine.nearest import Nearest
+from annotation.engine.siglip.store import DIMENSIONS
+from annotation.engine.vector_table import Vectors, VectorTable
+from annotation.models import Collection, Photo, Rejection
 from annotation.models.evidence import Evidence
 from annotation.services.batches import ROWS_A_QUERY, batched
 from annotation.services.learning import photo_arrays
 from annotation.services.learning.words import Words
 from annotation.services.learning.words import load as load_words
+from annotation.services.vision import vectors
 
 COLLECTIONS_IN_MEMORY = 8
 
-_LEARNED_FROM = (
+_LEARNED_FROM = Q(trashed_at=None) & (
     Q(tag_count__gt=0)
     | Q(scope__isnull=False)
     | Q(Exists(Rejection.objects.filter(photo=OuterRef("pk"))))
     | Q(Exists(Evidence.objects.filter(photo=OuterRef("pk"))))
 )
 _BY_TAG = ("tags", "rejected", "search_relevance", "click_relevance")
-# Room to add photos without copying every embedding. Pages that are never written cost no memory.
-_SPARE_ROWS = 20_000
 
 
 @dataclass(frozen=True)
 class Snapshot:
     revision: int
     words: Words
-    photos: Photos
+    photos: Photos  # by ascending id
     scope_ids: list[int]
+
+
+@dataclass(frozen=True)
+class Looks:
+    """The embeddings of every analysed photo outside the trash, by ascending id."""
+
+    revision: int
+    ids: np.ndarray
+    search: Nearest
+
+
+@dataclass
+class _Photos:
+    """What is dropped when photos are deleted, since they leave no row to read."""
+
+    purge_revision: int
+    table: VectorTable = field(default_factory=lambda: VectorTable.packed(DIMENSIONS))
+    library: Snapshot | None = None
+    looks: Looks | None = None
 
 
 class _Memory:
     def __init__(self) -> None:
         self.lock = threading.RLock()
         self.words: Words | None = None
-        self.snapshots: dict[str, Snapshot] = {}
+        self._photos = _Photos(0)
+
+    def photos(self, collection: Collection) -> _Photos:
+        if self._photos.purge_revision < collection.purge_revision:
+            self._photos = _Photos(collection.purge_revision)
+        return self._photos
 
 
 @lru_cache(COLLECTIONS_IN_MEMORY)
@@ -65,38 +90,65 @@ def words(collection: Collection) -> Words:
         return memory.words
 
 
-def library(collection: Collection) -> Snapshot:
-    """The photos that there is something to learn from, at least as new as `collection` is."""
-    return _current(collection, "library", _LEARNED_FROM)
+def library(collection: Collection, apart_from: int | None = None) -> Snapshot:
+    """The photos that there is something to learn from, at least as new as `collection` is.
 
-
-def all_photos(collection: Collection) -> Snapshot:
-    return _current(collection, "all", Q())
-
-
-def _current(collection: Collection, name: str, condition: Q) -> Snapshot:
+    A photo is no evidence for itself, so the one that is about to be scored may be left as it was.
+    """
     memory = _memory(collection.pk)
     with memory.lock:
-        now = words(collection)
-        old = memory.snapshots.get(name)
+        now, kept = words(collection), memory.photos(collection)
+        old = kept.library
         if old and old.revision >= collection.revision and old.words is now:
             return old
-        if old and old.revision < collection.purge_revision:
-            old = None
-        wanted = photo_arrays.analysed(collection.photos.filter(condition, trashed_at=None))
+        changes = collection.photos.filter(_changed_since(old, now) if old else _LEARNED_FROM)
+        changed, is_wanted = np.array(changes.values_list("id", _LEARNED_FROM), np.int64).reshape(-1, 2).T
+        stale = _rows_of(old.photos.ids, changed) if old else changed[:0]
+        wanted = changed[is_wanted > 0].tolist()
+        revision = max(collection.revision, old.revision if old else 0)
+        if old and old.words is now and {*wanted, *old.photos.ids[stale].tolist()} <= {apart_from}:
+            if not (wanted or len(stale)):
+                kept.library = replace(old, revision=revision)
+            return old
+
         scope_ids = list(collection.scopes.order_by("id").values_list("id", flat=True))
-        if old is None:
-            photos = photo_arrays.load(list(wanted.values_list("id", flat=True)), now, scope_ids, _SPARE_ROWS)
-        else:
-            since = _changed_since(old, now)
-            changed = list(collection.photos.filter(since).values_list("id", flat=True))
-            fresh = photo_arrays.load(list(wanted.filter(since).values_list("id", flat=True)), now, scope_ids)
-            photos = _patched(_with_columns(old, now), changed, fresh)
+        photos = photo_arrays.load(wanted, now, scope_ids, kept.table)
+        if old:
+            photos = _patched(_with_columns(old, now), stale, photos)
         scopes_stand = old and old.words is now and old.scope_ids == scope_ids
         scopes = old.photos.scopes if old and scopes_stand else _scopes(collection, scope_ids, now)
-        revision = max(collection.revision, old.revision if old else 0)
-        memory.snapshots[name] = Snapshot(revision, now, replace(photos, scopes=scopes), scope_ids)
-        return memory.snapshots[name]
+        kept.library = Snapshot(revision, now, replace(photos, scopes=scopes), scope_ids)
+        return kept.library
+
+
+def looks(collection: Collection) -> Looks:
+    memory = _memory(collection.pk)
+    with memory.lock:
+        kept = memory.photos(collection)
+        old = kept.looks or Looks(
+            -1, np.zeros(0, np.int64), Nearest(Vectors(kept.table, np.zeros(0, np.int32)))
+        )
+        if old.revision >= collection.revision:
+            return old
+        changed = list(collection.photos.filter(revision__gt=old.revision).values_list("id", flat=True))
+        stale = _rows_of(old.ids, np.array(changed, np.int64))
+        ids, rows = [np.delete(old.ids, stale)], [np.delete(old.search.vectors.rows, stale)]
+        kept.table.reserve(len(changed))
+        for batch in batched(changed):
+            present = photo_arrays.analysed(Photo.objects.filter(pk__in=batch, trashed_at=None))
+            stored = dict(present.values_list("id", "features__embedding"))
+            ids.append(np.array(list(stored), np.int64))
+            rows.append(kept.table.add(list(stored), vectors.from_bytes(stored.values())))
+        order = np.argsort(all_ids := np.concatenate(ids), kind="stable")
+        search = Nearest(Vectors(kept.table, np.concatenate(rows)[order]))
+        kept.looks = Looks(collection.revision, all_ids[order], search)
+        return kept.looks
+
+
+def _rows_of(ascending_ids: np.ndarray, ids: np.ndarray) -> np.ndarray:
+    """Ascending, for those that are there."""
+    rows = np.searchsorted(ascending_ids, ids)
+    return np.sort(rows[rows != np.searchsorted(ascending_ids, ids, "right")])
 
 
 def _changed_since(old: Snapshot, now: Words) -> Q:
@@ -104,7 +156,7 @@ def _changed_since(old: Snapshot, now: Words) -> Q:
     if old.words is now:
         return since
     # A tag that comes back into use brings along what was said against it meanwhile.
-    entered = np.setdiff1d(now.vocabulary.ids, old.words.vocabulary.ids).tolist()
+    entered = now.vocabulary.ids[old.words.columns(now.vocabulary.ids) < 0].tolist()
     mentioned = {
         photo_id
         for batch in batched(entered)
@@ -126,44 +178,22 @@ def _with_columns(old: Snapshot, now: Words) -> Photos:
     ids = old.words.vocabulary.ids
     if np.array_equal(ids, now.vocabulary.ids):
         return old.photos
-    mapping = now.matrix(np.arange(len(ids)), ids, len(ids))
-    return replace(
-        old.photos, **{name: (getattr(old.photos, name) @ mapping).sorted_indices() for name in _BY_TAG}
-    )
+    columns = now.columns(ids).astype(np.int32)
+    staying = np.flatnonzero(columns >= 0)
+
+    def moved(matrix: sparse.csr_array) -> sparse.csr_array:
+        kept = matrix if len(staying) == len(ids) else matrix[:, staying]
+        return sparse.csr_array(
+            (kept.data, columns[staying][kept.indices], kept.indptr), (len(old.photos), len(now))
+        )
+
+    return replace(old.photos, **{name: moved(getattr(old.photos, name)) for name in _BY_TAG})
 
 
-def _patched(old: Photos, changed_ids: list[int], fresh: Photos) -> Photos:
-    """`old` without the changed photos and with the `fresh` ones, which keep their rows if they had any."""
-    stale = np.flatnonzero(np.isin(old.ids, [*changed_ids, *fresh.ids]))
-    if not len(stale) and not len(fresh):
+def _patched(old: Photos, stale: np.ndarray, fresh: Photos) -> Photos:
+    """`old` without its `stale` rows, and with the `fresh` photos in their places by id."""
+    if not (len(stale) or len(fresh)):
         return old
-    _, staying, from_fresh = np.intersect1d(old.ids[stale], fresh.ids, return_indices=True)
-    added = np.setdiff1d(np.arange(len(fresh)), from_fresh)
-    # Rows of `old` followed by `fresh`.
-    order = np.concatenate([np.arange(len(old)), len(old) + added])
-    order[stale[staying]] = len(old) + from_fresh
-    order = np.delete(order, np.delete(stale, staying))
-
-    def joined(name: str) -> Any:
-        parts = [getattr(old, name), getattr(fresh, name)]
-        return (sparse.vstack(parts, format="csr") if sparse.issparse(parts[0]) else np.concatenate(parts))[
-            order
-        ]
-
-    buffer = old.embeddings.base
-    rows_stand = len(staying) == len(stale) and np.array_equal(
-        old.embeddings[stale[staying]], fresh.embeddings[from_fresh]
-    )
-    if buffer is not None and rows_stand and len(order) <= len(buffer):
-        buffer[len(old) : len(order)] = fresh.embeddings[added]  # past what earlier snapshots see
-    else:
-        buffer = np.empty((len(order) + _SPARE_ROWS, old.embeddings.shape[1]), np.float32)
-        for start in range(0, len(order), 4096):
-            rows = order[start : start + 4096]
-            target, is_old = buffer[start : start + len(rows)], rows < len(old)
-            target[is_old] = old.embeddings[rows[is_old]]
-            target[~is_old] = fresh.embeddings[rows[~is_old] - len(old)]
-    small = {
-        field.name: joined(field.name) for field in fields(old) if field.name not in ("embeddings", "scopes")
-    }
-    return Photos(embeddings=buffer[: len(order)], scopes=old.scopes, **small)
+    ids = np.concatenate([old.ids, fresh.ids])
+    rows = np.delete(np.arange(len(ids)), stale)
+    return Photos.joined([old, fresh]).take(rows[np.argsort(ids[rows], kind="stable")])

@@ -35,7 +35,14 @@ class Suggestion:
 class Suggester:
     """One collection's method and strategy, with its library as it is now."""
 
-    def __init__(self, actor: Actor, method: str | None = None, strategy: str | None = None) -> None:
+    def __init__(
+        self,
+        actor: Actor,
+        method: str | None = None,
+        strategy: str | None = None,
+        only_for: int | None = None,
+    ) -> None:
+        """With `only_for`, it serves that photo alone, and is quicker after a click on it."""
         collection = actor.collection
         self.actor = actor
         self.method = method or collection.method
@@ -46,7 +53,7 @@ class Suggester:
             raise Refused(
                 f"There is no strategy “{strategy}”. Choose from {', '.join(selection.STRATEGIES)}."
             )
-        snapshot = snapshots.library(collection)
+        snapshot = snapshots.library(collection, apart_from=only_for)
         self.library, self.words = snapshot.photos, snapshot.words
         self.vocabulary = self.words.vocabulary
         self.fit = fitted_models.current(collection, self.method)
@@ -55,7 +62,7 @@ class Suggester:
         pins = self.words.pins if self.method == collection.method else {}
         self.selector = Selector(
             self.vocabulary,
-            _tuning(self.fit, self.vocabulary.ids.astype(np.int64).tobytes()),
+            _tuning(self.fit, self.vocabulary.ids.tobytes()),
             self._noise(),
             self.scorer.calibrated,
             self.strategy,

@@ -4,49 +4,67 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from scipy import sparse
 
 from annotation.engine.corpus import Vocabulary
 from annotation.engine.siglip.store import DIMENSIONS
+from annotation.engine.vector_table import Vectors, VectorTable
 from annotation.models import Collection, Synonym, Tag, TagVector
 from annotation.models.tags import OWN
 from annotation.services.batches import batched
 from annotation.services.vision import tag_vectors, vectors
 
+# What is kept of each tag, so that a change to one costs no loop over the others.
+_ENTRY = np.dtype(
+    [
+        *((name, np.int64) for name in ("id", "parent", "vector_row")),
+        *((name, bool) for name in ("is_starter", "listed", "is_own", "never_suggest")),
+        *((name, float) for name in ("pinned_threshold", "is_noise")),  # NaN for None
+        *((name, object) for name in ("name", "key", "tag")),
+    ]
+)
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, eq=False)
 class Words:
     """The tags that are in use or may be suggested, in column order."""
 
     revision: int
-    tags: list[Tag]  # Their counts are as of `revision`.
+    with_starter: bool
+    entries: np.ndarray
     vocabulary: Vocabulary
 
     def __len__(self) -> int:
-        return len(self.tags)
+        return len(self.entries)
+
+    @cached_property
+    def tags(self) -> list[Tag]:
+        """Their counts are as of when they were read."""
+        return self.entries["tag"].tolist()
 
     @cached_property
     def pins(self) -> dict[int, float]:
-        thresholds = (tag.pinned_threshold for tag in self.tags)
-        return {column: threshold for column, threshold in enumerate(thresholds) if threshold is not None}
+        thresholds = self.entries["pinned_threshold"]
+        return {
+            column: float(thresholds[column]) for column in np.flatnonzero(~np.isnan(thresholds)).tolist()
+        }
 
     @cached_property
     def noise_overrides(self) -> dict[int, bool]:
-        return {column: tag.is_noise for column, tag in enumerate(self.tags) if tag.is_noise is not None}
+        is_noise = self.entries["is_noise"]
+        return {column: bool(is_noise[column]) for column in np.flatnonzero(~np.isnan(is_noise)).tolist()}
 
     def columns(self, tag_ids: np.ndarray | list[int]) -> np.ndarray:
         """The column of each id, or -1 for a tag that is not here."""
-        ids = self.vocabulary.ids
-        if not len(ids):
-            return np.full(len(tag_ids), -1)
-        found = np.searchsorted(ids, tag_ids).clip(max=len(ids) - 1)
-        return np.where(ids[found] == tag_ids, found, -1)
+        return _columns(self.vocabulary.ids, tag_ids)
 
     def matrix(
         self, rows: np.ndarray, tag_ids: np.ndarray, height: int, values: np.ndarray | None = None
     ) -> sparse.csr_array:
         """(height, T) with `values`, or ones, at the given places."""
+        if not len(tag_ids):
+            return sparse.csr_array((height, len(self)), dtype=np.float32)
         columns = self.columns(tag_ids)
         known = columns >= 0
         data = np.ones(known.sum(), np.float32) if values is None else values[known].astype(np.float32)
@@ -61,59 +79,80 @@ def load(collection: Collection, earlier: Words | None = None) -> Words:
     """Reads only the tags that changed since `earlier`."""
     with_starter = collection.uses_starter_words and not collection.closed_vocabulary
     wanted = collection.tags.filter(OWN | Q(is_starter=True) if with_starter else OWN)
-    revisions = dict(wanted.order_by("id").values_list("id", "revision"))
-    known = {
-        tag.pk: (tag, vector)
-        for tag, vector in (
-            zip(earlier.tags, earlier.vocabulary.text_vectors, strict=True) if earlier else ()
-        )
-        if revisions.get(tag.pk) == tag.revision
-    }
-    for batch in batched(revisions.keys() - known.keys()):
-        stored = {row.pk: row for row in TagVector.objects.filter(pk__in=batch)}
-        known |= {tag.pk: (tag, _vector(tag, stored.get(tag.pk))) for tag in Tag.objects.filter(pk__in=batch)}
+    if earlier and earlier.with_starter == with_starter:
+        table = Vectors.of(earlier.vocabulary.text_vectors).table
+        changed = list(collection.tags.filter(revision__gt=earlier.revision).values_list("id", flat=True))
+        kept = earlier.entries[~np.isin(earlier.entries["id"], changed)]
+        entries = np.concatenate([kept, _entries(wanted, changed, table)])
+    else:
+        table, entries = VectorTable.packed(DIMENSIONS), np.empty(0, _ENTRY)
+    if len(entries) != wanted.count():  # A deleted tag leaves no row to show that it changed.
+        ids = list(wanted.values_list("id", flat=True))
+        table.reserve(len(ids))
+        missing = np.setdiff1d(ids, entries["id"]).tolist()
+        entries = np.concatenate([entries[np.isin(entries["id"], ids)], _entries(wanted, missing, table)])
 
-    tags = [known[tag_id][0] for tag_id in revisions if tag_id in known]
-    column_of = {tag.pk: column for column, tag in enumerate(tags)}
-    displaced = _displaced(collection, tags)
-    vocabulary = Vocabulary(
-        ids=np.array(list(column_of), np.int64),
-        names=[tag.name for tag in tags],
-        text_vectors=np.array([known[tag.pk][1] for tag in tags], np.float32).reshape(-1, DIMENSIONS),
-        parents=np.array([column_of.get(tag.parent_id or 0, -1) for tag in tags], np.int64),
-        suggestible=np.array(
-            [
-                not tag.never_suggest
-                and tag.pk not in displaced
-                and (tag.listed or not collection.closed_vocabulary)
-                for tag in tags
-            ],
-            bool,
-        ),
-        starter=np.array([tag.is_starter and not tag.listed for tag in tags], bool),
+    entries = entries[np.argsort(entries["id"], kind="stable")]
+    ids = entries["id"].copy()
+    allowed = (
+        entries["listed"] if collection.closed_vocabulary else ~np.isin(ids, _displaced(collection, entries))
     )
-    return Words(collection.vocabulary_revision, tags, vocabulary)
+    vocabulary = Vocabulary(
+        ids=ids,
+        names=entries["name"].tolist(),
+        text_vectors=Vectors(table, entries["vector_row"].copy()),
+        parents=_columns(ids, entries["parent"]),
+        suggestible=allowed & ~entries["never_suggest"],
+        starter=entries["is_starter"] & ~entries["listed"],
+    )
+    return Words(collection.vocabulary_revision, with_starter, entries, vocabulary)
 
 
-def _vector(tag: Tag, stored: TagVector | None) -> np.ndarray:
+def _entries(wanted: QuerySet[Tag], tag_ids: list[int], table: VectorTable) -> np.ndarray:
+    entries = []
+    for batch in batched(tag_ids):
+        tags = list(wanted.filter(pk__in=batch))
+        stored = {
+            pk: row
+            for pk, *row in TagVector.objects.filter(pk__in=batch).values_list("pk", "made_from", "vector")
+        }
+        texts = np.array([_vector(tag, *stored.get(tag.pk, ("", b""))) for tag in tags]).reshape(
+            -1, DIMENSIONS
+        )
+        for tag, row in zip(tags, table.add([tag.pk for tag in tags], texts).tolist(), strict=True):
+            flags = (tag.is_starter, tag.listed, tag.is_own, tag.never_suggest)
+            overrides = (tag.pinned_threshold, tag.is_noise)
+            entries.append((tag.pk, tag.parent_id or 0, row, *flags, *overrides, tag.name, tag.key, tag))
+    return np.array(entries, _ENTRY)
+
+
+def _vector(tag: Tag, made_from: str, stored: bytes) -> np.ndarray:
     if (vector := tag_vectors.shipped(tag.key, tag.description)) is not None:
         return vector
-    if stored and stored.made_from == tag_vectors.recipe(tag.name, tag.description):
-        return vectors.from_bytes([stored.vector])[0]
+    if made_from == tag_vectors.recipe(tag.name, tag.description):
+        return vectors.from_bytes([stored])[0]
     return np.zeros(DIMENSIONS, np.float32)
 
 
-def _displaced(collection: Collection, tags: list[Tag]) -> set[int]:
+def _columns(ids: np.ndarray, tag_ids: np.ndarray | list[int]) -> np.ndarray:
+    if not len(ids):
+        return np.full(len(tag_ids), -1)
+    found = np.searchsorted(ids, tag_ids).clip(max=len(ids) - 1)
+    return np.where(ids[found] == tag_ids, found, -1)
+
+
+def _displaced(collection: Collection, entries: np.ndarray) -> list[int]:
     """The starter words for which the collection has a word of its own."""
-    starter = [tag for tag in tags if not tag.is_own]
-    if not starter:
-        return set()
+    is_own = entries["is_own"]
+    if is_own.all():
+        return []
     synonyms = list(
         Synonym.objects.filter(tag__collection=collection).values_list("tag_id", "key", "is_starter")
     )
-    own = {tag.key for tag in tags if tag.is_own} | {key for _, key, is_starter in synonyms if not is_starter}
-    names = [(tag.pk, tag.key) for tag in starter] + [
-        (tag_id, key) for tag_id, key, is_starter in synonyms if is_starter
+    own = {*entries["key"][is_own].tolist(), *(key for _, key, is_starter in synonyms if not is_starter)}
+    starter = dict(zip(entries["id"][~is_own].tolist(), entries["key"][~is_own].tolist(), strict=True))
+    names = [
+        *starter.items(),
+        *((pk, key) for pk, key, is_starter in synonyms if is_starter and pk in starter),
     ]
-    taken = {tag_id for tag_id, key in names if not own.isdisjoint((key, f"{key}s", f"{key}es"))}
-    return taken & {tag.pk for tag in starter}
+    return [tag_id for tag_id, key in names if not own.isdisjoint((key, f"{key}s", f"{key}es"))]

@@ -1,9 +1,6 @@
 """Made-up photos whose vectors are spread as the image model's are, so that no model is needed."""
 
-from dataclasses import fields, replace
-
 import numpy as np
-from scipy import sparse
 
 from annotation.engine import starter
 from annotation.engine.corpus import Photos, Vocabulary, tag_matrix
@@ -17,7 +14,6 @@ SCENES = {
     "kitchen": ["food", "plate"],
 }
 NAMES = [*(name for names in SCENES.values() for name in names), "Rex", "holiday", "nikon", "owl"]
-BY_ROW = [field.name for field in fields(Photos) if field.name != "scopes"]
 
 
 def _unit(vectors):
@@ -62,12 +58,7 @@ def photos(look, count, tags=(), seed=0, rejected=(), spread=0.35, **known):
 
 
 def joined(*parts):
-    """One library of all the parts, with the first one's scopes."""
-
-    def stacked(values):
-        return sparse.vstack(values, format="csr") if sparse.issparse(values[0]) else np.concatenate(values)
-
-    return replace(parts[0], **{name: stacked([getattr(part, name) for part in parts]) for name in BY_ROW})
+    return Photos.joined(parts)
 
 
 def library(each=30):

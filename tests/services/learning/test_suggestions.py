@@ -95,18 +95,19 @@ def test_a_person_can_mark_a_tag_as_noise_or_never_to_be_suggested(owner, coast)
 
 def test_what_was_shown_accepted_and_rejected_is_recorded_with_reasons_given(owner, coast):
     first, second, *rest = photo_review.offers(owner, coast).items
-    assert {tags for photo in first.similar_photos for tags in tags_of(photo)} == {"beach", "sea"}
-    decisions.accept(owner, [coast.pk], [first.suggestion.tag.pk])
-    decisions.reject(owner, [coast.pk], [second.suggestion.tag.pk])
+    similar = photo_review.why(owner, coast, first.tag).similar_photos
+    assert {tags for photo in similar for tags in tags_of(photo)} == {"beach", "sea"}
+    decisions.accept(owner, [coast.pk], [first.tag.pk])
+    decisions.reject(owner, [coast.pk], [second.tag.pk])
     outcomes = list(Offer.objects.order_by("rank").values_list("outcome", flat=True))
     assert outcomes == ["accepted", "rejected"] + ["shown"] * len(rest)
 
 
 def test_suggestions_keep_their_keys_when_one_is_accepted(owner, coast):
     give(owner, [make_photo(owner)], *"abcdefgh")
-    places = [item.suggestion.tag.pk for item in photo_review.offers(owner, coast).items]
+    places = [item.tag.pk for item in photo_review.offers(owner, coast).items]
     decisions.accept(owner, [coast.pk], places[:1])
-    after = [item.suggestion.tag.pk for item in photo_review.offers(owner, coast, places).items]
+    after = [item.tag.pk for item in photo_review.offers(owner, coast, places).items]
     assert after[1] == places[1]
     assert places[0] not in after
 
@@ -201,6 +202,6 @@ def test_photos_stay_rejected_for_a_tag_that_left_its_last_photo_and_came_back(o
     wrong, right, undecided = scene(owner, "pet", 3)
     [rex] = give(owner, [wrong], "Rex")
     decisions.remove(owner, [wrong.pk], [rex.pk])
-    snapshots.all_photos(owner.collection)
+    snapshots.looks(owner.collection)
     give(owner, [right], "Rex")
     assert [candidate.photo for candidate in tag_review.candidates(owner, rex)] == [undecided]

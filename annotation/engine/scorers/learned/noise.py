@@ -11,6 +11,7 @@ from annotation.engine.corpus import Photos, Vocabulary
 from annotation.engine.scorers.base import State
 from annotation.engine.scorers.learned.ridge import Ridge
 from annotation.engine.shoots import folds_of
+from annotation.engine.vector_table import Vectors
 
 # A tag is measured once this many shoots have it, and as many described shoots lack it.
 FEWEST_SHOOTS = 20
@@ -34,7 +35,9 @@ def measure_tags(library: Photos, vocabulary: Vocabulary, ridge: Ridge, shoots: 
     values = np.zeros(len(vocabulary), np.float32)
     for columns in np.split(measured, range(_TAGS_AT_ONCE, len(measured), _TAGS_AT_ONCE)):
         tags, texts = library.tags[:, columns], vocabulary.text_vectors[columns]
-        by_look = _from_pixels(library.embeddings, tags, examples[:, columns], texts, ridge, folds, described)
+        by_look = _from_pixels(
+            Vectors.of(library.embeddings), tags, examples[:, columns], texts, ridge, folds, described
+        )
         values[columns] = np.max([by_look, *(_from_context(tags, *pairs) for pairs in pairings)], axis=0)
 
     # The benefit of the doubt: one standard error, as it is for a tag given by chance.
@@ -56,7 +59,7 @@ def _one_a_shoot(tags: sparse.csr_array, shoots: np.ndarray) -> sparse.csr_array
 
 
 def _from_pixels(
-    embeddings: np.ndarray,
+    embeddings: Vectors,
     tags: sparse.csr_array,
     examples: sparse.csr_array,
     texts: np.ndarray,
@@ -67,7 +70,7 @@ def _from_pixels(
     """The better of two rankings of held-out shoots: by a linear model of the rest, and by the tag's text."""
     masks = [sparse.diags_array(folds == fold, dtype=np.float32) for fold in range(_FOLDS)]
     by_fold = [(mask @ examples).T.tocsr() for mask in masks]
-    sums = [part @ embeddings - np.outer(part.sum(axis=1), ridge.mean) for part in by_fold]
+    sums = [embeddings.sums(part) - np.outer(part.sum(axis=1), ridge.mean) for part in by_fold]
     wins = np.zeros((2, len(texts)))
     random = np.random.default_rng(0)
     for fold, held_out in enumerate(by_fold):

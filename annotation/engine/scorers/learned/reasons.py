@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from annotation.engine.corpus import Photos
+from annotation.engine.scorers.learned.verdicts import Verdicts, only
 
 SHOWN_PHOTOS = 3
 # A photo is only called similar if it is among this many closest, and at least this alike.
@@ -21,13 +22,16 @@ class Reason:
 
 
 def reasons_for(photo: Photos, columns: np.ndarray, library: Photos) -> list[Reason]:
-    columns = np.asarray(columns, int)
-    others = library.ids != photo.ids[0]
-    cosines = library.embeddings @ photo.embeddings[0]
-    alike = np.flatnonzero(others & (cosines >= LEAST_COSINE))
-    closest = alike[np.argsort(-cosines[alike])[:CLOSEST]]
+    if not len(library):
+        return [Reason([], None) for _ in columns]
+    columns, verdicts = np.asarray(columns, int), Verdicts.of(library)
+    found = [search.find(photo.embeddings[:1], CLOSEST + 1) for search in verdicts.searches]
+    rows = np.concatenate([kind[places[0]] for kind, (places, _) in zip(verdicts.kinds, found, strict=True)])
+    cosines = np.concatenate([cosines[0] for _, cosines in found])
+    alike = np.flatnonzero((library.ids[rows] != photo.ids[0]) & (cosines >= LEAST_COSINE))
+    closest = rows[alike[np.argsort(-cosines[alike])[:CLOSEST]]]
     carried = library.tags[closest][:, columns].toarray().T > 0
-    companions = _companions(photo.tags.indices, columns, library, np.flatnonzero(others))
+    companions = _companions(photo.tags.indices, columns, verdicts, library.ids != photo.ids[0])
     return [
         Reason(library.ids[closest[carriers]][:SHOWN_PHOTOS].tolist(), companion)
         for carriers, companion in zip(carried, companions, strict=True)
@@ -35,16 +39,15 @@ def reasons_for(photo: Photos, columns: np.ndarray, library: Photos) -> list[Rea
 
 
 def _companions(
-    starts: np.ndarray, columns: np.ndarray, library: Photos, rows: np.ndarray
+    starts: np.ndarray, columns: np.ndarray, verdicts: Verdicts, others: np.ndarray
 ) -> list[int | None]:
     """For each column, the start tag that makes it likeliest, if one makes it clearly likelier than usual."""
-    if not (len(starts) and len(rows)):
+    if not (len(starts) and others.any()):
         return [None] * len(columns)
-    with_start, with_tag = library.tags[:, starts][rows], library.tags[:, columns][rows]
-    both = (with_start.T @ with_tag).toarray()
-    chances = both / np.maximum(with_start.sum(axis=0), 1)[:, None]
-    telling = (
-        (both >= 2) & (chances >= 1.25 * with_tag.sum(axis=0) / len(rows)) & (starts[:, None] != columns)
-    )
+    with_start, with_tag = (only(verdicts.carriers[chosen], others) for chosen in (starts, columns))
+    both = (with_start @ with_tag.T).toarray()
+    chances = both / np.maximum(with_start.sum(axis=1), 1)[:, None]
+    usual = with_tag.sum(axis=1) / others.sum()
+    telling = (both >= 2) & (chances >= 1.25 * usual) & (starts[:, None] != columns)
     best = (chances * telling).argmax(axis=0)
     return [int(starts[row]) if found else None for row, found in zip(best, telling.any(axis=0), strict=True)]

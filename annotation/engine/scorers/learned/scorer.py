@@ -1,5 +1,6 @@
 """The `learned` method: one calibrated probability a tag, from the text match and all that people tagged."""
 
+from dataclasses import replace
 from math import exp
 
 import numpy as np
@@ -14,10 +15,11 @@ from annotation.engine.scorers.learned.ridge import Moments, Ridge
 from annotation.engine.scorers.learned.shortlist import Shortlist, batches
 from annotation.engine.scorers.learned.signals import signals_of, stacked
 from annotation.engine.scorers.learned.trials import last_layer
-from annotation.engine.scorers.learned.verdicts import described_photos
+from annotation.engine.scorers.learned.verdicts import Verdicts, described_photos
 from annotation.engine.scorers.learned.weights import SHARPNESS
-from annotation.engine.scorers.zero_shot import NO_MATCH, ZeroShot, zero_shot_logits
+from annotation.engine.scorers.zero_shot import ZeroShot, zero_shot_logits
 from annotation.engine.shoots import shoots_of
+from annotation.engine.vector_table import Vectors
 
 # With this many photos described in the library's own words, an unused starter word's chance is halved.
 STARTER_HALF_LIFE = 25
@@ -29,6 +31,7 @@ LOOK_ALIKE = 0.87
 
 class Learned(Scorer):
     def fit(self, library: Photos, vocabulary: Vocabulary) -> State:
+        library = replace(library, embeddings=Vectors.of(library.embeddings))  # The folds share one table.
         network, shoots = shipped_network(), shoots_of(library)
         moments = Moments.of(library, np.flatnonzero(described_photos(library)))
         ridge = moments.solve()
@@ -46,12 +49,16 @@ class Learned(Scorer):
             ridge = Ridge(state["photo_ids"], state["mean"], state["inverse"])
         else:
             ridge = Ridge.unfitted(photos.embeddings.shape[1])
-        described = described_photos(library)
-        in_own_words = int(np.sum(described & (library.tags @ ~vocabulary.starter > 0)))
-        scores = zero_shot_logits(photos.embeddings, vocabulary)  # overwritten, batch by batch
-        for rows in batches(len(photos), library, vocabulary):
-            tags = Shortlist(photos.take(rows), scores[rows], library, described, vocabulary, ridge)
-            scores[rows] = np.where(tags.unused, _of_starter_words(tags, in_own_words), _learned(tags, state))
+        own_words = (~vocabulary.starter).astype(np.float32)
+        in_own_words = np.sum(Verdicts.of(library).described & (library.tags @ own_words > 0))
+        scores = np.empty((len(photos), len(vocabulary)), np.float32)
+        for rows in batches(len(photos)):
+            batch = photos.take(rows)
+            tags = Shortlist(
+                batch, zero_shot_logits(batch.embeddings[:], vocabulary), library, vocabulary, ridge
+            )
+            scores[rows] = _learned(tags, state)
+            np.multiply(tags.text_chances, _standing(tags, in_own_words), out=scores[rows], where=tags.unused)
         return scores
 
     def predictability(self, state: State) -> tuple[np.ndarray, np.ndarray]:
@@ -83,20 +90,19 @@ def _learned(tags: Shortlist, state: State) -> np.ndarray:
     listed = np.minimum(listed, 1 - _refused_nearby(tags))
 
     cut = tags.listed(tags.promise).min(axis=1, keepdims=True)
-    scores = tags.promise / (cut + 1e-30) * listed.min(axis=1, keepdims=True)
+    scores = tags.promise * (listed.min(axis=1, keepdims=True) / (cut + 1e-30))
     np.put_along_axis(scores, tags.columns, listed, axis=1)
     return scores
 
 
 def _refused_nearby(tags: Shortlist) -> np.ndarray:
     """(B, C) the rejections' share of the verdicts on look-alikes. No other evidence may outvote them."""
-    kernel = tags.weights.alike["near"]
-    doubt = exp(SHARPNESS["near"] * (LOOK_ALIKE - 1))
-    return tags.pick(tags.verdicts.refused @ kernel / (tags.verdicts.heard(kernel) + doubt)).clip(max=1)
+    near, doubt = tags.alike["near"], exp(SHARPNESS["near"] * (LOOK_ALIKE - 1))
+    return (near.refused / (near.either + doubt)).clip(max=1)
 
 
-def _of_starter_words(tags: Shortlist, in_own_words: int) -> np.ndarray:
-    """(B, T) zero-shot, giving way to the library's own words on photos of a kind that it has described."""
+def _standing(tags: Shortlist, in_own_words: int) -> np.ndarray:
+    """(B, 1) of unused starter words, which give way on photos of a kind that the library has described."""
     faded = 1 - 1 / (1 + (in_own_words / STARTER_HALF_LIFE) ** 2)
     familiar = expit((tags.weights.closeness.max(axis=1, keepdims=True) - FAMILIAR) / 0.025)
-    return np.where(tags.text > NO_MATCH, expit(tags.text), 0) * (1 - faded * familiar)
+    return (1 - faded * familiar).astype(np.float32)

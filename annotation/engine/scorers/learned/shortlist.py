@@ -4,52 +4,63 @@ A tally gives each library photo a weight, and gives a tag the weights of the ph
 """
 
 import numpy as np
-from scipy.special import expit
+from scipy import sparse
 
 from annotation.engine.corpus import Photos, Vocabulary
+from annotation.engine.nearest import highest
+from annotation.engine.scorers.learned.company import Company
 from annotation.engine.scorers.learned.ridge import Ridge
-from annotation.engine.scorers.learned.verdicts import Verdicts
+from annotation.engine.scorers.learned.verdicts import Tally, Verdicts
 from annotation.engine.scorers.learned.weights import Weights, totals
+from annotation.engine.scorers.zero_shot import chances
 
 LENGTH = 64
-_CELLS_AT_ONCE = 1_500_000
+_PHOTOS_AT_ONCE = 64
 
 
-def batches(count: int, library: Photos, vocabulary: Vocabulary) -> list[slice]:
-    """Runs of photos short enough that arrays of library size by run length stay small."""
-    step = int(np.clip(_CELLS_AT_ONCE // (len(library) + len(vocabulary)), 1, 64))
-    return [slice(start, start + step) for start in range(0, count, step)]
+def batches(count: int) -> list[slice]:
+    """Runs of photos short enough that arrays of vocabulary size by run length stay small."""
+    return [slice(start, start + _PHOTOS_AT_ONCE) for start in range(0, count, _PHOTOS_AT_ONCE)]
 
 
 class Shortlist:
     def __init__(
-        self,
-        photos: Photos,
-        text: np.ndarray,
-        library: Photos,
-        described: np.ndarray,
-        vocabulary: Vocabulary,
-        ridge: Ridge,
+        self, photos: Photos, text: np.ndarray, library: Photos, vocabulary: Vocabulary, ridge: Ridge
     ) -> None:
         self.photos, self.library, self.vocabulary, self.ridge = photos, library, vocabulary, ridge
-        self.weights = Weights(photos, library, described, ridge)
+        self.verdicts = verdicts = Verdicts.of(library)
+        self.weights = weights = Weights(photos, library)
+        self.company = Company(photos, verdicts, weights)
         self.text = text  # (B, T) zero-shot logits
-
-        said = [matrix for matrix in (library.tags, library.rejected, library.evidence) if matrix.nnz]
-        mentions = np.sum([matrix.T @ self.weights.present for matrix in said], axis=0)
-        # (B, T) starter words of which nobody has said anything
-        self.unused = np.broadcast_to(vocabulary.starter & (mentions.T == 0), self.text.shape)
+        self.text_chances = chances(text)
+        self.unused = self._unused()  # (B, T) starter words of which nobody has said anything
         self.promise = self._promise()  # (B, T) a rough score
-
-        length = min(LENGTH, len(vocabulary))
-        self.columns = np.argpartition(-self.promise, length - 1, axis=1)[:, :length]  # (B, C)
+        self.columns = highest(self.promise, min(LENGTH, len(vocabulary)))  # (B, C)
         # The K columns on any photo's list, and where each photo's own are among them.
         self.wanted, self.places = np.unique(self.columns, return_inverse=True)
-        self.verdicts = Verdicts(library, described, self.wanted)
-        self.examples, self.heard = self.tally(self.weights.present)
-        self.refusals = self.pick(self.verdicts.refused @ self.weights.present)
-        self.hints = self.pick(self.verdicts.hinted @ self.weights.present)
-        self.experience = self.examples + self.refusals + self.hints + self.heard / 10
+        self.carriers = verdicts.carriers[self.wanted]  # (K, N)
+        self.in_scopes = library.scopes[:, self.wanted].T.toarray()[self.places]  # (B, C, S)
+        self.texts = vocabulary.text_vectors[self.wanted]  # (K, D)
+
+        self._numbers = numbers = np.full(text.shape, self.columns.size, np.int32)
+        np.put_along_axis(
+            numbers, self.columns, np.arange(self.columns.size).reshape(len(photos), -1), axis=1
+        )
+        self._in_look, self._in_time, in_own = (
+            circle.tallier(numbers, self.columns.size, self.in_scopes)
+            for circle in (weights.look, weights.time, weights.own)
+        )
+        self._own = in_own(weights.is_own)
+        self.own = Tally(*self._own)  # what the photo's own row adds to sums over the library
+        is_kind = (weights.own.described, ~weights.own.described)
+        self._by_kind = [
+            (self._listed(tally, self.columns) - self._own * own).clip(0)
+            for tally, own in zip(verdicts.by_kind, is_kind, strict=True)
+        ]
+        self.in_descriptions = Tally(*self._by_kind[0])
+        self.overall = everyone = Tally(*np.add(*self._by_kind))
+        self.experience = everyone.yes + everyone.refused + everyone.hinted + everyone.either / 10
+        self.alike = {name: self._alike(name) for name in weights.alike}
 
     def listed(self, values: np.ndarray) -> np.ndarray:
         """(B, T) values to (B, C)."""
@@ -59,24 +70,79 @@ class Shortlist:
         """(K, B) values to (B, C)."""
         return np.take_along_axis(values.T, self.places, axis=1)
 
-    def given(self, weights: np.ndarray) -> np.ndarray:
-        """(B, C) the weight of the photos that carry each tag."""
-        return self.pick(self.verdicts.given @ weights)
+    def marks(self, matrix: sparse.csr_array) -> np.ndarray:
+        """A (B·n, T) matrix, of n rows for each photo, to (B, n, C)."""
+        (count, length), entries = self.columns.shape, matrix.tocoo()
+        numbers = self._numbers[entries.row // (matrix.shape[0] // count), entries.col]
+        is_listed = numbers < self.columns.size
+        marks = np.zeros((matrix.shape[0], length), np.float32)
+        marks[entries.row[is_listed], numbers[is_listed] % length] = 1
+        return marks.reshape(count, -1, length)
 
-    def tally(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The weight of the photos that say yes, and of those that say either yes or no."""
-        return self.given(weights), self.pick(self.verdicts.heard(weights))
+    def in_look(self, weights: np.ndarray) -> Tally:
+        return Tally(*self._in_look(weights))
+
+    def in_time(self, weights: np.ndarray) -> Tally:
+        return Tally(*self._in_time(weights))
+
+    def in_group(self, field: str) -> Tally:
+        """Among the photos that share the value of that field of `Photos`."""
+        fields = np.zeros_like(self._own)
+        for rows, _, tally in self._groups(field):
+            fields[:, rows] = self._listed(tally, self.columns[rows])
+        return Tally(*(fields - self._own * self._is_in_group(field)).clip(0))
+
+    def _alike(self, name: str) -> Tally:
+        far = self.weights.far[name]
+        rest = self._by_kind[0] * far[:, :1] + self._by_kind[1] * far[:, 1:]
+        return Tally(*self._in_look(self.weights.above_far[name]) + rest)
+
+    def _groups(self, field: str) -> list[tuple[np.ndarray, int, Tally]]:
+        ours, theirs = getattr(self.photos, field), getattr(self.library, field)
+        return [
+            (np.flatnonzero(ours == value), *self.verdicts.group(field, theirs, value))
+            for value in np.unique(ours[ours >= 0]).tolist()
+        ]
+
+    def _is_in_group(self, field: str) -> np.ndarray:
+        """(B, 1) ones where the photo's own row is in its group."""
+        ours = getattr(self.photos, field)[:, None]
+        return (
+            self.weights.is_own * (getattr(self.library, field)[self.weights.own.rows] == ours) * (ours >= 0)
+        )
+
+    @staticmethod
+    def _listed(tally: Tally, columns: np.ndarray) -> np.ndarray:
+        return np.array([field[columns] for field in tally])
+
+    def _unused(self) -> np.ndarray:
+        mentions, starter = self.verdicts.mentions, self.vocabulary.starter
+        unused = np.tile(starter & (mentions == 0), (len(self.photos), 1))
+        if (
+            len(rare := np.flatnonzero(starter & (mentions > 0) & (mentions <= 3)))
+            and self.weights.is_own.any()
+        ):
+            said = (self.verdicts.given, self.verdicts.refused, self.verdicts.hinted)
+            own = sum(matrix[self.weights.own.rows[:, 0]][:, rare].toarray() > 0 for matrix in said)
+            unused[:, rare] = own * self.weights.is_own == mentions[rare]
+        return unused
 
     def _promise(self) -> np.ndarray:
-        weights = self.weights
+        weights, look = self.weights, self.weights.look
         # One vote is among described photos alone, so that no review of a tag crowds the others out.
-        broad, near = weights.alike["broad"] * weights.described, weights.alike["near"]
+        broad, near = weights.alike["broad"] * look.described, weights.alike["near"]
         near = near / (totals(near) + 1e-9)
-        votes = weights.linear / 2 + weights.company + near + broad / (totals(broad) + 1e-9)
-        for kernel in (weights.times["minutes"], weights.times["hours"], weights.groups["folder"]):
-            votes += kernel / (totals(kernel) + 1)
-        shares = self.library.tags.T @ votes
-        if self.library.evidence.nnz:
-            shares += self.library.evidence.T @ near
-        promise = shares.T.clip(0) + 0.2 * expit(self.text)
-        return np.where(self.unused | ~self.vocabulary.suggestible, 1e-6 * promise, promise)
+        promise = 0.2 * self.text_chances + self.company.votes
+        promise += look.votes(near + broad / (totals(broad) + 1e-9), look.given)
+        promise += look.votes(near, look.hinted)
+        in_time = sum(kernel / (totals(kernel) + 1) for kernel in weights.times.values())
+        promise += weights.time.votes(in_time, weights.time.given)
+        own_share = self._is_in_group("folders")
+        for rows, size, tally in self._groups("folders"):
+            share = 1 / (size + 1 - own_share[rows])
+            promise[rows] += tally.yes * share
+            own_share[rows] *= share
+        if own_share.any():
+            promise -= weights.own.votes(own_share, weights.own.given)
+        promise[self.unused | ~self.vocabulary.suggestible] *= 1e-6
+        return promise.clip(0, out=promise)

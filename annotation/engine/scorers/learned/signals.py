@@ -4,13 +4,16 @@ A name also tells the network's trainer which way a signal may push. Train it ag
 """
 
 from collections.abc import Iterator
+from itertools import chain
 from math import exp
 
 import numpy as np
 from scipy import sparse
 
+from annotation.engine.scorers.learned.linear import Linear
 from annotation.engine.scorers.learned.shortlist import Shortlist
 from annotation.engine.scorers.learned.weights import SHARPNESS, totals
+from annotation.engine.vector_table import Vectors
 
 EXEMPLARS = 24
 _TINY = 1e-30
@@ -18,9 +21,18 @@ _TINY = 1e-30
 Named = Iterator[tuple[str, np.ndarray]]
 
 
-def signals_of(shortlist: Shortlist) -> dict[str, np.ndarray]:
-    groups = (_amounts, _models, _votes, _company, _context, _words, _exemplars)
-    return {name: values for group in groups for name, values in group(shortlist)}
+def signals_of(tags: Shortlist) -> dict[str, np.ndarray]:
+    linear = Linear(tags)
+    by_models = (_amounts(tags, linear), _models(tags, linear))
+    groups = (
+        *by_models,
+        _votes(tags),
+        _company(tags),
+        _context(tags),
+        _words(tags, linear),
+        _exemplars(tags),
+    )
+    return dict(chain(*groups))
 
 
 def stacked(signals: dict[str, np.ndarray]) -> np.ndarray:
@@ -28,122 +40,120 @@ def stacked(signals: dict[str, np.ndarray]) -> np.ndarray:
     return np.stack(np.broadcast_arrays(*signals.values()), axis=-1, dtype=np.float32)
 
 
-def _amounts(tags: Shortlist) -> Named:
+def _amounts(tags: Shortlist, linear: Linear) -> Named:
     """How much is known, of the tag and of the library. These tell the combiner what to trust."""
-    weights, library = tags.weights, tags.library
-    described, in_descriptions = totals(weights.described)[:, None], tags.given(weights.described)
-    yield "examples", np.log1p(tags.examples)
-    yield "has examples", tags.examples > 0
-    yield "examples described", in_descriptions / (tags.examples + _TINY)
-    yield "examples fitted", tags.given(weights.fitted) / (tags.examples + _TINY)
-    yield "base rate", np.log((in_descriptions + 0.5) / (described + 1))
-    yield "rejections", np.log1p(tags.refusals)
-    yield "hints", np.log1p(tags.hints)
-    yield "judged on it", tags.pick(tags.verdicts.judged(weights.present)) / (tags.heard + 1)
+    weights, library, everyone = tags.weights, tags.library, tags.overall
+    is_described, own_rows = tags.verdicts.described, weights.own.rows
+
+    def in_descriptions(values: np.ndarray) -> np.ndarray:
+        return values.sum(where=is_described) - values[own_rows] * weights.is_own * weights.own.described
+
+    described = len(tags.verdicts.kinds[0]) - weights.is_own * weights.own.described
+    judged = np.bincount(library.judged + 1, minlength=library.scopes.shape[0] + 1)[1:].astype(np.float32)
+    judged = judged - (library.judged[own_rows] == np.arange(len(judged))) * weights.is_own
+    yield "examples", np.log1p(everyone.yes)
+    yield "has examples", everyone.yes > 0
+    yield "examples described", tags.in_descriptions.yes / (everyone.yes + _TINY)
+    yield "examples fitted", linear.examples / (everyone.yes + _TINY)
+    yield "base rate", np.log((tags.in_descriptions.yes + 0.5) / (described + 1))
+    yield "rejections", np.log1p(everyone.refused)
+    yield "hints", np.log1p(everyone.hinted)
+    yield "judged on it", (tags.in_scopes @ judged[..., None])[..., 0] / (everyone.either + 1)
     yield "described", np.log1p(described)
-    yield "fitted", np.log1p(totals(weights.fitted))[:, None]
-    yield "judged", ((library.judged >= 0) @ weights.described)[:, None] / (described + 1)
-    taggings = np.diff(library.tags.indptr).astype(np.float32) @ weights.described
-    yield "tags a photo", np.log((taggings[:, None] + 4) / (described + 1))
+    yield "fitted", np.log1p(linear.photos)
+    yield "judged", in_descriptions(library.judged >= 0) / (described + 1)
+    yield "tags a photo", np.log((in_descriptions(np.diff(library.tags.indptr)) + 4) / (described + 1))
 
 
-def _models(tags: Shortlist) -> Named:
+def _models(tags: Shortlist, linear: Linear) -> Named:
     """The linear model of the whole library, the local model of the neighbours, and what follows."""
     weights, photos = tags.weights, tags.photos
-    count, width = weights.neighbours.shape
     theirs = tags.library.tags[weights.neighbours.ravel()]
-    carried = theirs[:, tags.wanted].toarray().reshape(count, width, -1)
-    carried = np.take_along_axis(carried, tags.places[:, None], axis=2)  # (B, neighbours, C)
-    linear, local = tags.given(weights.linear), (weights.local[:, None] @ carried)[:, 0]
-    for name, prediction in (("linear", linear), ("local", local)):
+    carried = tags.marks(theirs)  # (B, neighbours, C)
+    local = (weights.local[:, None] @ carried)[:, 0]
+    for name, prediction in (("linear", linear.prediction), ("local", local)):
         yield name, prediction
         yield f"{name}, low end", np.arcsinh(20 * prediction)
     yield "support", weights.local.sum(axis=1, keepdims=True)
 
-    # Unlike the linear model itself, this also counts the examples that it was not fitted on.
-    own = np.sum(weights.directions * (photos.embeddings - tags.ridge.mean), axis=1, keepdims=True)
-    yield "likeness", np.arcsinh(10 * tags.given(weights.leverages) / (tags.examples + _TINY) / (own + 1e-6))
+    yield "likeness", np.arcsinh(10 * linear.likeness)
 
     # Tags come in sets, so the neighbours whose whole set fits the first guess get another vote.
-    guess = np.maximum((linear + local) / 2, tags.listed(photos.tags.toarray()))
-    sizes = np.diff(theirs.indptr).reshape(count, width) + (guess**2).sum(axis=1, keepdims=True)
+    guess = np.maximum((linear.prediction + local) / 2, tags.marks(photos.tags)[:, 0])
+    sizes = np.diff(theirs.indptr).reshape(weights.neighbours.shape) + (guess**2).sum(axis=1, keepdims=True)
     overlap = 2 * (carried @ guess[..., None])[..., 0] / (sizes + 1e-6)
     votes = np.exp(8 * overlap) * weights.affinity**4
     agreed = (votes[:, None] @ carried)[:, 0] / (votes.sum(axis=1, keepdims=True) + 1e-9)
     yield "agreement", np.log((agreed + 0.01) / (1.01 - agreed))
 
     # The guess for tags of like meaning, which is all that a library can say of a tag it has never used.
-    texts = tags.vocabulary.text_vectors[tags.wanted]
-    kinship = np.exp(30 * (texts @ texts.T - 1))
-    np.fill_diagonal(kinship, 0)
-    guesses = np.zeros((count, len(texts)), np.float32)
-    np.put_along_axis(guesses, tags.places, guess, axis=1)
-    yield "kin", np.log(tags.pick(kinship @ guesses.T) + 1e-3)
+    texts = tags.texts[tags.places]
+    kinship = np.exp(30 * (texts @ texts.mT - 1)) * (1 - np.eye(texts.shape[1], dtype=np.float32))
+    yield "kin", np.log((kinship @ guess[..., None])[..., 0] + 1e-3)
 
 
 def _votes(tags: Shortlist) -> Named:
     """Votes of similar photos. Each is set against an imagined photo at a fixed, fairly low cosine."""
-    has_hints = (np.diff(tags.library.evidence.indptr) > 0).astype(np.float32)
-    for name, kernel in tags.weights.alike.items():
+    for name, (yes, either, refused, hinted, with_hints) in tags.alike.items():
         rate = SHARPNESS[name]
         at_cosine = {cosine: exp(rate * (cosine - 1)) for cosine in (0.4, 0.55, 0.75)}
-        yes, either = tags.tally(kernel)
         share = yes / (either + at_cosine[0.55])
         yield f"{name} share", np.log((share + 1e-3) / (1.01 - share))
         yield f"{name} closeness", np.log(yes + at_cosine[0.4]) / rate
         yield f"{name} crowding", np.log(either + at_cosine[0.4]) / rate
-        yield (
-            f"{name} refusals",
-            np.sqrt(tags.pick(tags.verdicts.refused @ kernel) / (either + at_cosine[0.55])),
-        )
-        rivals = (has_hints @ kernel)[:, None] + either + at_cosine[0.75]
-        yield f"{name} share of hints", np.sqrt(tags.pick(tags.verdicts.hinted @ kernel) / rivals)
+        yield f"{name} refusals", np.sqrt(refused / (either + at_cosine[0.55]))
+        yield f"{name} share of hints", np.sqrt(hinted / (with_hints + either + at_cosine[0.75]))
 
 
 def _company(tags: Shortlist) -> Named:
     """Co-occurrence with the photo's own tags, over the library and among photos like it."""
-    company = tags.weights.company
-    together, alike = tags.given(company), company * tags.weights.alike["broad"]
-    by_chance = tags.examples / (tags.heard + 1) * totals(company)[:, None]
+    company, together = tags.company, tags.listed(tags.company.votes)
+    by_chance = tags.overall.yes / (tags.overall.either + 1) * company.total
+    near, far = company.in_look * tags.weights.above_far["broad"], tags.weights.far["broad"][:, :1]
+    alike = (tags.in_look(near).yes + far * together) / (totals(near) + far * company.total + 1e-6)
     yield "start tags", np.log1p(np.diff(tags.photos.tags.indptr))[:, None]
     yield "together", together
     yield "together, low end", np.log1p(100 * together)
     yield "together, lift", np.log((together + 0.01) / (by_chance + 0.01))
-    yield "together and alike", np.log1p(100 * tags.given(alike) / (totals(alike)[:, None] + 1e-6))
+    yield "together and alike", np.log1p(100 * alike)
 
 
 def _context(tags: Shortlist) -> Named:
     for name, kernel in tags.weights.times.items():
-        yes, either = tags.tally(kernel)
+        yes, either, *_ = tags.in_time(kernel)
         yield f"{name} share", yes / (either + 0.5)
         yield f"{name} verdicts", either / (either + 1)
     # Against what the whole library would give, so that having one folder or one tagger says nothing.
-    for name, kernel in tags.weights.groups.items():
-        yes, either = tags.tally(kernel)
-        expected = either * tags.examples / (tags.heard + _TINY)
+    for name in ("folder", "tagger"):
+        yes, either, *_ = tags.in_group(f"{name}s")
+        expected = either * tags.overall.yes / (tags.overall.either + _TINY)
         yield f"{name} lift", np.log((yes + 0.5) / (expected + 0.5))
         yield f"{name} excess", (yes - expected) / (either + 1)
 
 
-def _words(tags: Shortlist) -> Named:
+def _words(tags: Shortlist, linear: Linear) -> Named:
     """The tag's text against the photo, the library, the photo's neighbours and the photo's own tags."""
-    photos, texts = tags.photos, tags.vocabulary.text_vectors[tags.wanted]
+    texts = tags.texts
     yield "text", tags.listed(tags.text)
-    yield "match", tags.pick(texts @ photos.embeddings.T)
+    yield "match", tags.pick(texts @ tags.weights.vectors.T)
     yield "usual cosine", (texts @ tags.ridge.mean)[tags.places]
-    yield "whitened cosine", tags.pick(texts @ tags.weights.directions.T)
+    yield "whitened cosine", tags.pick(texts @ linear.directions.T)
     yield "neighbours' cosine", tags.pick(texts @ tags.weights.surroundings.T)
-    starts = photos.tags @ tags.vocabulary.text_vectors
+    starts = Vectors.of(tags.vocabulary.text_vectors).sums(tags.photos.tags)
     starts /= np.linalg.norm(starts, axis=1, keepdims=True) + 1e-6
     yield "start tags' match", tags.pick(texts @ starts.T)
 
 
 def _exemplars(tags: Shortlist) -> Named:
     """Do the tag's latest photos match its text, and each other? A pet's name does only the second."""
-    vectors, texts = tags.photos.embeddings, tags.vocabulary.text_vectors[tags.wanted]
-    exemplars = _latest(tags.verdicts.given, EXEMPLARS)
-    sums, count = exemplars @ tags.library.embeddings, tags.pick(exemplars @ tags.weights.present)
-    own = np.diff(exemplars.indptr)[tags.places] - count  # 1 where the photo itself is in the sum
+    vectors, texts = tags.weights.vectors, tags.texts
+    exemplars = _latest(tags.carriers, EXEMPLARS)
+    sums, first = (
+        tags.verdicts.vectors.sums(exemplars),
+        np.append(exemplars.indices, 0)[exemplars.indptr[:-1]],
+    )
+    own = tags.own.yes * (tags.weights.own.rows >= first[tags.places])  # 1 where the photo is in the sum
+    count = np.diff(exemplars.indptr)[tags.places].astype(np.float32) - own
     towards = tags.pick(sums @ vectors.T)
     fit = np.sum(sums * texts, axis=1)[tags.places] - own * tags.pick(texts @ vectors.T)
     square = np.sum(sums * sums, axis=1)[tags.places] - own * (2 * towards - 1)
@@ -160,6 +170,6 @@ def _exemplars(tags: Shortlist) -> Named:
 def _latest(matrix: sparse.csr_array, count: int) -> sparse.csr_array:
     """The last `count` entries of each row."""
     lengths = np.diff(matrix.indptr)
-    kept = np.arange(matrix.nnz) >= np.repeat(matrix.indptr[1:] - count, lengths)
     starts = np.append(0, np.cumsum(np.minimum(lengths, count)))
+    kept = np.arange(starts[-1]) + np.repeat(matrix.indptr[1:] - starts[1:], np.diff(starts))
     return sparse.csr_array((matrix.data[kept], matrix.indices[kept], starts), shape=matrix.shape)

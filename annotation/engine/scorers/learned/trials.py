@@ -12,9 +12,9 @@ from annotation.engine.scorers.learned.combiner import Network, adjusted
 from annotation.engine.scorers.learned.ridge import Moments
 from annotation.engine.scorers.learned.shortlist import Shortlist, batches
 from annotation.engine.scorers.learned.signals import signals_of, stacked
-from annotation.engine.scorers.learned.verdicts import described_photos
 from annotation.engine.scorers.zero_shot import zero_shot_logits
 from annotation.engine.shoots import folds_of
+from annotation.engine.vector_table import Vectors
 
 FOLDS = 4
 TRIAL_PHOTOS = 760
@@ -48,10 +48,9 @@ def _trials(
         worth = np.minimum(SHOOT_WORTH / np.bincount(shoots[tried])[shoots[tried]], 1, dtype=np.float32)
         held_out = library.take(tried)
         asked = replace(held_out, tags=start_tags(held_out.tags, random), ids=-1 - np.arange(len(tried)))
-        text = zero_shot_logits(asked.embeddings, vocabulary)
-        rest_described = described_photos(rest)
-        for batch in batches(len(asked), rest, vocabulary):
-            tags = Shortlist(asked.take(batch), text[batch], rest, rest_described, vocabulary, ridge)
+        for batch in batches(len(asked)):
+            text = zero_shot_logits(asked.embeddings[batch], vocabulary)
+            tags = Shortlist(asked.take(batch), text, rest, vocabulary, ridge)
             signals = signals_of(tags)
             truth, weights = sampled(tags, held_out.tags[batch].toarray() > 0, random)
             # Described photos are no fair test of a tag that people mostly gave in other ways.
@@ -66,7 +65,7 @@ def sampled(tags: Shortlist, truth: np.ndarray, random: np.random.Generator) -> 
     """
     answers = tags.listed(truth)
     chance = np.where(answers, 1, np.minimum(0.1 + 2 * tags.listed(tags.promise), 1))
-    kept = (random.random(chance.shape) < chance) & (tags.listed(tags.photos.tags.toarray()) == 0)
+    kept = (random.random(chance.shape) < chance) & (tags.marks(tags.photos.tags)[:, 0] == 0)
     return answers, kept / chance
 
 
@@ -74,9 +73,10 @@ def _without_unused_words(library: Photos, vocabulary: Vocabulary) -> tuple[Phot
     """Unused starter words are most of a vocabulary, and no trial is about them."""
     kept = np.flatnonzero(~vocabulary.starter | (tag_counts(library.tags) > 0))
     by_tag = {name: getattr(library, name)[:, kept] for name in (*_SAID, "scopes")}
-    flags = {"suggestible": vocabulary.suggestible[kept], "starter": vocabulary.starter[kept]}
+    flags = {name: getattr(vocabulary, name)[kept] for name in ("ids", "suggestible", "starter")}
     names = [vocabulary.names[column] for column in kept.tolist()]
-    return replace(library, **by_tag), Vocabulary.of(names, vocabulary.text_vectors[kept], **flags)
+    texts = Vectors.of(vocabulary.text_vectors).select(kept)
+    return replace(library, **by_tag), Vocabulary.of(names, texts, **flags)
 
 
 def _silenced(library: Photos, rows: np.ndarray) -> Photos:

@@ -4,14 +4,24 @@ A *described* photo was tagged as a whole, so each tag that it lacks counts agai
 photo speaks only of the tags that it was given, refused or judged on.
 """
 
+from __future__ import annotations
+
+from collections.abc import Hashable
+from functools import cached_property
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
 import numpy as np
 from scipy import sparse
 
 from annotation.engine.cooccurrence import tag_counts
 from annotation.engine.corpus import Photos
+from annotation.engine.nearest import Nearest
+from annotation.engine.vector_table import Vectors
 
 # With fewer tags than this, one tag a photo is more likely a few reviews than a way of filing.
 FEWEST_CATEGORIES = 5
+_GROUPS_KEPT = 64
 
 
 def described_photos(library: Photos) -> np.ndarray:
@@ -30,48 +40,109 @@ def described_photos(library: Photos) -> np.ndarray:
     return (library.keyworded & (lengths > 1)) | (lone & is_filed) | is_broad[library.judged]
 
 
+class Tally(NamedTuple):
+    """For each tag, the weight of the photos that..."""
+
+    yes: np.ndarray  # carry it
+    either: np.ndarray  # say yes or no to it
+    refused: np.ndarray
+    hinted: np.ndarray  # have outside evidence for it, by its strength
+    with_hints: np.ndarray  # have outside evidence for any tag
+
+
 class Verdicts:
-    """The library's word on K of the tags. Each matrix is (K, N), to be multiplied by photos' weights."""
+    """What is worked out once for a library, so that scoring a photo reads only a small part of it."""
 
-    def __init__(self, library: Photos, described: np.ndarray, columns: np.ndarray) -> None:
-        self.given, self.refused, self.hinted = (
-            _by_tag(matrix, columns) for matrix in (library.tags, library.rejected, library.evidence)
+    _known: WeakKeyDictionary[Photos, Verdicts] = WeakKeyDictionary()
+
+    @classmethod
+    def of(cls, library: Photos) -> Verdicts:
+        return cls._known.get(library) or cls._known.setdefault(library, cls(library))
+
+    def __init__(self, library: Photos) -> None:
+        # The library itself is not kept, or it would never be freed.
+        self._ids, self._taken_at = library.ids, library.taken_at
+        self.vectors, self.scopes = Vectors.of(library.embeddings), library.scopes
+        self.given, self.refused, self.hinted = library.tags, library.rejected, library.evidence
+        self.described = described_photos(library)
+        self.has_hints = np.diff(self.hinted.indptr) > 0
+        self.only_judged = np.where(self.described, -1, library.judged)
+        self.loose = self._loose()
+        self.carriers = self.given.T.tocsr()  # (T, N)
+        self.mentions = np.diff(self.carriers.indptr) + tag_counts(self.refused) + tag_counts(self.hinted)
+        # Neighbours are sought among the described photos and the others apart, so that no review of one
+        # tag crowds the descriptions out.
+        self.kinds = [np.flatnonzero(self.described), np.flatnonzero(~self.described)]
+        self.searches = [Nearest(self.vectors.select(rows)) for rows in self.kinds]
+        self.by_kind = [self._among(rows) for rows in self.kinds]
+        self._groups: dict[Hashable, tuple[int, Tally]] = {}
+
+    def rows_of(self, ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The photos' rows, and whether they have one."""
+        rows = self._by_id[np.searchsorted(self._ids, ids, sorter=self._by_id).clip(max=len(self._ids) - 1)]
+        return rows, self._ids[rows] == ids
+
+    def around(self, times: np.ndarray, count: int) -> np.ndarray:
+        """(B, count) the rows of the photos that were taken just before and after each time."""
+        count = min(count, len(self._ids))
+        first = np.searchsorted(self._taken_at, times, sorter=self._by_time) - count // 2
+        return self._by_time[first.clip(0, len(self._ids) - count)[:, None] + np.arange(count)]
+
+    def group(self, name: str, values: np.ndarray, value: int) -> tuple[int, Tally]:
+        """How many photos have that value, such as a folder, and their (T,) tally."""
+        if not (known := self._groups.get((name, value))):
+            if len(self._groups) >= _GROUPS_KEPT:
+                self._groups.clear()
+            rows = np.flatnonzero(values == value) if value >= 0 else values[:0]
+            known = self._groups[name, value] = len(rows), self._among(rows)
+        return known
+
+    def together(self, columns: np.ndarray) -> sparse.csr_array:
+        """(len(columns), T) how many described photos carry both tags."""
+        return only(self.carriers[columns], self.described) @ self.given
+
+    def _among(self, rows: np.ndarray) -> Tally:
+        def everywhere(value: float) -> np.ndarray:
+            return np.broadcast_to(np.float32(value), self.given.shape[1])
+
+        def summed(matrix: sparse.csr_array) -> np.ndarray:
+            if not matrix.nnz:
+                return everywhere(0)
+            if 8 * len(rows) < len(self._ids):
+                return np.ones(len(rows), np.float32) @ matrix[rows]
+            return np.bincount(rows, minlength=len(self._ids)).astype(np.float32) @ matrix
+
+        either = summed(self.loose) + np.count_nonzero(self.described[rows])
+        if self.scopes.nnz:
+            judged = np.bincount(self.only_judged[rows] + 1, minlength=self.scopes.shape[0] + 1)[1:]
+            either += judged.astype(np.float32) @ self.scopes
+        with_hints = everywhere(np.count_nonzero(self.has_hints[rows]))
+        return Tally(summed(self.given), either, summed(self.refused), summed(self.hinted), with_hints)
+
+    def _loose(self) -> sparse.csr_array:
+        """(N, T) the verdicts that neither a description nor a scope accounts for."""
+        rows = np.flatnonzero(~self.described)
+        said = self.given[rows].maximum(self.refused[rows]).tocoo()
+        rows, columns = rows[said.row], said.col
+        in_scope = self.only_judged[rows] >= 0
+        if in_scope.any():
+            in_scope[in_scope] = self.scopes[self.only_judged[rows[in_scope]], columns[in_scope]] > 0
+        return sparse.csr_array(
+            (said.data[~in_scope], (rows[~in_scope], columns[~in_scope])), self.given.shape
         )
-        self._scopes = _by_tag(library.scopes, columns)
-        self._described = described.astype(np.float32)
-        self._judged = _members(library.judged, library.scopes.shape[0])
-        self._only_judged = _members(np.where(described, -1, library.judged), library.scopes.shape[0])
 
-        # The verdicts that neither a description nor a scope accounts for.
-        loose = _only(self.given, ~described).maximum(_only(self.refused, ~described))
-        self._loose = loose - loose.multiply(self._scopes @ self._only_judged)
+    @cached_property
+    def _by_id(self) -> np.ndarray:
+        return np.argsort(self._ids, kind="stable")
 
-    def heard(self, weights: np.ndarray) -> np.ndarray:
-        """(K, B) sums of the (N, B) weights over the photos that say either yes or no to each tag."""
-        return (
-            self._described @ weights + self._loose @ weights + self._scopes @ (self._only_judged @ weights)
-        )
-
-    def judged(self, weights: np.ndarray) -> np.ndarray:
-        """(K, B) sums over the photos that were judged completely on each tag."""
-        return self._scopes @ (self._judged @ weights)
+    @cached_property
+    def _by_time(self) -> np.ndarray:
+        return np.argsort(self._taken_at, kind="stable")
 
 
-def _by_tag(matrix: sparse.csr_array, columns: np.ndarray) -> sparse.csr_array:
-    if not matrix.nnz:
-        return sparse.csr_array((len(columns), matrix.shape[0]), dtype=np.float32)
-    return matrix[:, columns].T.tocsr()
-
-
-def _only(matrix: sparse.csr_array, photos: np.ndarray) -> sparse.csr_array:
+def only(matrix: sparse.csr_array, photos: np.ndarray) -> sparse.csr_array:
+    """A (K, N) matrix with only the photos in the mask."""
     kept = matrix.copy()
     kept.data *= photos[kept.indices]
     kept.eliminate_zeros()
     return kept
-
-
-def _members(scope_of: np.ndarray, scope_count: int) -> sparse.csr_array:
-    """(S, N) ones for the photos of each scope."""
-    rows = np.flatnonzero(scope_of >= 0)
-    ones = np.ones(len(rows), np.float32)
-    return sparse.csr_array((ones, (scope_of[rows], rows)), shape=(scope_count, len(scope_of)))

@@ -1,69 +1,86 @@
-"""How much each of the N library photos counts for each of the B photos to score, in several ways.
-
-Every array is (N, B) float32, or (N, 1) where all the columns would be equal.
-"""
+"""Which library photos count for each of the B photos to score, and how much, in several ways."""
 
 import numpy as np
 
 from annotation.engine.corpus import Photos
-from annotation.engine.scorers.learned.ridge import Ridge
+from annotation.engine.nearest import highest
+from annotation.engine.scorers.learned.circle import Circle
+from annotation.engine.scorers.learned.verdicts import Verdicts
 
 # How fast a vote falls with the cosine: for scenes of a kind, for look-alikes, for all but the same photo.
 SHARPNESS = {"broad": 16, "near": 40, "nearest": 100}
 TIME_SCALES = {"minutes": 10 * 60, "hours": 6 * 3600}
+# So many described photos vote one by one, and so many others. The rest all get their mean weight.
+CLOSEST_IN_LOOK = 256
+CLOSEST_IN_TIME = 256
 # The local model: kernel ridge regression on a photo's closest described photos.
 NEIGHBOURS = 48
 LOCAL_PENALTY = 0.25
 # Below this cosine, photos have nothing to do with each other.
 UNRELATED = 0.35
+_FAR_SAMPLE = 256
 
 
 class Weights:
-    def __init__(self, photos: Photos, library: Photos, described: np.ndarray, ridge: Ridge) -> None:
-        is_self = library.ids[:, None] == photos.ids
-        self.present = (~is_self if is_self.any() else np.ones((len(library), 1))).astype(np.float32)
-        self.described = described[:, None] * self.present
-        self.fitted = np.isin(library.ids, ridge.photo_ids)[:, None] * self.described
+    def __init__(self, photos: Photos, library: Photos) -> None:
+        self.vectors, verdicts = photos.embeddings[:], Verdicts.of(library)
+        rows, found = verdicts.rows_of(photos.ids)
+        # A photo is no evidence for itself, so its own row is taken out of every sum over the library.
+        self.own, self.is_own = Circle(verdicts, rows[:, None]), found[:, None].astype(np.float32)
+        own_rows = np.where(found, rows, -1)[:, None]
+        cosines = self._by_look(verdicts, own_rows)
+        self._fit_locally(photos, library, cosines * self.look.described)
 
-        self.directions = ridge.directions(photos.embeddings)
-        cosines, self.leverages = _products(library.embeddings, photos.embeddings, self.directions)
-        self.leverages -= self.directions @ ridge.mean
-        self.leverages *= self.present
-        self.linear = (self.leverages + 1 / max(len(ridge.photo_ids), 1)) * self.fitted
-        # The weights of all the fitted photos add up to 1. Scaling the rest back up to that is exactly
-        # the model that would have been fitted without the photo itself.
-        self.linear /= totals(self.linear).clip(0.2, 2)
-
-        distances = np.maximum(cosines, UNRELATED) - 1
-        self.alike = {name: np.exp(rate * distances) * self.present for name, rate in SHARPNESS.items()}
-        self._fit_locally(photos, library, (cosines * self.described).T)
-
-        start_tags = photos.tags.toarray().T
-        self.company = np.zeros((len(library), 1), np.float32)
-        if start_tags.any():
-            # Each start tag has one vote, shared among the described photos that carry it.
-            carriers = library.tags.T @ self.described
-            self.company = library.tags @ (start_tags / (carriers + 2)) * self.described
-            self.company /= np.maximum(start_tags.sum(axis=0), 1)
-
-        self.times = {name: self._within(scale, photos, library) for name, scale in TIME_SCALES.items()}
-        self.groups = {
-            "folder": self._same(photos.folders, library.folders),
-            "tagger": self._same(photos.taggers, library.taggers),
+        self.time = Circle(
+            verdicts, verdicts.around(photos.taken_at, CLOSEST_IN_TIME if _dated(photos) else 1)
+        )
+        gaps = np.abs(library.taken_at[self.time.rows] - photos.taken_at[:, None]).astype(np.float32)
+        self.times = {
+            name: np.exp(-np.fmin(gaps / seconds, 50)) * (self.time.rows != own_rows)
+            for name, seconds in TIME_SCALES.items()
         }
+
+    def _by_look(self, verdicts: Verdicts, own_rows: np.ndarray) -> np.ndarray:
+        """Finds the `look` circle and its cosines, and for each sharpness three weights.
+
+        `alike` (B, M) is that of the circle. `far` (B, 2) is the mean of the other photos of each kind, and
+        `above_far` (B, M) what the circle has beyond it.
+        """
+        circles, far = [], []
+        for rows, search in zip(verdicts.kinds, verdicts.searches, strict=True):
+            places, cosines = search.find(self.vectors, CLOSEST_IN_LOOK)
+            circles.append((rows[places], cosines))
+            if len(rows) > CLOSEST_IN_LOOK:
+                sample = np.linspace(0, len(rows) - 1, _FAR_SAMPLE).astype(int)
+                sampled = (search.vectors.select(sample) @ self.vectors.T).T
+                far.append((sampled, sampled < cosines.min(axis=1, keepdims=True) - 1e-5))
+            else:
+                far.append((cosines, np.zeros(cosines.shape, bool)))
+        rows, cosines = (np.hstack(parts) for parts in zip(*circles, strict=True))
+        self.look, present = Circle(verdicts, rows), rows != own_rows
+        self.alike, self.far, self.above_far = {}, {}, {}
+        for name, rate in SHARPNESS.items():
+            self.alike[name] = _vote(cosines, rate) * present
+            means = [
+                np.sum(_vote(c, rate) * is_far, axis=1) / is_far.sum(axis=1).clip(1) for c, is_far in far
+            ]
+            self.far[name] = mean = np.column_stack(means).astype(np.float32)
+            level = np.where(self.look.described, mean[:, :1], mean[:, 1:])
+            self.above_far[name] = (self.alike[name] - level).clip(0)
+        return cosines * present
 
     def _fit_locally(self, photos: Photos, library: Photos, cosines: np.ndarray) -> None:
         """Finds each photo's `neighbours` (B, n), and their weights in its `local` model.
 
         Unlike a plain vote, the model counts a burst of near copies about once.
         """
-        count = min(NEIGHBOURS, len(library))
-        self.neighbours = np.argpartition(-cosines, count - 1, axis=1)[:, :count]
-        self.closeness = np.take_along_axis(cosines, self.neighbours, axis=1)
+        count = min(NEIGHBOURS, cosines.shape[1])
+        places = highest(cosines, count)
+        self.neighbours = np.take_along_axis(self.look.rows, places, axis=1)
+        self.closeness = np.take_along_axis(cosines, places, axis=1)
         related = self.closeness > UNRELATED
         vectors, palettes = library.embeddings[self.neighbours], _palettes(library.cedd[self.neighbours])
         alike_in_colour = (palettes @ _palettes(photos.cedd)[..., None])[..., 0]
-
         self.affinity = _kernel(self.closeness, alike_in_colour) * related
         among = _kernel(vectors @ vectors.mT, palettes @ palettes.mT) * related[:, :, None] * related[:, None]
         penalty = LOCAL_PENALTY * np.eye(count, dtype=np.float32)
@@ -72,21 +89,18 @@ class Weights:
         pull = self.affinity**5
         self.surroundings = (pull[:, None] @ vectors)[:, 0] / (pull.sum(axis=1, keepdims=True) + 1e-12)
 
-    def _within(self, seconds: float, photos: Photos, library: Photos) -> np.ndarray:
-        if np.isnan(photos.taken_at).all():
-            return np.zeros((len(library), 1), np.float32)
-        gaps = np.abs(library.taken_at[:, None] - photos.taken_at).astype(np.float32)
-        return np.exp(-np.fmin(gaps / seconds, 50)) * self.present
 
-    def _same(self, ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
-        if (ours == ours[0]).all():
-            ours = ours[:1]
-        return ((theirs[:, None] == ours) & (ours >= 0)) * self.present
+def totals(values: np.ndarray) -> np.ndarray:
+    """(B, 1) row sums."""
+    return values.sum(axis=1, keepdims=True)
 
 
-def totals(weights: np.ndarray) -> np.ndarray:
-    """(B,) column sums, by a product: NumPy is slow at summing a narrow array downwards."""
-    return np.ones(len(weights), np.float32) @ weights
+def _dated(photos: Photos) -> bool:
+    return not np.isnan(photos.taken_at).all()
+
+
+def _vote(cosines: np.ndarray, rate: float) -> np.ndarray:
+    return np.exp(rate * (np.maximum(cosines, UNRELATED) - 1))
 
 
 def _kernel(in_subject: np.ndarray, in_colour: np.ndarray) -> np.ndarray:
@@ -98,14 +112,3 @@ def _palettes(cedd: np.ndarray) -> np.ndarray:
     """CEDD levels as unit vectors. Photos that have none are all alike."""
     levels = cedd + np.float32(1e-6)
     return np.sqrt(levels / levels.sum(axis=-1, keepdims=True))
-
-
-def _products(embeddings: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """(2, N, B). The library is larger than any cache, so both products are taken a block at a time."""
-    products = np.empty((2, len(embeddings), len(first)), np.float32)
-    step = 128 if len(first) == 1 else 2048
-    for start in range(0, len(embeddings), step):
-        rows = slice(start, start + step)
-        np.matmul(embeddings[rows], first.T, out=products[0, rows])
-        np.matmul(embeddings[rows], second.T, out=products[1, rows])
-    return products

@@ -10,10 +10,12 @@ from scipy.special import expit
 from sklearn.linear_model import Ridge
 
 from annotation.engine.corpus import Photos, tag_matrix
+from annotation.engine.scorers.learned.circle import Circle
 from annotation.engine.scorers.learned.combiner import adjusted
+from annotation.engine.scorers.learned.linear import Linear
 from annotation.engine.scorers.learned.ridge import PENALTY, Moments
+from annotation.engine.scorers.learned.shortlist import Shortlist
 from annotation.engine.scorers.learned.verdicts import Verdicts, described_photos
-from annotation.engine.scorers.learned.weights import Weights
 from tests.engine.scorers import world
 
 LIBRARY = world.library(each=10)
@@ -22,7 +24,9 @@ some_tags = st.sets(st.integers(0, 3))
 
 
 def linear_scores(photos, ridge):
-    return Weights(photos, LIBRARY, np.ones(len(LIBRARY), bool), ridge).linear.T @ LIBRARY.tags
+    return Linear(
+        Shortlist(photos, np.zeros(photos.tags.shape), LIBRARY, world.vocabulary(), ridge)
+    ).prediction
 
 
 def reference_scores(photos, rows):
@@ -73,4 +77,8 @@ def test_a_photo_is_heard_once_on_each_tag_that_it_speaks_of(rows, first_scope, 
         [described[row] or tag in tags[row] | rejected[row] | scopes[judged[row]] for row in range(len(rows))]
         for tag in range(4)
     ]
-    assert (Verdicts(library, described, np.arange(4)).heard(np.eye(len(rows))) == expected).all()
+    verdicts = Verdicts(library)
+    assert (sum(tally.either for tally in verdicts.by_kind) == np.sum(expected, axis=1)).all()
+    circle, in_scopes = Circle(verdicts, np.arange(len(rows))[None]), library.scopes.T.toarray()[None]
+    tally = circle.tallier(np.arange(4)[None], 4, in_scopes)
+    assert (expected == np.vstack([tally(one[None])[1] for one in np.eye(len(rows))]).T).all()

@@ -1,0 +1,73 @@
+"""M library photos for each of the B photos to score, and tallies of what they say."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy import sparse
+
+from annotation.engine.scorers.learned.verdicts import Verdicts
+
+
+class Circle:
+    """Weights are (B, M), as the `rows` are."""
+
+    def __init__(self, verdicts: Verdicts, rows: np.ndarray) -> None:
+        self.rows, self._verdicts = rows, verdicts
+        self.described = verdicts.described[rows]
+        said = (verdicts.given, verdicts.loose, verdicts.refused, verdicts.hinted)
+        self.given, self._loose, self.refused, self.hinted = map(self._spread, said)
+
+    def votes(self, weights: np.ndarray, said: sparse.csc_array | None) -> np.ndarray | float:
+        """(B, T) the weight of the photos that have each tag in `said`: `given`, `refused` or `hinted`."""
+        return 0.0 if said is None else (said @ weights.ravel()).reshape(len(weights), -1)
+
+    def carrying(self, values: np.ndarray) -> np.ndarray:
+        """(B, M) each photo's sum of the (B, T) values of its tags."""
+        if self.given is None:
+            return np.zeros(self.rows.shape, np.float32)
+        return (self.given.T @ values.ravel()).reshape(self.rows.shape)
+
+    def tallier(
+        self, places: np.ndarray, count: int, in_scopes: np.ndarray
+    ) -> Callable[[np.ndarray], np.ndarray]:
+        """A function from weights to the fields of a `Tally`, as (5, B, C), for C listed tags a photo.
+
+        `places` (B, T) numbers the listed tags through all the photos, and has `count` for the others.
+        `in_scopes` (B, C, S) tells which scopes hold them.
+        """
+        batch, scope_count = len(self.rows), in_scopes.shape[2]
+        listed = {
+            field: sparse.csc_array(
+                (said.data, places.ravel()[said.indices], said.indptr), (count + 1, self.rows.size)
+            )
+            for field, said in enumerate((self.given, self._loose, self.refused, self.hinted))
+            if said is not None
+        }
+        scopes = (
+            np.arange(batch)[:, None] * (scope_count + 1) + self._verdicts.only_judged[self.rows] + 1
+        ).ravel()
+        has_hints = self._verdicts.has_hints[self.rows]
+
+        def tally(weights: np.ndarray) -> np.ndarray:
+            fields = np.zeros((5, batch, count // batch), np.float32)
+            for field, said in listed.items():
+                fields[field] = (said @ weights.ravel())[:-1].reshape(batch, -1)
+            fields[1] += np.sum(weights * self.described, axis=1, keepdims=True)
+            if scope_count:
+                by_scope = np.bincount(scopes, weights.ravel(), batch * (scope_count + 1)).reshape(batch, -1)
+                fields[1] += (in_scopes @ by_scope[:, 1:, None].astype(np.float32))[..., 0]
+            fields[4] = np.sum(weights * has_hints, axis=1, keepdims=True)
+            return fields
+
+        return tally
+
+    def _spread(self, matrix: sparse.csr_array) -> sparse.csc_array | None:
+        """(B·T, B·M), so that one product gives each photo the sums over its own circle. None if empty."""
+        if not matrix.nnz:
+            return None
+        (batch, size), width = self.rows.shape, matrix.shape[1]
+        theirs = matrix[self.rows.ravel()]
+        offsets = np.repeat(np.arange(batch, dtype=np.int32) * width, np.diff(theirs.indptr[::size]))
+        return sparse.csc_array(
+            (theirs.data, theirs.indices + offsets, theirs.indptr), (batch * width, batch * size)
+        )

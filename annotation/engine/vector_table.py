@@ -1,0 +1,148 @@
+"""Many unit vectors, held once and compactly, however many libraries and vocabularies select from them."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+# 16-bit steps move a cosine by about 1e-5, as half precision does, and NumPy widens them far faster.
+_STEPS = 32767
+# A block of this many stays in the processor's cache between being widened and being used.
+_ROWS_IN_CACHE = 128
+_ROWS_AT_ONCE = 2048
+_MOST_SUMMED_AFRESH = 32
+
+
+class VectorTable:
+    """A row never changes, so threads share the table, and what follows from a row is worked out once."""
+
+    def __init__(self, values: np.ndarray) -> None:
+        """Floats are used as they are, with no copy."""
+        self.values, self.count = values, len(values)
+        self.unit = np.float32(1 / _STEPS if values.dtype == np.int16 else 1)
+        self.lock = threading.RLock()
+        self.notes: dict[Hashable, Any] = {}
+        self._rows: dict[int, int] = {}
+
+    @classmethod
+    def packed(cls, width: int) -> VectorTable:
+        """An empty table to `add` to, at two bytes a value."""
+        return cls(np.empty((0, width), np.int16))
+
+    def reserve(self, count: int) -> None:
+        """Makes room for so many rows in all. Pages that are never written cost no memory."""
+        with self.lock:
+            if count > len(self.values):
+                values = np.empty((2 * count, self.values.shape[1]), np.int16)
+                values[: self.count] = self.values[: self.count]
+                self.values = values
+
+    def add(self, ids: Sequence[int], vectors: np.ndarray) -> np.ndarray:
+        """The rows of the vectors. One that its id already has keeps its row."""
+        packed = np.rint(vectors.clip(-1, 1) * _STEPS).astype(np.int16)
+        with self.lock:
+            rows = np.array([self._rows.get(one, -1) for one in ids], np.int32)
+            new = rows < 0
+            new[~new] = (self.values[rows[~new]] != packed[~new]).any(axis=1)
+            rows[new] = self.count + np.arange(new.sum())
+            self.reserve(self.count + int(new.sum()))
+            self.values[rows[new]] = packed[new]
+            self.count += int(new.sum())
+            self._rows.update(zip(ids, rows.tolist(), strict=True))
+        return rows
+
+    def derived(self, key: Hashable, function: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+        """`function` of every row. It is called only for rows that were added since the last time."""
+        with self.lock:
+            if key not in self.notes:
+                self.notes[key] = function(np.zeros((0, self.values.shape[1]), np.float32))
+            if (done := len(self.notes[key])) < self.count:
+                added = Vectors(self, np.arange(done, self.count))
+                self.notes[key] = np.concatenate([self.notes[key], *map(function, added.blocks())])
+            return self.notes[key]
+
+    def total(self, key: Hashable, rows: np.ndarray) -> np.ndarray:
+        """(D,) the sum of distinct rows, from the difference to those that were last summed under `key`."""
+        earlier, total = self.notes.get(key) or (rows[:0], np.zeros(self.values.shape[1]))
+        if not np.array_equal(earlier, rows):
+            for sign, ours, theirs in ((1, rows, earlier), (-1, earlier, rows)):
+                differing = ours[~np.isin(ours, theirs, kind="table")]
+                for start in range(0, len(differing), _ROWS_AT_ONCE):
+                    block = self.values[differing[start : start + _ROWS_AT_ONCE]]
+                    total = total + sign * block.sum(axis=0, dtype=float)
+            self.notes[key] = rows.copy(), total
+        return total * self.unit
+
+
+@dataclass(frozen=True, eq=False)
+class Vectors:
+    """Rows of a table. Indexed or multiplied, they act as an (N, D) float32 array does."""
+
+    table: VectorTable
+    rows: np.ndarray
+
+    @classmethod
+    def of(cls, vectors: Embeddings) -> Vectors:
+        if isinstance(vectors, Vectors):
+            return vectors
+        return cls(VectorTable(vectors), np.arange(len(vectors), dtype=np.int32))
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self), self.table.values.shape[1]
+
+    def __getitem__(self, index: Any) -> np.ndarray:
+        return np.multiply(self.table.values[self.rows[index]], self.table.unit, dtype=np.float32)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        return np.asarray(self[:], dtype)
+
+    def __matmul__(self, other: np.ndarray) -> np.ndarray:
+        # For a few columns, BLAS is faster with one at a time.
+        is_narrow = other.ndim == 1 or other.shape[1] <= 4
+        columns = np.ascontiguousarray(np.atleast_2d(other.T) * self.table.unit, np.float32)
+        products = np.empty((len(columns), len(self)), np.float32)
+        step = _ROWS_IN_CACHE if is_narrow else _ROWS_AT_ONCE
+        for start in range(0, len(self), step):
+            part = slice(start, start + step)
+            block = self.table.values.take(self.rows[part], axis=0).astype(np.float32, copy=False)
+            products[:, part] = (block @ columns[..., None])[..., 0] if is_narrow else columns @ block.T
+        return products.T if other.ndim > 1 else products[0]
+
+    def select(self, index: Any) -> Vectors:
+        """As indexing, but with no copy of the values."""
+        return Vectors(self.table, self.rows[index])
+
+    def blocks(self) -> Iterator[np.ndarray]:
+        return (self[start : start + _ROWS_AT_ONCE] for start in range(0, len(self), _ROWS_AT_ONCE))
+
+    def derived(self, key: Hashable, function: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+        return self.table.derived(key, function)[self.rows]
+
+    def sums(self, members: sparse.csr_array, keys: Sequence[Hashable] = ()) -> np.ndarray:
+        """(K, D) for a (K, N) matrix of ones. With a key for each row, long sums are kept for next time."""
+        lengths = np.diff(members.indptr)
+        is_long = lengths > _MOST_SUMMED_AFRESH if len(keys) else np.zeros(len(lengths), bool)
+        sums = np.zeros((len(lengths), self.shape[1]), np.float32)
+        short = members[np.flatnonzero(~is_long)]
+        used, places = np.unique(short.indices, return_inverse=True)
+        short = sparse.csr_array((short.data, places, short.indptr), (short.shape[0], len(used)))
+        for start in range(0, len(used), _ROWS_AT_ONCE):
+            part = slice(start, start + _ROWS_AT_ONCE)
+            sums[~is_long] += short[:, part] @ self[used[part]]
+        for row in np.flatnonzero(is_long).tolist():
+            chosen = members.indices[members.indptr[row] : members.indptr[row + 1]]
+            sums[row] = self.table.total(keys[row], self.rows[chosen])
+        return sums
+
+
+# What a library or a vocabulary may hold. `[:]` makes either an array.
+Embeddings = np.ndarray | Vectors
