@@ -4,7 +4,6 @@ usage: python -m benchmarks.backup_speed [PHOTOS]
 """
 
 import os
-import subprocess
 import sys
 from pathlib import Path
 
@@ -12,19 +11,10 @@ import numpy as np
 
 from benchmarks.home import HOME  # isort: skip
 from annotation.engine.siglip.store import DIMENSIONS
-from benchmarks import filling
+from benchmarks import command_cost, filling
 
 TAGS, TAGS_A_PHOTO = 300, 5
 THUMBNAIL = b"\xff\xd8" + bytes(20_000) + b"\xff\xd9"
-# A child's peak memory starts from its parent's, so a small process of its own measures each command.
-MEASURE = """
-import resource, subprocess, sys, time
-started = time.monotonic()
-subprocess.run([sys.executable, "-m", "tagsite", *sys.argv[1:]], check=True, stdout=subprocess.DEVNULL)
-used = resource.getrusage(resource.RUSAGE_CHILDREN)
-print(f"{sys.argv[1]:8} {time.monotonic() - started:6.1f} s, {used.ru_utime + used.ru_stime:6.1f} s of CPU,"
-      f" {used.ru_maxrss / 1024:4.0f} MB")
-"""
 
 
 def fill(count: int) -> None:
@@ -42,8 +32,9 @@ def fill(count: int) -> None:
 
 
 def measure(*arguments: object, **environment: str) -> None:
-    command = [sys.executable, "-c", MEASURE, *map(str, arguments)]
-    subprocess.run(command, env=os.environ | environment, check=True)
+    command = [sys.executable, "-m", "tagsite", *arguments]
+    seconds, cpu, megabytes = command_cost.measure(command, env=os.environ | environment)
+    print(f"{arguments[0]:8} {seconds:6.1f} s, {cpu:6.1f} s of CPU, {megabytes:4.0f} MB", flush=True)
 
 
 def main(count: int) -> None:

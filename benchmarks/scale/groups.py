@@ -157,8 +157,15 @@ def importing(trial: Trial) -> None:
     trial.note(Figure("memory", "peak during an import", {"MB": peaks.together}))
 
 
-_AFTER_LEARNING = (commands, reports, browsing, accept, reads, bulk, writes, adding)
-ALL = [group.__name__ for group in (learning, backup, *_AFTER_LEARNING, importing)]
+def memory(trial: Trial) -> None:
+    _load_everything(trial)
+    with trial.peaks() as peaks:
+        trial.quieten()
+    trial.note(Figure("memory", "idle after use", {"MB": peaks.together}))
+
+
+_AFTER_LEARNING = (commands, reports, browsing, accept, reads, bulk, writes, memory, adding, importing)
+ALL = [group.__name__ for group in (learning, backup, *_AFTER_LEARNING)]
 
 
 def run(trial: Trial, chosen: set[str]) -> None:
@@ -176,17 +183,11 @@ def run(trial: Trial, chosen: set[str]) -> None:
         if group.__name__ in chosen:
             with trial.going_on():
                 group(trial)
-    _load_everything(trial)
-    with trial.peaks() as peaks:
-        trial.quieten()
-    trial.note(Figure("memory", "idle after use", {"MB": peaks.together}))
-    if "importing" in chosen:
-        with trial.going_on():
-            importing(trial)
 
 
 def _load_everything(trial: Trial) -> None:
-    """The library's arrays, and both halves of the image model. It changes nothing."""
+    """The library's arrays, both halves of the image model, and what the analysis of one upload takes."""
+    trial.browser.send(Call("", f"{API}/photos/batch/", "POST", upload=True))
     trial.quieten()
     for path in ("photos/{photo}/suggestions/", "photos/?text=a+boat", "tags/{commonest}/review/"):
         trial.browser.send(Call("", f"{API}/{path}"))

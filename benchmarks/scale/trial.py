@@ -1,7 +1,6 @@
 """One library on one database, with the means to measure it."""
 
 import statistics
-import subprocess
 import sys
 import threading
 import time
@@ -12,19 +11,13 @@ from pathlib import Path
 
 import psutil
 
+from benchmarks import command_cost
 from benchmarks.scale.browser import Browser
 from benchmarks.scale.calls import Call
 from benchmarks.scale.figures import PLAIN, Baseline, Figure
 from tests.running_site import Site, family, wait_until
 
 HOUR = 3600
-# A child's peak memory starts from its parent's, so a small process of its own measures each command.
-_MEASURE = """
-import resource, subprocess, sys, time
-started = time.perf_counter()
-subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
-print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024 / 1e6)
-"""
 
 
 @dataclass
@@ -61,13 +54,8 @@ class Trial:
 
     def command(self, name: str, *arguments: object, group: str = "commands") -> None:
         self.quieten()
-        line = [sys.executable, "-S", "-c", _MEASURE, *self.site.command, *map(str, arguments)]
-        done = subprocess.run(
-            line, env=self.site.environment, cwd=self.site.folder, capture_output=True, text=True
-        )
-        if done.returncode:
-            raise RuntimeError(f"{name} failed: {done.stderr}")
-        seconds, megabytes = map(float, done.stdout.split())
+        line = [*self.site.command, *arguments]
+        seconds, _, megabytes = command_cost.measure(line, env=self.site.environment, cwd=self.site.folder)
         self.note(Figure(group, name, {"seconds": seconds, "MB": megabytes}, grows=True))
 
     def request(self, group: str, call: Call, count: int, most_growth: float | None = None) -> None:

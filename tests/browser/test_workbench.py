@@ -258,3 +258,15 @@ def test_automatic_tagging_is_chosen_in_the_settings_and_a_new_collection_starts
     page.get_by_label("Name of a new collection").fill("Archive")
     press_and_load(page, "Enter")
     expect(page.get_by_text("Drop photos anywhere")).to_be_visible()
+
+
+def test_the_folder_filter_fills_when_it_is_opened_and_keeps_its_choice(page):
+    for _ in range(2):
+        with page.expect_response(re.compile("/folders/")):
+            page.get_by_text("Filters", exact=True).click()
+        expect(page.locator("#folder option")).to_have_count(2)
+        if "folder=" not in page.url:
+            page.select_option("#folder", index=1)
+            with page.expect_navigation():
+                page.get_by_role("button", name="Search", exact=True).click()
+    expect(page.locator("#folder option:checked")).to_contain_text("Pictures")
