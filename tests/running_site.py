@@ -41,6 +41,8 @@ def family(process):
 
 
 class Site:
+    _first_made = None
+
     def __init__(self, folder, command=(sys.executable, "-m", "tagsite"), **environment):
         folder.mkdir(parents=True, exist_ok=True)
         self.folder, self.command = folder, command
@@ -88,10 +90,20 @@ class Site:
         assert bool(result.returncode) == fails, result.stderr
         return result
 
-    def make_administrator(self, username="admin"):
-        """Returns their API token."""
-        self.run("createsuperuser", "--noinput", "--username", username, DJANGO_SUPERUSER_PASSWORD=PASSWORD)
-        self.token = self.run("token", username).stdout.strip()
+    def make_administrator(self):
+        """Returns their API token. An empty home on SQLite gets a copy of the first that was made."""
+        database = self.home / "tagsite.sqlite3"
+        is_empty = not (self.environment["DATABASE_URL"] or database.exists())
+        if is_empty and Site._first_made:
+            content, self.token = Site._first_made
+            self.home.mkdir(exist_ok=True)
+            database.write_bytes(content)
+            return self.token
+        self.run("createsuperuser", "--noinput", "--username", "admin", DJANGO_SUPERUSER_PASSWORD=PASSWORD)
+        self.token = self.run("token", "admin").stdout.strip()
+        if is_empty:
+            self.sql("PRAGMA wal_checkpoint(TRUNCATE)")
+            Site._first_made = database.read_bytes(), self.token
         return self.token
 
     def spawn(self, *arguments):
