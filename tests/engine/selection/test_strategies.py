@@ -34,7 +34,9 @@ def test_each_row_of_table_1_follows_its_own_rule(strategy, expected):
     assert select(strategy, SCORES, TUNING, ALL).tolist() == expected
 
 
-@pytest.mark.parametrize("strategy", sorted(set(STRATEGIES) - {"expected-f"}))
+@pytest.mark.parametrize(
+    "strategy", ["top-k", "mean-std", "lsq", "learned-mean-std", "learned-lsq", "adaptive"]
+)
 def test_with_nothing_tuned_the_papers_strategies_are_top_5(strategy):
     assert select(strategy, SCORES, Tuning.of(6), ALL).tolist() == [2, 0, 3, 1, 4]
 
