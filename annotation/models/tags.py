@@ -40,7 +40,7 @@ class Tag(models.Model):
         indexes = [
             models.Index(fields=["collection", "key"]),
             models.Index(fields=["collection", "revision"]),
-            # With all that the cloud and autocomplete ask of a tag, so that they read the index alone.
+            # The cloud's order, with what it takes to count the collection's own tags from the index alone.
             models.Index(fields=["collection", "-photo_count", "key", "listed", "is_starter"]),
         ]
 

@@ -1,4 +1,4 @@
-"""What searches ask of a collection's photos, as arrays in memory.
+"""What searches ask of a collection's photos and tags, kept in memory.
 
 A database counts a search by visiting every match. Here that takes a millisecond for 100,000 photos. The
 arrays follow edits by reading the photos with a newer revision. A photo's status is not among them, since it
@@ -58,6 +58,8 @@ class Catalogue:
 class _Memory:
     lock: threading.Lock = field(default_factory=threading.Lock)
     catalogue: Catalogue = field(default_factory=Catalogue)
+    # The newest revision among the tags, and their keys by id, each after a space.
+    tag_keys: tuple[int, dict[int, str]] = field(default_factory=lambda: (-1, {}))
 
 
 @lru_cache(COLLECTIONS_IN_MEMORY)
@@ -78,6 +80,17 @@ def of(collection: Collection) -> Catalogue:
             now = Collection.objects.only("revision", "purge_revision").get(pk=collection.pk)
             memory.catalogue = _brought_up(Catalogue() if known.revision < now.purge_revision else known, now)
         return memory.catalogue
+
+
+def tags_with_word(collection: Collection, start: str) -> list[int]:
+    """The ids of the tags whose key has a word that starts so. Some may have been deleted since."""
+    memory = _memory(collection.pk)
+    revision, keys = memory.tag_keys
+    if changed := list(collection.tags.filter(revision__gt=revision).values_list("revision", "id", "key")):
+        keys = keys | {pk: f" {key}" for _, pk, key in changed}
+        memory.tag_keys = (max(changed)[0], keys)
+    wanted = f" {start}"
+    return [pk for pk, key in keys.items() if wanted in key]
 
 
 def _brought_up(old: Catalogue, collection: Collection) -> Catalogue:

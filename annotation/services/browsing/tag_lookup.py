@@ -10,8 +10,12 @@ from django.db.models import Case, Exists, OuterRef, Q, QuerySet, When
 from annotation.formats.keywords import name_key
 from annotation.models import Collection, Synonym, Tag
 from annotation.models.tags import OWN
+from annotation.services import sql
 from annotation.services.access import Actor
 from annotation.services.batches import batched
+from annotation.services.browsing import catalogue
+
+MOST_RANKED = 600
 
 
 def offered(collection: Collection) -> QuerySet[Tag]:
@@ -28,15 +32,25 @@ def own(actor: Actor) -> QuerySet[Tag]:
 def matching(actor: Actor, text: str) -> QuerySet[Tag]:
     """The tags whose name, or a word or synonym of it, starts with the text."""
     key = name_key(text)
-    synonyms = Synonym.objects.filter(key__startswith=key)
-    by_synonym = Q(pk__in=synonyms.values("tag"))
-    return offered(actor.collection).filter(Q(key__startswith=key) | Q(key__contains=f" {key}") | by_synonym)
+    return _with_synonyms(actor, key, catalogue.tags_with_word(actor.collection, key))
+
+
+def _with_synonyms(actor: Actor, key: str, tag_ids: list[int]) -> QuerySet[Tag]:
+    by_synonym = Synonym.objects.filter(key__startswith=key).values_list("tag", flat=True)
+    return offered(actor.collection).filter(pk__in=sql.among([*tag_ids, *by_synonym]))
 
 
 def complete(actor: Actor, text: str, count: int = 8) -> list[Tag]:
     """The collection's own words first: an exact name, then the most used."""
     if not (key := name_key(text)):
         return []
+    tag_ids = catalogue.tags_with_word(actor.collection, key)
+    if len(tag_ids) > MOST_RANKED:
+        # Of so many, a walk down from the most used soon meets enough.
+        fitting = offered(actor.collection).filter(OWN, Q(key__startswith=key) | Q(key__contains=f" {key}"))
+        first = list(fitting.order_by("-photo_count", "key").values_list("id", flat=True)[:count])
+        if len(first) == count:
+            tag_ids = [*first, *actor.collection.tags.filter(key=key).values_list("id", flat=True)]
     rank = Case(
         When(OWN, key=key, then=0),
         When(OWN, then=1),
@@ -44,11 +58,7 @@ def complete(actor: Actor, text: str, count: int = 8) -> list[Tag]:
         When(key__startswith=key, then=3),
         default=4,
     )
-    # The ids first, since they come from the index alone.
-    best = list(
-        matching(actor, text).order_by(rank, "-photo_count", "key").values_list("id", flat=True)[:count]
-    )
-    return sorted(Tag.objects.filter(pk__in=best), key=lambda tag: best.index(tag.pk))
+    return list(_with_synonyms(actor, key, tag_ids).order_by(rank, "-photo_count", "key")[:count])
 
 
 def most_used(actor: Actor, count: int) -> list[Tag]:

@@ -1,6 +1,3 @@
-import pytest
-from django.db import connection
-
 from annotation.models import Synonym
 from annotation.services.browsing import tag_lookup
 from annotation.services.tagging import decisions, tag_editing
@@ -28,7 +25,21 @@ def test_completions_are_the_exact_name_and_then_the_most_used_of_this_collectio
     assert [tag.name for tag in tag_lookup.complete(owner, "Sun")] == ["sun", "sunset", "daystar", "low sun"]
 
 
-@pytest.mark.skipif(connection.vendor != "sqlite", reason="PostgreSQL measures its own statistics")
-def test_sqlite_finds_a_synonym_by_its_key_and_not_through_every_tag(owner):
+def test_a_start_that_many_tags_share_is_completed_in_the_same_order(owner, monkeypatch):
+    make_photo(owner, tags=["sun", "sunset", "low sun", "sunny", "suntan"])
+    make_photo(owner, tags=["suntan", "low sun"])
+    monkeypatch.setattr(tag_lookup, "MOST_RANKED", 1)
+    assert [tag.name for tag in tag_lookup.complete(owner, "sun", 2)] == ["sun", "low sun"]
+
+
+def test_completions_follow_renaming_and_deleting(owner):
+    one, other = give(owner, [make_photo(owner)], "sunset", "sunrise")
+    assert len(tag_lookup.complete(owner, "sun")) == 2
+    tag_editing.change(owner, one.pk, name="dusk", synonyms=[])
+    tag_editing.delete(owner, other.pk)
+    assert (tag_lookup.complete(owner, "sun"), tag_lookup.complete(owner, "du")) == ([], [one])
+
+
+def test_a_synonym_is_found_by_its_key_and_not_through_every_tag_of_the_collection(owner):
     plan = Synonym.objects.filter(key="sun", tag__collection=owner.collection).values("tag").explain()
     assert "collection_id=?" not in plan
