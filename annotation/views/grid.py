@@ -40,7 +40,7 @@ def grid(request: HttpRequest, actor: Actor) -> HttpResponse:
             return page(request, actor, "grid/tiles.html", **context)
         context["count"] = search.count()
         context["tag"] = actor.collection.tags.filter(pk__in=search.criteria.tag_ids).first()
-        context["folders"] = actor.collection.folders.filter(pk=search.criteria.folder)
+        context["folders"] = actor.collection.folders.filter(pk=search.criteria.folder or 0)
     except Refused as refusal:
         if refusal.status not in (Refused.status, Unavailable.status):
             raise
