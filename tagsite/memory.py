@@ -1,10 +1,19 @@
+"""Keeps glibc from holding on to memory that the process has freed."""
+
 import ctypes
 import platform
 
 _M_ARENA_MAX = -8
+_glibc = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 
 
 def share_one_heap() -> None:
     """Call before starting threads. glibc would give each its own heap, which keeps its largest arrays."""
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
+    if _glibc:
+        _glibc.mallopt(_M_ARENA_MAX, 1)
+
+
+def give_back() -> None:
+    """By itself, glibc returns only the free memory at the heap's very end."""
+    if _glibc:
+        _glibc.malloc_trim(0)

@@ -57,12 +57,17 @@ def stop_as_by_ctrl_c() -> None:
 
 
 def _start(queue: str) -> subprocess.Popen[bytes]:
+    blas_threads = max(1, (os.cpu_count() or 1) - 1) if queue == "training" else 1
     return subprocess.Popen(
         # -P: a folder named "annotation" where the user happens to be must not be imported.
         [sys.executable, "-P", "-m", __name__, queue],
         stdin=subprocess.PIPE,
         stdout=sys.stderr,
-        start_new_session=True,  # Ctrl-C reaches only the parent, which stops the workers in order.
+        # Photos and texts have a thread a core already, and learning must leave the pages a core.
+        env={"OPENBLAS_NUM_THREADS": str(blas_threads)} | os.environ,
+        # Ctrl-C reaches only the parent, which stops the workers in order. A new session would do that too,
+        # but Linux shares the processor equally among sessions, whatever their niceness.
+        process_group=0,
     )
 
 

@@ -33,4 +33,7 @@ def declare(using: str, **_: Any) -> None:
             # Or a query that names no collection would hop through them, and pass over its own index.
             facts = " ".join([*map(str, rows), "noskipscan"])
             cursor.execute("INSERT INTO sqlite_stat1 VALUES (%s, %s, %s)", [table, index, facts])
+        # Every sweep asks for the pending photos, which are few.
+        cursor.execute("DELETE FROM sqlite_stat1 WHERE idx = 'photos_to_analyse'")
+        cursor.execute("INSERT INTO sqlite_stat1 VALUES ('annotation_photo', 'photos_to_analyse', '10000')")
         cursor.execute("ANALYZE sqlite_master")

@@ -11,6 +11,8 @@ import subprocess
 import sys
 import tempfile
 import threading
+import time
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -25,8 +27,9 @@ from annotation.formats.errors import FormatError
 SECONDS_A_PHOTO = 300
 # A decoder may also be killed from outside, which is no fault of the photo in its hands.
 TRIES = 3
+KEPT_FOR = 30  # seconds without use
 
-_idle: list["_Decoder"] = []
+_idle: deque["_Decoder"] = deque()  # the last used is at the right
 
 
 class DecoderUnavailable(RuntimeError):
@@ -48,23 +51,31 @@ def decode(file: BinaryIO, shortest_side: int) -> images.Decoded:
                     decoder.end()
                 raise
             finally:
+                decoder.used_at = time.monotonic()
                 _idle.append(decoder)
             if decoder.timed_out:
                 raise FormatError(f"Decoding it took more than {SECONDS_A_PHOTO} seconds.")
     raise FormatError(f"It crashed the decoder {TRIES} times ({ending}).")
 
 
+def release_idle() -> None:
+    with suppress(IndexError):
+        while time.monotonic() - (decoder := _idle.popleft()).used_at >= KEPT_FOR:
+            decoder.end()
+        _idle.appendleft(decoder)
+
+
 class _Decoder:
     def __init__(self) -> None:
         from django.conf import settings  # The decoder itself runs without Django.
 
-        self.timed_out = False
+        self.timed_out, self.used_at = False, time.monotonic()
         self.process = subprocess.Popen(
             [sys.executable, "-P", "-m", __name__, str(settings.HOME / "large-picture.lock")],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
-            start_new_session=True,  # out of Ctrl-C's reach; it ends when its pipe closes
+            process_group=0,  # out of Ctrl-C's reach; it ends when its pipe closes
         )
         self._requests = cast(IO[bytes], self.process.stdin)
         self._answers = cast(IO[bytes], self.process.stdout)

@@ -1,13 +1,13 @@
-"""Getting the image model ready, and holding one copy of it in each process that runs it."""
+"""Getting the image model ready, and holding one copy of it in each process while that runs it."""
 
 import hashlib
 import logging
 import os
 import socket
 import threading
+import time
 from dataclasses import dataclass
 from datetime import timedelta
-from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from django.conf import settings
@@ -31,8 +31,11 @@ logger = logging.getLogger(__name__)
 # Each machine needs the model on its own disk, so this job never goes through the broker.
 PREPARE = Kind("vision.image_model:prepare_for_site", "Setting up the image model", queue=None)
 RETRY_AFTER = timedelta(seconds=30)
+# Seconds without use until a worker lets an encoder go. Someone who searches waits for the text's to load.
+KEPT_FOR = {"ImageEncoder": 30, "TextEncoder": 300}
 
 _loading = threading.Lock()
+_encoders: dict[str, tuple[Any, float]] = {}  # each with when it was last asked for
 # Set in a command, which has no worker to mend a damaged model for it.
 _command_progress: Progress | None = None
 
@@ -118,13 +121,18 @@ def retry_at_once() -> None:
 
 
 def image_encoder() -> "ImageEncoder":
-    with _loading:
-        return _encoder("ImageEncoder")
+    return _encoder("ImageEncoder")
 
 
 def text_encoder() -> "TextEncoder":
+    return _encoder("TextEncoder")
+
+
+def release_idle() -> None:
     with _loading:
-        return _encoder("TextEncoder")
+        for name, (_, used_at) in list(_encoders.items()):
+            if time.monotonic() - used_at >= KEPT_FOR[name]:
+                del _encoders[name]
 
 
 def _machine() -> str:
@@ -138,8 +146,14 @@ def _prepare(progress: Progress) -> None:
         raise Unavailable(str(error)) from error
 
 
-@cache
 def _encoder(name: str) -> Any:
+    with _loading:
+        encoder = _encoders[name][0] if name in _encoders else _load(name)
+        _encoders[name] = encoder, time.monotonic()
+        return encoder
+
+
+def _load(name: str) -> Any:
     from annotation.engine.siglip import encoders  # A web process never loads ONNX Runtime.
 
     try:

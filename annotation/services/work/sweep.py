@@ -1,4 +1,4 @@
-"""Finds the work that no message announced, or whose worker died."""
+"""Finds the work that no message announced, or whose worker died, and frees what ended work held."""
 
 import logging
 import os
@@ -13,9 +13,10 @@ from django.utils import timezone
 from annotation.models.workers import Worker
 from annotation.services.exporting import sidecars
 from annotation.services.intake import scanning
-from annotation.services.vision import analysis, image_model
+from annotation.services.vision import analysis, decoders, image_model
 from annotation.services.work import job_runner, leases, outages
 from annotation.services.work.queues import Queue
+from tagsite import memory
 
 logger = logging.getLogger(__name__)
 
@@ -32,6 +33,9 @@ def run_until_stopped(queues: Sequence[str]) -> None:
         (lambda: _show_life(queues), SIGN_OF_LIFE_SECONDS),
         (job_runner.forget_old, 600),
         (leases.forget_the_dead, 600),
+        (image_model.release_idle, 0),
+        (decoders.release_idle, 0),
+        (memory.give_back, 0),
     ]
     if Queue.IMPORT in queues:
         steps += [(scanning.request_due_rescans, 5), (sidecars.request_due_writes, 5)]

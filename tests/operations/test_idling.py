@@ -1,0 +1,42 @@
+"""What a worker lets go of, and how little its sweep reads."""
+
+import io
+import weakref
+
+import pytest
+from django.db import connection
+
+from annotation.services.vision import analysis, decoders, image_model
+from tests.engine.siglip.real_model import converted_model
+from tests.library import jpeg
+
+
+def test_a_decoder_ends_once_it_has_been_idle_and_the_next_photo_gets_another(monkeypatch):
+    decoders.decode(io.BytesIO(jpeg()), 36)
+    process = decoders._idle[-1].process
+    decoders.release_idle()
+    assert process.poll() is None
+
+    monkeypatch.setattr(decoders, "KEPT_FOR", 0)
+    decoders.release_idle()
+    assert process.poll() == 0
+    assert decoders.decode(io.BytesIO(jpeg()), 36).width == 96
+
+
+def test_an_encoder_is_freed_once_it_has_been_idle(monkeypatch):
+    converted_model()
+    encoder = weakref.ref(image_model.image_encoder())
+    image_model.release_idle()
+    assert image_model.image_encoder() is encoder()
+
+    monkeypatch.setitem(image_model.KEPT_FOR, "ImageEncoder", 0)
+    image_model.release_idle()
+    assert encoder() is None
+
+
+@pytest.mark.skipif(connection.vendor != "sqlite", reason="PostgreSQL measures its own statistics")
+def test_the_next_batch_is_found_without_sorting_all_pending_photos(owner):
+    waiting = analysis.unclaimed().filter(collection=owner.collection, urgency__gte=0)
+    plan = waiting.order_by("-urgency", "id")[:12].explain()
+    assert "photos_to_analyse" in plan
+    assert "TEMP B-TREE" not in plan
