@@ -78,7 +78,7 @@ class User:
         """{tag id: whether it is highlighted}, best first."""
         self.actor.collection.refresh_from_db()
         items = photo_review.offers(self.actor, Photo.objects.get(pk=photo_id)).items
-        return {item.suggestion.tag.pk: item.suggestion.selected for item in items}
+        return {item.tag.pk: item.selected for item in items}
 
 
 def typing(user: User) -> None:

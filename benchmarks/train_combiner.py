@@ -16,7 +16,6 @@ from annotation.engine.scorers.learned.combiner import NETWORK_FILE
 from annotation.engine.scorers.learned.shortlist import Shortlist
 from annotation.engine.scorers.learned.signals import signals_of, stacked
 from annotation.engine.scorers.learned.trials import sampled
-from annotation.engine.scorers.zero_shot import zero_shot_logits
 from benchmarks.datasets import load
 from benchmarks.episodes import episode
 from benchmarks.libraries import photos_of, vocabulary_of
@@ -60,8 +59,7 @@ def examples(
     parts = []
     for _ in trange(count, disable=None):
         case = episode(source, vocabulary, is_complete, random)
-        text = zero_shot_logits(case.asked.embeddings, case.vocabulary)
-        tags = Shortlist(case.asked, text, case.library, case.vocabulary, case.ridge)
+        tags = Shortlist(case.asked, case.library, case.vocabulary, case.ridge)
         signals = signals_of(tags)
         truth, weights = sampled(tags, case.truth, random)
         kept = (weights > 0) & (tags.experience > 0.05)

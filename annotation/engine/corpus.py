@@ -104,6 +104,8 @@ class Photos:
     def take(self, rows: np.ndarray | slice) -> Photos:
         """The photos at `rows`."""
         count = len(self.ids[rows])
+        if isinstance(rows, slice) and count == len(self) and not rows.step:
+            return self
 
         def taken(values: Any) -> Any:
             if isinstance(values, Vectors):

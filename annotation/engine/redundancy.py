@@ -21,8 +21,8 @@ def distinct(probabilities: np.ndarray, given: np.ndarray, vocabulary: Vocabular
     Those are the ancestors of a given or likely tag, second words for one thing, and unlikely guesses at a
     subject that a sibling names better. The collection's own words are always true.
     """
-    count = min(CONTENDERS, np.count_nonzero(probabilities))
-    likeliest = best_columns(probabilities, count) if count else given[:0]
+    possible = np.flatnonzero(probabilities > 0)
+    likeliest = possible[best_columns(probabilities[possible], CONTENDERS)]
     columns = np.concatenate([given, likeliest[~np.isin(likeliest, given)]]).astype(int)
     is_given = np.arange(len(columns)) < len(given)
     chances = np.where(is_given, 1, probabilities[columns])
@@ -37,9 +37,12 @@ def distinct(probabilities: np.ndarray, given: np.ndarray, vocabulary: Vocabular
     # The collection's own word wins over a likelier starter word, unless it is far behind.
     standing = np.where(is_given, np.inf, chances * np.where(is_starter, 1, 2))
 
-    kept = np.zeros(len(columns), bool)
-    for place in np.argsort(-standing, kind="stable"):
-        kept[place] = is_given[place] or not is_starter[place] or not covers[kept, place].any()
+    order = np.argsort(-standing, kind="stable")
+    ranks = np.argsort(order)
+    covers &= ranks[:, None] < ranks
+    kept = is_given | ~is_starter | ~covers.any(axis=0)
+    for place in order[~kept[order]]:
+        kept[place] = not covers[kept, place].any()
 
     needless = np.zeros(len(vocabulary), bool)
     needless[columns[~kept]] = True

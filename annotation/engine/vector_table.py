@@ -15,7 +15,6 @@ _STEPS = 32767
 # A block of this many stays in the processor's cache between being widened and being used.
 _ROWS_IN_CACHE = 128
 _ROWS_AT_ONCE = 2048
-_MOST_SUMMED_AFRESH = 32
 
 
 class VectorTable:
@@ -127,21 +126,14 @@ class Vectors:
     def derived(self, key: Hashable, function: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
         return self.table.derived(key, function)[self.rows]
 
-    def sums(self, members: sparse.csr_array, keys: Sequence[Hashable] = ()) -> np.ndarray:
-        """(K, D) for a (K, N) matrix of ones. With a key for each row, long sums are kept for next time."""
-        lengths = np.diff(members.indptr)
-        is_long = lengths > _MOST_SUMMED_AFRESH if len(keys) else np.zeros(len(lengths), bool)
-        sums = np.zeros((len(lengths), self.shape[1]), np.float32)
-        short = members[np.flatnonzero(~is_long)]
-        used, places = np.unique(short.indices, return_inverse=True)
-        short = sparse.csr_array((short.data, places, short.indptr), (short.shape[0], len(used)))
-        for start in range(0, len(used), _ROWS_AT_ONCE):
-            part = slice(start, start + _ROWS_AT_ONCE)
-            sums[~is_long] += short[:, part] @ self[used[part]]
-        for row in np.flatnonzero(is_long).tolist():
-            chosen = members.indices[members.indptr[row] : members.indptr[row + 1]]
-            sums[row] = self.table.total(keys[row], self.rows[chosen])
-        return sums
+    def sums(self, members: sparse.csr_array) -> np.ndarray:
+        """(K, D) the product of a (K, N) matrix with the vectors. Only those that it names are read."""
+        used, places = np.unique(members.indices, return_inverse=True)
+        members = sparse.csr_array((members.data, places, members.indptr), (members.shape[0], len(used)))
+        if len(used) <= _ROWS_AT_ONCE:
+            return members @ self[used]
+        by_row, starts = members.tocsc(), range(0, len(used), _ROWS_AT_ONCE)
+        return sum(by_row[:, at : at + _ROWS_AT_ONCE] @ self[used[at : at + _ROWS_AT_ONCE]] for at in starts)
 
 
 # What a library or a vocabulary may hold. `[:]` makes either an array.

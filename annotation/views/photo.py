@@ -46,7 +46,7 @@ def photo_page(request: HttpRequest, actor: Actor, photo: Photo) -> HttpResponse
 def panel(request: HttpRequest, actor: Actor, photo: Photo) -> HttpResponse:
     """Carries out the action, and answers with the photo's tags and fresh suggestions."""
     announce(request, _act(request, actor, photo))
-    photo.refresh_from_db()
+    photo.refresh_from_db(fields=["scope", "trashed_at", "status"])
     # A page that is being left keeps its message for the next one.
     if request.POST.get("leaving"):
         return HttpResponse(status=204)
@@ -86,9 +86,10 @@ def _act(request: HttpRequest, actor: Actor, photo: Photo) -> Action | None:
 
 
 def _panel(actor: Actor, photo: Photo, places: list[int]) -> dict[str, Any]:
+    given = photo_review.tags_of(photo)
     return {
         "photo": photo,
-        "given": photo_review.tags_of(photo),
-        "offers": photo_review.offers(actor, photo, places),
+        "given": given,
+        "offers": photo_review.offers(actor, photo, places, given),
         "model": image_model.status() if photo.status == Photo.Status.PENDING else None,
     }

@@ -16,7 +16,7 @@ SHIPPED_FILE = Path(__file__).with_name("calibration.npz")
 # People give a photo a few keywords however many would fit, so a long list of related words shares these.
 MOST_EXPECTED = 4
 
-_PHOTOS_AT_ONCE = 64
+_PHOTOS_AT_ONCE = 48
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,18 +34,21 @@ class Calibration(TypicalPhotos):
         """(N, T) float32."""
         match, bias, correction = _prepared(vocabulary, self)
         logits = (self.position(embeddings) @ correction).astype(np.float32, copy=False)
+        units = np.empty_like(bias)
         for start in range(0, len(embeddings), _PHOTOS_AT_ONCE):
             rows = slice(start, start + _PHOTOS_AT_ONCE)
             for row, measures in zip(logits[rows], match.measures(embeddings[rows]), strict=True):
-                row += self.output @ np.tanh(self.hidden.T @ measures + bias)
-                row -= match.own * _excess(row[match.own])
+                np.matmul(self.hidden.T, measures, out=units)
+                units += bias
+                row += self.output @ np.tanh(units, out=units)
+                row -= match.own * _excess(row, match.own)
         return logits
 
     def save(self, file: Path) -> None:
         np.savez(file, **{field.name: getattr(self, field.name) for field in fields(self)})
 
 
-@lru_cache(4)
+@lru_cache(2)
 def _prepared(vocabulary: Vocabulary, calibration: Calibration) -> tuple[TextMatch, np.ndarray, np.ndarray]:
     """A site scores photo after photo against one vocabulary, and setting it up costs more than one does."""
     match = TextMatch(vocabulary, calibration)
@@ -53,11 +56,11 @@ def _prepared(vocabulary: Vocabulary, calibration: Calibration) -> tuple[TextMat
     return match, bias, match.along(calibration.correction.T, (calibration, "correction"))
 
 
-def _excess(logits: np.ndarray) -> np.float32:
-    """About how far the logits must be lowered for their probabilities to add up to MOST_EXPECTED."""
+def _excess(logits: np.ndarray, own: np.ndarray) -> np.float32:
+    """About how far the own words must be lowered for their probabilities to add up to MOST_EXPECTED."""
     against, factor = np.exp(-logits.clip(-60)), np.float32(1)
     for _ in range(6):
-        if (expected := np.sum(1 / (1 + factor * against))) <= MOST_EXPECTED:
+        if (expected := own @ (1 / (1 + factor * against))) <= MOST_EXPECTED:
             break
         factor *= expected / MOST_EXPECTED
     return np.log(factor)

@@ -8,6 +8,7 @@ photos in general. Nothing depends on the other photos being scored.
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from functools import cache
+from math import log
 
 import numpy as np
 from scipy import sparse
@@ -20,7 +21,6 @@ from annotation.engine.vector_table import Vectors
 # A collection's own words compete with each other and with this share of the starter words' match, so that
 # the best of a few words does not win by default.
 OUTSIDE_SHARE = 0.02
-_LOG_OUTSIDE_SHARE = np.log(np.float32(OUTSIDE_SHARE))
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +43,7 @@ class TextMatch:
     def __init__(self, vocabulary: Vocabulary, typical: TypicalPhotos) -> None:
         self.typical, self.texts = typical, Vectors.of(vocabulary.text_vectors)
         self.words, self.average_word, self.duals, self.lineage = _background()
-        self.own = ~vocabulary.starter & vocabulary.has_text
+        self.own = (~vocabulary.starter & vocabulary.has_text).astype(np.float32)  # ones and zeros
         directions = np.column_stack([typical.mean, self.average_word, typical.axes * typical.spreads])
         products = self.along(directions, typical)
         self.expected, self.generality, loadings = products[0].copy(), products[1].copy(), products[2:]
@@ -71,21 +71,19 @@ class TextMatch:
         measures = np.empty((12, len(self.texts)), np.float32)
         measures[9:] = self.expected, np.log(self.spread), self.generality
         for to_words, match, to_subjects, to_families, in_broad_features, in_broadest in by_photo:
-            competition = _log_sum(to_words)
-            own_competition = _log_sum(np.append(100 * match[self.own], competition + _LOG_OUTSIDE_SHARE))
+            outside = np.exp(to_words, dtype=float).sum().item()
+            competition = log(outside)
+            own_competition = log(
+                float(np.exp(np.minimum(100 * match, 70)) @ self.own) + OUTSIDE_SHARE * outside
+            )
             measures[0] = match
             measures[1] = (match - self.expected) / self.spread
             measures[2], measures[3] = in_broad_features, in_broadest
             measures[4], measures[5] = to_subjects, to_families
             measures[6] = competition
-            measures[7] = 100 * match - np.where(self.own, own_competition, competition)  # its log share
+            measures[7] = 100 * match - competition - self.own * (own_competition - competition)  # log share
             measures[8] = to_words.std()
             yield measures
-
-
-def _log_sum(logs: np.ndarray) -> np.float32:
-    """As SciPy's `logsumexp`, at a tenth of its time."""
-    return logs.max() + np.log(np.exp(logs - logs.max()).sum())
 
 
 @cache

@@ -1,6 +1,10 @@
 """Probabilities from the match between a photo and a tag's text, with no tagged photo to learn from."""
 
+import threading
+from weakref import WeakKeyDictionary
+
 import numpy as np
+from cachetools import LRUCache
 
 from annotation.engine.corpus import Photos, Vocabulary
 from annotation.engine.scorers.base import Scorer, State
@@ -8,6 +12,10 @@ from annotation.engine.scorers.calibration import Calibration, shipped
 
 # The logit of a tag that has no text vector: finite, so that other models can take it as an input.
 NO_MATCH = -20.0
+# Enough for the photos behind a page of review, with 20,000 tags.
+_LOGITS_REMEMBERED = 5_000_000
+_recent: WeakKeyDictionary[Vocabulary, LRUCache[bytes, np.ndarray]] = WeakKeyDictionary()
+_lock = threading.Lock()
 
 
 def zero_shot_logits(
@@ -21,6 +29,19 @@ def zero_shot_logits(
     np.maximum(logits, NO_MATCH + 1, out=logits)
     logits[:, ~known] = NO_MATCH
     return logits
+
+
+def remembered_logits(embeddings: np.ndarray, vocabulary: Vocabulary) -> np.ndarray:
+    """As `zero_shot_logits`. A click changes neither photos nor words, and the same ones are scored again."""
+    keys = [vector.tobytes() for vector in embeddings]
+    with _lock:
+        recent = _recent.setdefault(vocabulary, LRUCache(_LOGITS_REMEMBERED, lambda row: len(row) + 1000))
+        rows = [recent.get(key) for key in keys]
+    missing = [place for place, row in enumerate(rows) if row is None]
+    fresh = dict(zip(missing, zero_shot_logits(embeddings[missing], vocabulary), strict=True))
+    with _lock:
+        recent.update((keys[place], row.copy()) for place, row in fresh.items())
+    return np.array([fresh.get(place, row) for place, row in enumerate(rows)])
 
 
 def chances(logits: np.ndarray) -> np.ndarray:

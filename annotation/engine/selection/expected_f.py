@@ -21,11 +21,12 @@ _SMALL = 0.02
 
 def select(probabilities: np.ndarray) -> np.ndarray:
     """The columns to select from (T,) probabilities, best first. Ties go to the earlier column."""
+    possible = np.flatnonzero(probabilities > 0)
+    if not len(possible):
+        return possible
+    probabilities = probabilities[possible]
     likely = best_columns(probabilities, max(MOST_GUESSES, int(np.count_nonzero(probabilities > 0.5))))
-    likely = likely[probabilities[likely] > 0]
-    if not len(likely):
-        return likely
-    return likely[: expected_scores(probabilities, likely).argmax() + 1]
+    return possible[likely[: expected_scores(probabilities, likely).argmax() + 1]]
 
 
 def expected_scores(probabilities: np.ndarray, order: np.ndarray) -> np.ndarray:

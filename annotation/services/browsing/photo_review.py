@@ -82,7 +82,9 @@ def analysed(suggester: Suggester, photo: Photo) -> Photos:
     return photos
 
 
-def offers(actor: Actor, photo: Photo, places: Sequence[int] = ()) -> Offers:
+def offers(
+    actor: Actor, photo: Photo, places: Sequence[int] = (), given: Sequence[GivenTag] | None = None
+) -> Offers:
     """Tags that were on screen at `places` stay in theirs, so that quick keys hit what the eye chose."""
     suggester = Suggester(actor, only_for=photo.pk)
     try:
@@ -94,7 +96,7 @@ def offers(actor: Actor, photo: Photo, places: Sequence[int] = ()) -> Offers:
     if obstacle := suggester.obstacle(photos):
         return Offers([], message=obstacle)
     [scores] = suggester.scores(photos)
-    applied = set(photo.taggings.values_list("tag_id", flat=True))
+    applied = {item.tag.pk for item in (tags_of(photo) if given is None else given)}
     ranked = suggester.choose(photos, 0, scores, SHOWN + len(applied), all_selected=True)
     ranked = sorted((s for s in ranked if s.tag.pk not in applied), key=lambda s: not s.selected)
     shown = ranked[: max(SHOWN, sum(s.selected for s in ranked))]

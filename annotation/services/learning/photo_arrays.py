@@ -11,8 +11,9 @@ from annotation.engine import cedd
 from annotation.engine.corpus import Photos
 from annotation.engine.siglip.store import DIMENSIONS, MODEL_ID
 from annotation.engine.vector_table import Vectors, VectorTable
-from annotation.models import Photo, Rejection, Tagging
+from annotation.models import Photo, Tagging
 from annotation.models.evidence import Evidence
+from annotation.services import sql
 from annotation.services.batches import batched
 from annotation.services.learning.words import Words
 from annotation.services.vision import vectors
@@ -20,6 +21,18 @@ from annotation.services.vision import vectors
 
 def analysed(photos: QuerySet[Photo]) -> QuerySet[Photo]:
     return photos.filter(features__model=MODEL_ID)
+
+
+def features_of(photo_ids: Sequence[int]) -> dict[int, tuple[bytes, bytes]]:
+    """The embedding and the CEDD of those that are analysed. Asked for the model, SQLite would read all."""
+    rows = sql.run(
+        f"SELECT photo_id, model, embedding, cedd FROM annotation_features WHERE photo_id IN ({sql.listed(photo_ids)})"
+    )
+    return {
+        photo_id: (embedding, descriptor)
+        for photo_id, model, embedding, descriptor in rows
+        if model == MODEL_ID
+    }
 
 
 def load(
@@ -37,27 +50,31 @@ def load(
 
 
 def _load(photo_ids: list[int], words: Words, scope_rows: dict[int, int], table: VectorTable) -> Photos:
-    photos = analysed(Photo.objects.filter(pk__in=photo_ids)).order_by("id")
-    rows = photos.values_list(
-        "id", "scope_id", "folder_id", "taken_at", "features__cedd", "features__embedding"
+    facts = Photo.objects.filter(pk__in=sql.among(photo_ids)).order_by("id")
+    stored = features_of(photo_ids)
+    rows = [row for row in facts.values_list("id", "scope_id", "folder_id", "taken_at") if row[0] in stored]
+    ids, scopes, folders, times = list(zip(*rows, strict=True)) or [()] * 4
+    these = f"photo_id IN ({sql.listed(ids)})"
+    taggings = sql.run(
+        f"SELECT photo_id, tag_id, whole_photo, user_id FROM annotation_tagging WHERE {these} AND how <> %s ORDER BY id",
+        [Tagging.How.MACHINE.value],
     )
-    ids, scopes, folders, times, descriptors, embeddings = list(zip(*rows, strict=True)) or [()] * 6
-    by_people = Tagging.objects.by_people().filter(photo_id__in=ids).order_by("id")
-    taggings = list(by_people.values_list("photo_id", "tag_id", "whole_photo", "user_id"))
-    rejections = list(Rejection.objects.filter(photo_id__in=ids).values_list("photo_id", "tag_id"))
-    evidence = Evidence.objects.filter(photo_id__in=ids).values_list(
-        "photo_id", "tag_id", "relevance", "source"
-    )
+    rejections = sql.run(f"SELECT photo_id, tag_id FROM annotation_rejection WHERE {these}")
+    evidence = sql.run(f"SELECT photo_id, tag_id, relevance, source FROM annotation_evidence WHERE {these}")
+
+    nothing = sparse.csr_array((len(ids), len(words)), dtype=np.float32)
 
     def matrix(entries: list[tuple[Any, ...]], *, valued: bool = False) -> sparse.csr_array:
-        photo, tag = np.array([entry[:2] for entry in entries], np.int64).reshape(-1, 2).T
+        if not entries:
+            return nothing
+        photo, tag = np.array([entry[:2] for entry in entries], np.int64).T
         values = np.array([entry[2] for entry in entries]) if valued else None
         return words.matrix(np.searchsorted(ids, photo), tag, len(ids), values)
 
     last_tagger = {photo_id: user_id for photo_id, _, _, user_id in taggings if user_id}
     keyworded = {photo_id for photo_id, _, whole_photo, _ in taggings if whole_photo}
     return Photos.of(
-        Vectors(table, table.add(ids, vectors.from_bytes(embeddings))),
+        Vectors(table, table.add(ids, vectors.from_bytes(stored[photo_id][0] for photo_id in ids))),
         matrix(taggings),
         ids=np.array(ids, np.int64),
         rejected=matrix(rejections),
@@ -65,7 +82,7 @@ def _load(photo_ids: list[int], words: Words, scope_rows: dict[int, int], table:
         judged=np.array([scope_rows.get(scope_id, -1) for scope_id in scopes], np.int64),
         search_relevance=matrix([row for row in evidence if row[3] == Evidence.Source.SEARCH], valued=True),
         click_relevance=matrix([row for row in evidence if row[3] == Evidence.Source.CLICKS], valued=True),
-        cedd=cedd.unpack(b"".join(descriptors)),
+        cedd=cedd.unpack(b"".join(stored[photo_id][1] for photo_id in ids)),
         taken_at=np.array([time.timestamp() if time else np.nan for time in times], np.float64),
         folders=np.array([folder_id or -1 for folder_id in folders], np.int64),
         taggers=np.array([last_tagger.get(photo_id, -1) for photo_id in ids], np.int64),

@@ -15,7 +15,7 @@ from annotation.engine.corpus import Photos
 from annotation.engine.nearest import Nearest
 from annotation.engine.siglip.store import DIMENSIONS
 from annotation.engine.vector_table import Vectors, VectorTable
-from annotation.models import Collection, Photo, Rejection
+from annotation.models import Collection, Rejection
 from annotation.models.evidence import Evidence
 from annotation.services.batches import ROWS_A_QUERY, batched
 from annotation.services.learning import photo_arrays
@@ -130,15 +130,14 @@ def looks(collection: Collection) -> Looks:
         )
         if old.revision >= collection.revision:
             return old
-        changed = list(collection.photos.filter(revision__gt=old.revision).values_list("id", flat=True))
-        stale = _rows_of(old.ids, np.array(changed, np.int64))
+        changed = dict(collection.photos.filter(revision__gt=old.revision).values_list("id", "trashed_at"))
+        stale = _rows_of(old.ids, np.array(list(changed), np.int64))
         ids, rows = [np.delete(old.ids, stale)], [np.delete(old.search.vectors.rows, stale)]
         kept.table.reserve(len(changed))
-        for batch in batched(changed):
-            present = photo_arrays.analysed(Photo.objects.filter(pk__in=batch, trashed_at=None))
-            stored = dict(present.values_list("id", "features__embedding"))
+        for batch in batched(sorted(photo_id for photo_id, trashed_at in changed.items() if not trashed_at)):
+            stored = photo_arrays.features_of(batch)
             ids.append(np.array(list(stored), np.int64))
-            rows.append(kept.table.add(list(stored), vectors.from_bytes(stored.values())))
+            rows.append(kept.table.add(list(stored), vectors.from_bytes(row[0] for row in stored.values())))
         order = np.argsort(all_ids := np.concatenate(ids), kind="stable")
         search = Nearest(Vectors(kept.table, np.concatenate(rows)[order]))
         kept.looks = Looks(collection.revision, all_ids[order], search)

@@ -21,7 +21,7 @@ from annotation.services.learning.fitted_models import Fit
 from annotation.services.vision import visual_words
 
 MAX_TOP = 1000
-_PHOTOS_A_PASS = 200
+_PHOTOS_A_PASS = 96
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from annotation.engine.siglip.store import DIMENSIONS
 from annotation.engine.vector_table import Vectors, VectorTable
 from annotation.models import Collection, Synonym, Tag, TagVector
 from annotation.models.tags import OWN
+from annotation.services import sql
 from annotation.services.batches import batched
 from annotation.services.vision import tag_vectors, vectors
 
@@ -63,8 +64,6 @@ class Words:
         self, rows: np.ndarray, tag_ids: np.ndarray, height: int, values: np.ndarray | None = None
     ) -> sparse.csr_array:
         """(height, T) with `values`, or ones, at the given places."""
-        if not len(tag_ids):
-            return sparse.csr_array((height, len(self)), dtype=np.float32)
         columns = self.columns(tag_ids)
         known = columns >= 0
         data = np.ones(known.sum(), np.float32) if values is None else values[known].astype(np.float32)
@@ -111,10 +110,12 @@ def load(collection: Collection, earlier: Words | None = None) -> Words:
 def _entries(wanted: QuerySet[Tag], tag_ids: list[int], table: VectorTable) -> np.ndarray:
     entries = []
     for batch in batched(tag_ids):
-        tags = list(wanted.filter(pk__in=batch))
+        tags = list(wanted.filter(pk__in=sql.among(batch)))
         stored = {
             pk: row
-            for pk, *row in TagVector.objects.filter(pk__in=batch).values_list("pk", "made_from", "vector")
+            for pk, *row in TagVector.objects.filter(pk__in=sql.among(batch)).values_list(
+                "pk", "made_from", "vector"
+            )
         }
         texts = np.array([_vector(tag, *stored.get(tag.pk, ("", b""))) for tag in tags]).reshape(
             -1, DIMENSIONS

@@ -17,7 +17,7 @@ from annotation.engine.scorers.learned.signals import signals_of, stacked
 from annotation.engine.scorers.learned.trials import last_layer
 from annotation.engine.scorers.learned.verdicts import Verdicts, described_photos
 from annotation.engine.scorers.learned.weights import SHARPNESS
-from annotation.engine.scorers.zero_shot import ZeroShot, zero_shot_logits
+from annotation.engine.scorers.zero_shot import ZeroShot
 from annotation.engine.shoots import shoots_of
 from annotation.engine.vector_table import Vectors
 
@@ -49,14 +49,13 @@ class Learned(Scorer):
             ridge = Ridge(state["photo_ids"], state["mean"], state["inverse"])
         else:
             ridge = Ridge.unfitted(photos.embeddings.shape[1])
-        own_words = (~vocabulary.starter).astype(np.float32)
-        in_own_words = np.sum(Verdicts.of(library).described & (library.tags @ own_words > 0))
+        verdicts = Verdicts.of(library)
+        starter_words = verdicts.carriers[np.flatnonzero(vocabulary.starter & (verdicts.sums.counts > 0))]
+        has_own_word = verdicts.taggings > np.bincount(starter_words.indices, minlength=len(library))
+        in_own_words = np.count_nonzero(verdicts.described & has_own_word)
         scores = np.empty((len(photos), len(vocabulary)), np.float32)
         for rows in batches(len(photos)):
-            batch = photos.take(rows)
-            tags = Shortlist(
-                batch, zero_shot_logits(batch.embeddings[:], vocabulary), library, vocabulary, ridge
-            )
+            tags = Shortlist(photos.take(rows), library, vocabulary, ridge)
             scores[rows] = _learned(tags, state)
             np.multiply(tags.text_chances, _standing(tags, in_own_words), out=scores[rows], where=tags.unused)
         return scores

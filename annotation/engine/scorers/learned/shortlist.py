@@ -12,10 +12,10 @@ from annotation.engine.scorers.learned.company import Company
 from annotation.engine.scorers.learned.ridge import Ridge
 from annotation.engine.scorers.learned.verdicts import Tally, Verdicts
 from annotation.engine.scorers.learned.weights import Weights, totals
-from annotation.engine.scorers.zero_shot import chances
+from annotation.engine.scorers.zero_shot import chances, remembered_logits
 
 LENGTH = 64
-_PHOTOS_AT_ONCE = 64
+_PHOTOS_AT_ONCE = 48
 
 
 def batches(count: int) -> list[slice]:
@@ -24,25 +24,27 @@ def batches(count: int) -> list[slice]:
 
 
 class Shortlist:
-    def __init__(
-        self, photos: Photos, text: np.ndarray, library: Photos, vocabulary: Vocabulary, ridge: Ridge
-    ) -> None:
+    def __init__(self, photos: Photos, library: Photos, vocabulary: Vocabulary, ridge: Ridge) -> None:
         self.photos, self.library, self.vocabulary, self.ridge = photos, library, vocabulary, ridge
         self.verdicts = verdicts = Verdicts.of(library)
         self.weights = weights = Weights(photos, library)
         self.company = Company(photos, verdicts, weights)
-        self.text = text  # (B, T) zero-shot logits
-        self.text_chances = chances(text)
+        self._groups = {field: self._groups_by(field) for field in ("folders", "taggers")}
         self.unused = self._unused()  # (B, T) starter words of which nobody has said anything
-        self.promise = self._promise()  # (B, T) a rough score
+        self.text = remembered_logits(weights.vectors, vocabulary)  # (B, T)
+        self.text_chances = chances(self.text)
+        self.promise = self._votes() + 0.2 * self.text_chances  # (B, T) a rough score
+        np.multiply(self.promise, 1e-6, out=self.promise, where=self.unused | ~vocabulary.suggestible)
         self.columns = highest(self.promise, min(LENGTH, len(vocabulary)))  # (B, C)
         # The K columns on any photo's list, and where each photo's own are among them.
         self.wanted, self.places = np.unique(self.columns, return_inverse=True)
-        self.carriers = verdicts.carriers[self.wanted]  # (K, N)
-        self.in_scopes = library.scopes[:, self.wanted].T.toarray()[self.places]  # (B, C, S)
+        self.in_scopes = np.zeros((*self.columns.shape, library.scopes.shape[0]), np.float32)  # (B, C, S)
+        if library.scopes.nnz:
+            self.in_scopes = library.scopes[:, self.wanted].T.toarray()[self.places]
+        self.sums, self.exemplar_sums = verdicts.sums.of(self.wanted, vocabulary.ids[self.wanted])  # (K, D)
         self.texts = vocabulary.text_vectors[self.wanted]  # (K, D)
 
-        self._numbers = numbers = np.full(text.shape, self.columns.size, np.int32)
+        self._numbers = numbers = np.full(self.text.shape, self.columns.size, np.int32)
         np.put_along_axis(
             numbers, self.columns, np.arange(self.columns.size).reshape(len(photos), -1), axis=1
         )
@@ -88,7 +90,7 @@ class Shortlist:
     def in_group(self, field: str) -> Tally:
         """Among the photos that share the value of that field of `Photos`."""
         fields = np.zeros_like(self._own)
-        for rows, _, tally in self._groups(field):
+        for rows, _, tally in self._groups[field]:
             fields[:, rows] = self._listed(tally, self.columns[rows])
         return Tally(*(fields - self._own * self._is_in_group(field)).clip(0))
 
@@ -97,7 +99,7 @@ class Shortlist:
         rest = self._by_kind[0] * far[:, :1] + self._by_kind[1] * far[:, 1:]
         return Tally(*self._in_look(self.weights.above_far[name]) + rest)
 
-    def _groups(self, field: str) -> list[tuple[np.ndarray, int, Tally]]:
+    def _groups_by(self, field: str) -> list[tuple[np.ndarray, int, Tally]]:
         ours, theirs = getattr(self.photos, field), getattr(self.library, field)
         return [
             (np.flatnonzero(ours == value), *self.verdicts.group(field, theirs, value))
@@ -113,7 +115,7 @@ class Shortlist:
 
     @staticmethod
     def _listed(tally: Tally, columns: np.ndarray) -> np.ndarray:
-        return np.array([field[columns] for field in tally])
+        return np.array([field[columns] for field in tally], np.float32)
 
     def _unused(self) -> np.ndarray:
         mentions, starter = self.verdicts.mentions, self.vocabulary.starter
@@ -127,22 +129,20 @@ class Shortlist:
             unused[:, rare] = own * self.weights.is_own == mentions[rare]
         return unused
 
-    def _promise(self) -> np.ndarray:
+    def _votes(self) -> np.ndarray:
         weights, look = self.weights, self.weights.look
         # One vote is among described photos alone, so that no review of a tag crowds the others out.
         broad, near = weights.alike["broad"] * look.described, weights.alike["near"]
         near = near / (totals(near) + 1e-9)
-        promise = 0.2 * self.text_chances + self.company.votes
-        promise += look.votes(near + broad / (totals(broad) + 1e-9), look.given)
-        promise += look.votes(near, look.hinted)
+        votes = self.company.votes + look.votes(near + broad / (totals(broad) + 1e-9), look.given)
+        votes += look.votes(near, look.hinted)
         in_time = sum(kernel / (totals(kernel) + 1) for kernel in weights.times.values())
-        promise += weights.time.votes(in_time, weights.time.given)
+        votes += weights.time.votes(in_time, weights.time.given)
         own_share = self._is_in_group("folders")
-        for rows, size, tally in self._groups("folders"):
+        for rows, size, tally in self._groups["folders"]:
             share = 1 / (size + 1 - own_share[rows])
-            promise[rows] += tally.yes * share
+            votes[rows] += tally.yes * share
             own_share[rows] *= share
         if own_share.any():
-            promise -= weights.own.votes(own_share, weights.own.given)
-        promise[self.unused | ~self.vocabulary.suggestible] *= 1e-6
-        return promise.clip(0, out=promise)
+            votes -= weights.own.votes(own_share, weights.own.given)
+        return votes.clip(0, out=votes)

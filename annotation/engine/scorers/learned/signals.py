@@ -8,14 +8,13 @@ from itertools import chain
 from math import exp
 
 import numpy as np
-from scipy import sparse
 
 from annotation.engine.scorers.learned.linear import Linear
 from annotation.engine.scorers.learned.shortlist import Shortlist
+from annotation.engine.scorers.learned.tag_sums import EXEMPLARS
 from annotation.engine.scorers.learned.weights import SHARPNESS, totals
 from annotation.engine.vector_table import Vectors
 
-EXEMPLARS = 24
 _TINY = 1e-30
 
 Named = Iterator[tuple[str, np.ndarray]]
@@ -42,15 +41,13 @@ def stacked(signals: dict[str, np.ndarray]) -> np.ndarray:
 
 def _amounts(tags: Shortlist, linear: Linear) -> Named:
     """How much is known, of the tag and of the library. These tell the combiner what to trust."""
-    weights, library, everyone = tags.weights, tags.library, tags.overall
-    is_described, own_rows = tags.verdicts.described, weights.own.rows
-
-    def in_descriptions(values: np.ndarray) -> np.ndarray:
-        return values.sum(where=is_described) - values[own_rows] * weights.is_own * weights.own.described
-
-    described = len(tags.verdicts.kinds[0]) - weights.is_own * weights.own.described
-    judged = np.bincount(library.judged + 1, minlength=library.scopes.shape[0] + 1)[1:].astype(np.float32)
-    judged = judged - (library.judged[own_rows] == np.arange(len(judged))) * weights.is_own
+    weights, verdicts, everyone = tags.weights, tags.verdicts, tags.overall
+    own_scope, own_description = tags.library.judged[weights.own.rows], weights.is_own * weights.own.described
+    described = len(verdicts.kinds[0]) - own_description
+    judged = (verdicts.judged - (own_scope == np.arange(len(verdicts.judged))) * weights.is_own).astype(
+        np.float32
+    )
+    taggings = verdicts.in_descriptions - verdicts.taggings[weights.own.rows] * own_description
     yield "examples", np.log1p(everyone.yes)
     yield "has examples", everyone.yes > 0
     yield "examples described", tags.in_descriptions.yes / (everyone.yes + _TINY)
@@ -61,8 +58,8 @@ def _amounts(tags: Shortlist, linear: Linear) -> Named:
     yield "judged on it", (tags.in_scopes @ judged[..., None])[..., 0] / (everyone.either + 1)
     yield "described", np.log1p(described)
     yield "fitted", np.log1p(linear.photos)
-    yield "judged", in_descriptions(library.judged >= 0) / (described + 1)
-    yield "tags a photo", np.log((in_descriptions(np.diff(library.tags.indptr)) + 4) / (described + 1))
+    yield "judged", (verdicts.judged_descriptions - (own_scope >= 0) * own_description) / (described + 1)
+    yield "tags a photo", np.log((taggings + 4) / (described + 1))
 
 
 def _models(tags: Shortlist, linear: Linear) -> Named:
@@ -146,14 +143,11 @@ def _words(tags: Shortlist, linear: Linear) -> Named:
 
 def _exemplars(tags: Shortlist) -> Named:
     """Do the tag's latest photos match its text, and each other? A pet's name does only the second."""
-    vectors, texts = tags.weights.vectors, tags.texts
-    exemplars = _latest(tags.carriers, EXEMPLARS)
-    sums, first = (
-        tags.verdicts.vectors.sums(exemplars),
-        np.append(exemplars.indices, 0)[exemplars.indptr[:-1]],
-    )
-    own = tags.own.yes * (tags.weights.own.rows >= first[tags.places])  # 1 where the photo is in the sum
-    count = np.diff(exemplars.indptr)[tags.places].astype(np.float32) - own
+    vectors, texts, sums, by_tag = tags.weights.vectors, tags.texts, tags.exemplar_sums, tags.verdicts.sums
+    own = tags.own.yes * (
+        tags.weights.own.rows >= by_tag.first_exemplars(tags.columns)
+    )  # 1 where it is in the sum
+    count = np.minimum(by_tag.counts[tags.columns], EXEMPLARS).astype(np.float32) - own
     towards = tags.pick(sums @ vectors.T)
     fit = np.sum(sums * texts, axis=1)[tags.places] - own * tags.pick(texts @ vectors.T)
     square = np.sum(sums * sums, axis=1)[tags.places] - own * (2 * towards - 1)
@@ -165,11 +159,3 @@ def _exemplars(tags: Shortlist) -> Named:
     # Mean cosines, which start from ordinary values while there are too few examples to have one.
     yield "examples' cohesion", (square - count + 0.7) / (count * (count - 1) + 1)
     yield "examples' closeness", (towards - own + 0.06) / (count + 0.1)
-
-
-def _latest(matrix: sparse.csr_array, count: int) -> sparse.csr_array:
-    """The last `count` entries of each row."""
-    lengths = np.diff(matrix.indptr)
-    starts = np.append(0, np.cumsum(np.minimum(lengths, count)))
-    kept = np.arange(starts[-1]) + np.repeat(matrix.indptr[1:] - starts[1:], np.diff(starts))
-    return sparse.csr_array((matrix.data[kept], matrix.indices[kept], starts), shape=matrix.shape)

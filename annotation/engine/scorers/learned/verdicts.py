@@ -17,6 +17,7 @@ from scipy import sparse
 from annotation.engine.cooccurrence import tag_counts
 from annotation.engine.corpus import Photos
 from annotation.engine.nearest import Nearest
+from annotation.engine.scorers.learned.tag_sums import TagSums, runs
 from annotation.engine.vector_table import Vectors
 
 # With fewer tags than this, one tag a photo is more likely a few reviews than a way of filing.
@@ -64,17 +65,23 @@ class Verdicts:
         self._ids, self._taken_at = library.ids, library.taken_at
         self.vectors, self.scopes = Vectors.of(library.embeddings), library.scopes
         self.given, self.refused, self.hinted = library.tags, library.rejected, library.evidence
+        self._zeros = np.zeros(self.given.shape[1], np.float32)
         self.described = described_photos(library)
         self.has_hints = np.diff(self.hinted.indptr) > 0
         self.only_judged = np.where(self.described, -1, library.judged)
         self.loose = self._loose()
         self.carriers = self.given.T.tocsr()  # (T, N)
-        self.mentions = np.diff(self.carriers.indptr) + tag_counts(self.refused) + tag_counts(self.hinted)
+        self.sums = TagSums("all", self.vectors, self.carriers)
+        self.mentions = self.sums.counts + tag_counts(self.refused) + tag_counts(self.hinted)
         # Neighbours are sought among the described photos and the others apart, so that no review of one
         # tag crowds the descriptions out.
         self.kinds = [np.flatnonzero(self.described), np.flatnonzero(~self.described)]
         self.searches = [Nearest(self.vectors.select(rows)) for rows in self.kinds]
         self.by_kind = [self._among(rows) for rows in self.kinds]
+        self.taggings = np.diff(self.given.indptr)
+        self.in_descriptions = int(self.taggings @ self.described)  # how many taggings
+        self.judged = np.bincount(library.judged + 1, minlength=self.scopes.shape[0] + 1)[1:]  # by scope
+        self.judged_descriptions = np.count_nonzero(self.described & (library.judged >= 0))
         self._groups: dict[Hashable, tuple[int, Tally]] = {}
 
     def rows_of(self, ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -93,7 +100,7 @@ class Verdicts:
         if not (known := self._groups.get((name, value))):
             if len(self._groups) >= _GROUPS_KEPT:
                 self._groups.clear()
-            rows = np.flatnonzero(values == value) if value >= 0 else values[:0]
+            rows = np.flatnonzero(values == value)
             known = self._groups[name, value] = len(rows), self._among(rows)
         return known
 
@@ -102,22 +109,27 @@ class Verdicts:
         return only(self.carriers[columns], self.described) @ self.given
 
     def _among(self, rows: np.ndarray) -> Tally:
-        def everywhere(value: float) -> np.ndarray:
-            return np.broadcast_to(np.float32(value), self.given.shape[1])
-
         def summed(matrix: sparse.csr_array) -> np.ndarray:
             if not matrix.nnz:
-                return everywhere(0)
+                return self._zeros
             if 8 * len(rows) < len(self._ids):
-                return np.ones(len(rows), np.float32) @ matrix[rows]
+                ends = matrix.indptr[rows + 1]
+                entries = runs(ends, ends - matrix.indptr[rows])
+                return np.bincount(matrix.indices[entries], matrix.data[entries], matrix.shape[1])
             return np.bincount(rows, minlength=len(self._ids)).astype(np.float32) @ matrix
 
         either = summed(self.loose) + np.count_nonzero(self.described[rows])
         if self.scopes.nnz:
             judged = np.bincount(self.only_judged[rows] + 1, minlength=self.scopes.shape[0] + 1)[1:]
             either += judged.astype(np.float32) @ self.scopes
-        with_hints = everywhere(np.count_nonzero(self.has_hints[rows]))
-        return Tally(summed(self.given), either, summed(self.refused), summed(self.hinted), with_hints)
+        with_hints = np.count_nonzero(self.has_hints[rows])
+        return Tally(
+            summed(self.given),
+            either,
+            summed(self.refused),
+            summed(self.hinted),
+            self._zeros + with_hints if with_hints else self._zeros,
+        )
 
     def _loose(self) -> sparse.csr_array:
         """(N, T) the verdicts that neither a description nor a scope accounts for."""

@@ -24,9 +24,7 @@ some_tags = st.sets(st.integers(0, 3))
 
 
 def linear_scores(photos, ridge):
-    return Linear(
-        Shortlist(photos, np.zeros(photos.tags.shape), LIBRARY, world.vocabulary(), ridge)
-    ).prediction
+    return Linear(Shortlist(photos, LIBRARY, world.vocabulary(), ridge)).prediction
 
 
 def reference_scores(photos, rows):

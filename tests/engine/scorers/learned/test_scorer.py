@@ -37,7 +37,7 @@ def with_starter(*names):
 
 
 def test_the_shipped_network_was_trained_on_todays_signals():
-    tags = Shortlist(COAST, np.zeros(COAST.tags.shape), LIBRARY, VOCABULARY, Ridge.unfitted(world.WIDTH))
+    tags = Shortlist(COAST, LIBRARY, VOCABULARY, Ridge.unfitted(world.WIDTH))
     assert list(signals_of(tags)) == shipped_network().names.tolist()
 
 
