@@ -55,18 +55,18 @@ def best_first(photo: Photo, rows: Iterable[PhotoFile]) -> list[PhotoFile]:
     )
 
 
-def location(photo: Photo) -> str:
-    """The path that exports print; the name alone for an upload."""
-    rows = list(photo.files.all())
+def location(photo: Photo, files: Iterable[PhotoFile] | None = None) -> str:
+    """The path that exports print; the name alone for an upload. `files` are the photo's, if at hand."""
+    rows = list(photo.files.all() if files is None else files)
     if best := best_first(photo, rows):
         return best[0].path
     # As it stands, the old path would give this photo's tags to another picture on import.
     return f"{rows[0].path} (replaced)" if rows else photo.name
 
 
-def location_for(actor: Actor, photo: Photo) -> str:
+def location_for(actor: Actor, photo: Photo, files: Iterable[PhotoFile] | None = None) -> str:
     """As much of the location as this person may see."""
-    return location(photo) if actor.sees_originals else labelled_path(photo)
+    return location(photo, files) if actor.sees_originals else labelled_path(photo)
 
 
 def labelled_path(photo: Photo) -> str:
