@@ -100,9 +100,9 @@ class Command(CollectionCommand):
         return server
 
     def _announce(self, address: str) -> None:
-        self.stdout.write(f"Tagsite is running, with its data in {settings.HOME}. Ctrl-C stops it.")
+        lines = [f"Tagsite is running, with its data in {settings.HOME}. Ctrl-C stops it."]
         if secret := accounts.first_run_secret():
-            self.stdout.write("Open this link to make the administrator's account. It works once.")
+            lines.append("Open this link to make the administrator's account. It works once.")
             address += reverse("join", args=[secret])
-        self.stdout.write(f"\n    {address}\n\n")
+        self.stdout.write("\n".join([*lines, "", f"    {address}", "", ""]))
         self.stdout.flush()
