@@ -44,7 +44,7 @@ class CandidatesSerializer(Output):
 
 
 class ReviewQuery(Query):
-    top = serializers.IntegerField(min_value=1, max_value=tag_review.NOMINEES, default=tag_review.GRID)
+    top = serializers.IntegerField(min_value=1, max_value=tag_review.LARGEST_GRID, default=tag_review.GRID)
 
 
 class VerdictsSerializer(Input):

@@ -16,6 +16,7 @@ from annotation.services.vision import image_model
 from annotation.services.work import follow_ups
 
 GRID = 30
+LARGEST_GRID = 90
 # Scoring every photo for each grid would be slow, so three cheap rankings nominate this many for each place.
 # On Corel5k, a grid then has 98% as many right photos as if all were scored.
 NOMINEES_A_PLACE = 1.5

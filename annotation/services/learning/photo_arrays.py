@@ -25,9 +25,8 @@ def analysed(photos: QuerySet[Photo]) -> QuerySet[Photo]:
 
 def features_of(photo_ids: Sequence[int]) -> dict[int, tuple[bytes, bytes]]:
     """The embedding and the CEDD of those that are analysed. Asked for the model, SQLite would read all."""
-    rows = sql.run(
-        f"SELECT photo_id, model, embedding, cedd FROM annotation_features WHERE photo_id IN ({sql.listed(photo_ids)})"
-    )
+    these = f"photo_id IN ({sql.listed(photo_ids)})"
+    rows = sql.run(f"SELECT photo_id, model, embedding, cedd FROM annotation_features WHERE {these}")
     return {
         photo_id: (embedding, descriptor)
         for photo_id, model, embedding, descriptor in rows
@@ -56,7 +55,8 @@ def _load(photo_ids: list[int], words: Words, scope_rows: dict[int, int], table:
     ids, scopes, folders, times = list(zip(*rows, strict=True)) or [()] * 4
     these = f"photo_id IN ({sql.listed(ids)})"
     taggings = sql.run(
-        f"SELECT photo_id, tag_id, whole_photo, user_id FROM annotation_tagging WHERE {these} AND how <> %s ORDER BY id",
+        f"SELECT photo_id, tag_id, whole_photo, user_id FROM annotation_tagging"
+        f" WHERE {these} AND how <> %s ORDER BY id",
         [Tagging.How.MACHINE.value],
     )
     rejections = sql.run(f"SELECT photo_id, tag_id FROM annotation_rejection WHERE {these}")
