@@ -56,7 +56,7 @@ def commands(trial: Trial) -> None:
 
 
 def reports(trial: Trial) -> None:
-    for report in ("selection", "recommendation", "annotation", "usage"):
+    for report in ("selection", "recommendation", "annotation"):
         trial.command(f"`evaluate {report}`", "evaluate", report, group="tasks")
 
 
@@ -69,11 +69,8 @@ def browsing(trial: Trial) -> None:
 
 def reads(trial: Trial) -> None:
     """After `accept`, whose decisions give the usage report something to find."""
-    for _ in range(2):
-        trial.browser.send(Call("", f"{API}/reports/", "POST", {"report": "usage"}))
-        wait_until(
-            lambda: not trial.site.sql("SELECT id FROM annotation_report WHERE summary = ''"), "it ended"
-        )
+    trial.site.run("evaluate", "usage")  # so that there are two to compare
+    trial.command("`evaluate usage`", "evaluate", "usage", group="tasks")
     for call in calls.READS:
         with trial.going_on():
             trial.request("other reads", call, 5)
