@@ -51,6 +51,7 @@ BROWSING = [
 
 _PAGES = {
     "photo page": "/photos/{photo}/",
+    "reason for a suggestion": "/photos/{photo}/reason/?tag={common}",
     "thumbnail": "/photos/{real}/thumbnail.jpg",
     "preview": "/photos/{real}/screen.jpg",
     "original": "/photos/{real}/original/",
