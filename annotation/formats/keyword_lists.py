@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
 from annotation.formats.errors import FormatError, quoted
@@ -24,13 +24,15 @@ class Entry:
     line: int = 0
 
 
-def read_keyword_list(data: bytes) -> list[Entry]:
+def read_keyword_list(data: bytes, warn: Callable[[str], None] = lambda notice: None) -> list[Entry]:
     """Each keyword once, parents before their children. A bad line refuses the list, by its number."""
     if len(data) > MAX_LIST_BYTES:
         raise FormatError(f"The keyword list is larger than {MAX_LIST_BYTES >> 20} MB.")
     entries: dict[TagPath, Entry] = {}
     above: list[tuple[int, TagPath]] = []  # The indent and key of each keyword that is still open.
-    text, _ = decode_text(data)
+    text, notice = decode_text(data)
+    if notice:
+        warn(notice)
     by_tabs = re.search(r"(^|[\r\n]) *\t+ *\S", text) is not None
     for number, line in enumerate(io.StringIO(text, newline=None), 1):
         if not (name := line.strip()):

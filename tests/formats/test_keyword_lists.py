@@ -62,3 +62,10 @@ def test_a_list_survives_or_is_refused_by_name(paths, synonyms, exported):
     }
     assert set(found) == {path_key(path[: depth + 1]) for path in paths for depth in range(len(path))}
     assert all(found[path_key(path)] == (synonyms, exported) for path in paths)
+
+
+def test_a_guessed_encoding_is_named():
+    notices = []
+    entries = read_keyword_list("řeka\nmoře\n".encode("cp1250"), notices.append)
+    assert [entry.path for entry in entries] == [("řeka",), ("moře",)]
+    assert "cp1250" in notices[0]

@@ -27,7 +27,7 @@ class Command(SummarisingCommand):
             entries = vocabulary_lists.shipped(options["file"])
         else:
             with reading(path) as file:
-                entries = read_keyword_list(file.read(MAX_LIST_BYTES + 1))
+                entries = read_keyword_list(file.read(MAX_LIST_BYTES + 1), self.note)
         self.summarise(
             vocabulary_lists.import_list(actor, entries, path.name, self.progress, only=options["only"])
         )

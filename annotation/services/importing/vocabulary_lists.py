@@ -45,8 +45,11 @@ def request_import(actor: Actor, source: File | str, *, only: bool = False) -> J
 
 def import_sent_list(run: Run, files: inbox.Stored, name: str, only: bool) -> dict[str, Any]:
     with inbox.opened(files) as sent:
-        entries = read_keyword_list(sent[0].read()) if sent else shipped(name)
-        return import_list(run.actor, entries, name or sent[0].name, run.progress, only=only).as_json()
+        notices: list[str] = []
+        entries = read_keyword_list(sent[0].read(), notices.append) if sent else shipped(name)
+        summary = import_list(run.actor, entries, name or sent[0].name, run.progress, only=only)
+        summary.problems += [(sent[0].name, notice) for notice in notices]
+    return summary.as_json()
 
 
 def import_list(
