@@ -2,6 +2,7 @@ from unittest.mock import Mock
 
 from annotation.management.watcher import Watcher
 from annotation.models import Job
+from annotation.services.intake import scanning
 from annotation.services.vision import image_model
 
 
@@ -12,3 +13,9 @@ def test_the_download_s_progress_shows_although_a_second_worker_asked_for_the_mo
     progress = Mock()
     Watcher(progress, print).look()
     progress.assert_called_once_with("Downloading", 1, 9)
+
+
+def test_the_empty_grid_tells_of_a_scan_that_no_worker_has_begun(client, owner, no_model, tmp_path):
+    scanning.request_scan(owner, tmp_path)
+    client.force_login(owner.user)
+    assert "Scanning a folder" in client.get("/", follow=True).text

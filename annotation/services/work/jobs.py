@@ -79,9 +79,10 @@ class Kind:
 
 
 def in_progress(actor: Actor) -> list[Job]:
-    """The titled jobs that bear on the collection and are running or about to."""
+    """The titled jobs that bear on the collection and are running, and the imports that wait for a worker."""
+    is_under_way = Q(state=Job.State.RUNNING) | Q(state=Job.State.QUEUED, queue=Queue.IMPORT)
     return list(
-        Job.objects.filter(Q(collection=actor.collection) | Q(collection=None), state=Job.State.RUNNING)
+        Job.objects.filter(Q(collection=actor.collection) | Q(collection=None), is_under_way)
         .exclude(title="")
         .defer("arguments", "result")
         .order_by("id")[:5]
