@@ -15,6 +15,7 @@ from annotation.engine.corpus import Photos, Vocabulary
 from annotation.engine.scorers.learned.combiner import NETWORK_FILE
 from annotation.engine.scorers.learned.shortlist import Shortlist
 from annotation.engine.scorers.learned.signals import signals_of, stacked
+from annotation.engine.scorers.learned.tallies import Tallies
 from annotation.engine.scorers.learned.trials import sampled
 from benchmarks.datasets import load
 from benchmarks.episodes import episode
@@ -59,10 +60,11 @@ def examples(
     parts = []
     for _ in trange(count, disable=None):
         case = episode(source, vocabulary, is_complete, random)
-        tags = Shortlist(case.asked, case.library, case.vocabulary, case.ridge)
-        signals = signals_of(tags)
+        tags = Shortlist(case.asked, case.library, case.vocabulary)
+        tallies = Tallies(tags)
+        signals = signals_of(tags, tallies, case.ridge)
         truth, weights = sampled(tags, case.truth, random)
-        kept = (weights > 0) & (tags.experience > 0.05)
+        kept = (weights > 0) & (tallies.experience > 0.05)
         parts.append((stacked(signals)[kept], truth[kept], weights[kept]))
     return {name: direction(name) for name in signals}, *map(np.concatenate, zip(*parts, strict=True))
 

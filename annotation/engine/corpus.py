@@ -41,7 +41,9 @@ class Vocabulary:
 
     @cached_property
     def has_text(self) -> np.ndarray:
-        return Vectors.of(self.text_vectors).derived("has text", lambda vectors: vectors.any(axis=1))
+        return Vectors.of(self.text_vectors).derived(
+            "has text", lambda vectors: np.count_nonzero(vectors, axis=1) > 0
+        )
 
 
 @dataclass(frozen=True, eq=False)

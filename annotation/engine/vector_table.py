@@ -132,8 +132,10 @@ class Vectors:
         members = sparse.csr_array((members.data, places, members.indptr), (members.shape[0], len(used)))
         if len(used) <= _ROWS_AT_ONCE:
             return members @ self[used]
-        by_row, starts = members.tocsc(), range(0, len(used), _ROWS_AT_ONCE)
-        return sum(by_row[:, at : at + _ROWS_AT_ONCE] @ self[used[at : at + _ROWS_AT_ONCE]] for at in starts)
+        by_row, sums = members.tocsc(), np.zeros((members.shape[0], self.shape[1]), np.float32)
+        for start in range(0, len(used), _ROWS_AT_ONCE):
+            sums += by_row[:, start : start + _ROWS_AT_ONCE] @ self[used[start : start + _ROWS_AT_ONCE]]
+        return sums
 
 
 # What a library or a vocabulary may hold. `[:]` makes either an array.

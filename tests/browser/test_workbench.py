@@ -270,3 +270,10 @@ def test_the_folder_filter_fills_when_it_is_opened_and_keeps_its_choice(page):
             with page.expect_navigation():
                 page.get_by_role("button", name="Search", exact=True).click()
     expect(page.locator("#folder option:checked")).to_contain_text("Pictures")
+
+
+def test_a_suggestion_gives_its_reason_when_asked(page):
+    open_photo(page, "im160.jpg")
+    page.locator(".offer summary").first.click()
+    expect(page.locator(".offer .why").first).to_contain_text(re.compile("word|photos"))
+    assert_accessible(page)

@@ -5,7 +5,6 @@ from collections import Counter
 from contextlib import suppress
 from itertools import combinations
 
-import numpy as np
 import pytest
 
 from annotation.formats.keywords import Keyword
@@ -56,12 +55,17 @@ def assert_counts_equal_a_recount():
     }
 
 
+BY_COLUMN = ("parents", "suggestible", "starter", "has_text")
+
+
 def in_memory(collection):
     collection.refresh_from_db()
     snapshot = snapshots.library(collection)
-    photos, ids = snapshot.photos.take(np.argsort(snapshot.photos.ids)), snapshot.words.vocabulary.ids
+    photos, ids = snapshot.photos, snapshot.words.vocabulary.ids
     return {
         "tags": [(tag.pk, tag.path) for tag in snapshot.words.tags],
+        "words": [getattr(snapshot.words.vocabulary, name)[:].tolist() for name in BY_COLUMN],
+        "looks": snapshots.looks(collection).ids.tolist(),
         "photos": photos.ids.tolist(),
         "embeddings": photos.embeddings[:].tobytes(),
         "given": photos.tags.toarray().tolist(),

@@ -23,10 +23,15 @@ class Scorer(ABC):
     # Whether scores are probabilities that mean what they say.
     calibrated: ClassVar[bool] = True
     needs_start_tag: ClassVar[bool] = False
+    needs_fit: ClassVar[bool] = False  # It says nothing before its first fit.
 
     def fit(self, library: Photos, vocabulary: Vocabulary) -> State:
         """What is too slow to work out for each suggestion. Per-tag arrays are keyed by `vocabulary.ids`."""
         return {}
+
+    def noise_tags(self, state: State) -> np.ndarray | None:
+        """Ids of the tags to offer but never select. None if the method has no such filter."""
+        return None
 
     @abstractmethod
     def score(self, photos: Photos, library: Photos, vocabulary: Vocabulary, state: State) -> np.ndarray:

@@ -27,6 +27,8 @@ _MOST_TAGS_FOR_FUSION = 200
 class FikSvm(Scorer):
     """Ensembles of intersection kernel SVMs on dense SIFT words. A tag without examples scores 0."""
 
+    needs_fit = True
+
     cost = 0.2  # the SVMs' C
 
     def __init__(self, rounds: int = bootstrap.ROUNDS) -> None:

@@ -2,6 +2,7 @@ import shutil
 import sys
 import threading
 from argparse import ArgumentParser
+from itertools import count, takewhile
 from pathlib import Path
 from typing import Any
 
@@ -10,17 +11,19 @@ from django.conf import settings
 from django.core.management.base import CommandError
 from django.core.wsgi import get_wsgi_application
 from django.urls import reverse
+from threadpoolctl import threadpool_limits
 
 from annotation.formats.images import MAX_FILE_BYTES
 from annotation.management.base import CollectionCommand
 from annotation.management.watcher import Watcher
 from annotation.services import access
+from annotation.services.browsing import warming
 from annotation.services.intake import scanning
 from annotation.services.people import accounts
 from annotation.services.vision import image_model
 from annotation.services.work import leases
 from tagsite import api_gate
-from tagsite.memory import share_one_heap
+from tagsite.memory import give_back, share_one_heap
 from tagsite.workers import Workers, stop_signal
 
 # A request that waits for a worker holds its thread.
@@ -50,6 +53,7 @@ class Command(CollectionCommand):
 
     def run(self, actor: access.Actor, **options: Any) -> None:
         share_one_heap()
+        threadpool_limits(1)  # Requests have their own threads, and BLAS's would spin beside the workers.
         server = self._listen(options["host"], options["port"])
         shutil.rmtree(settings.QUEUE_FOLDER, ignore_errors=True)  # The first sweep finds all that is due.
         settings.QUEUE_FOLDER.mkdir(exist_ok=True)
@@ -62,9 +66,12 @@ class Command(CollectionCommand):
         workers = None if options["no_workers"] else Workers()
         try:
             threading.Thread(target=server.run, daemon=True).start()
+            threading.Thread(target=warming.warm, args=[actor], daemon=True).start()
             self._announce(settings.SITE_URL or f"http://127.0.0.1:{server.effective_port}")
             watcher = Watcher(self.progress, self.note)
-            while not stopping.wait(1):
+            for second in takewhile(lambda _: not stopping.wait(1), count()):
+                if second % 10 == 0:
+                    give_back()
                 if workers:
                     workers.restart_the_dead()
                 if settings.LOG_FORMAT == "plain":

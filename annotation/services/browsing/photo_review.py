@@ -1,14 +1,13 @@
 """Reviewing by photo: its tags, what is offered and why, and the burst that it belongs to."""
 
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import timedelta
 
 import numpy as np
 from django.db import IntegrityError, transaction
-from django.db.models import Prefetch
 
 from annotation.engine.corpus import Photos
 from annotation.engine.scorers.learned import Learned
@@ -24,8 +23,6 @@ SHOWN = 9  # one for each digit key
 BURST_PAUSE = timedelta(seconds=15)
 BURST_COSINE = 0.88
 MOST_IN_A_BURST = 200
-
-WITH_TAGS = Prefetch("taggings", Tagging.objects.select_related("tag").order_by("id"))
 
 
 @dataclass
@@ -55,15 +52,11 @@ class Offers:
     message: str = ""  # why there are none
 
 
-def given_tags(taggings: Iterable[Tagging]) -> list[GivenTag]:
+def tags_of(photo: Photo) -> list[GivenTag]:
     by_tag: dict[int, GivenTag] = {}
-    for tagging in taggings:
+    for tagging in photo.taggings.select_related("tag", "user").order_by("id"):
         by_tag.setdefault(tagging.tag_id, GivenTag(tagging.tag)).taggings.append(tagging)
     return list(by_tag.values())
-
-
-def tags_of(photo: Photo) -> list[GivenTag]:
-    return given_tags(list(photo.taggings.select_related("tag", "user").order_by("id")))
 
 
 def analysed(suggester: Suggester, photo: Photo) -> Photos:

@@ -144,7 +144,7 @@ class Search:
     def _ranking(self) -> list[int]:
         looks, (text, like) = snapshots.looks(self._collection), (self.criteria.text, self.criteria.like)
         ids, vectors = looks.ids, looks.search.vectors
-        target = probes.text_vector(text) if text else np.float32(0)
+        target = probes.text_vector(text) if text else np.zeros(vectors.shape[1], np.float32)
         if like:
             if not (row := ids == like).any():
                 raise NotFound("That photo is not analysed yet, or is not in this collection.")

@@ -4,8 +4,8 @@ import hashlib
 import math
 from collections.abc import Sequence
 
-from annotation.models import Collection, StoredSuggestion
-from annotation.services import access
+from annotation.models import Collection, Photo, StoredSuggestion
+from annotation.services import access, sql
 from annotation.services.batches import batched
 from annotation.services.edits import editing
 from annotation.services.learning import automatic, fitted_models, photo_arrays
@@ -13,7 +13,7 @@ from annotation.services.learning.suggestions import Suggester
 from annotation.services.vision import visual_words
 from annotation.services.work.job_runner import Run
 
-PHOTOS_A_STEP = 200
+PHOTOS_A_STEP = 192
 # Every photo is scored again when the taggings or the words have grown by this factor.
 GROWTH = 1.1
 
@@ -54,7 +54,8 @@ def _basis(suggester: Suggester) -> str:
 
 
 def _score(suggester: Suggester, photo_ids: Sequence[int]) -> None:
-    photos = suggester.stored(photo_ids)
+    incomplete = Photo.objects.filter(pk__in=sql.among(photo_ids), scope=None).values_list("id", flat=True)
+    photos = suggester.stored(list(incomplete))
     rows = [
         StoredSuggestion(photo_id=photo_id, tag_id=suggestion.tag.pk, confidence=suggestion.confidence)
         for photo_id, suggestions in zip(photos.ids.tolist(), suggester.suggest(photos), strict=True)

@@ -6,16 +6,17 @@ A snapshot is never altered, so threads share it freely.
 import threading
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
+from math import inf
 
 import numpy as np
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import BooleanField, Exists, ExpressionWrapper, OuterRef, Q
 from scipy import sparse
 
 from annotation.engine.corpus import Photos
 from annotation.engine.nearest import Nearest
 from annotation.engine.siglip.store import DIMENSIONS
 from annotation.engine.vector_table import Vectors, VectorTable
-from annotation.models import Collection, Rejection
+from annotation.models import Collection, Rejection, Scope
 from annotation.models.evidence import Evidence
 from annotation.services.batches import ROWS_A_QUERY, batched
 from annotation.services.learning import photo_arrays
@@ -31,7 +32,7 @@ _LEARNED_FROM = Q(trashed_at=None) & (
     | Q(Exists(Rejection.objects.filter(photo=OuterRef("pk"))))
     | Q(Exists(Evidence.objects.filter(photo=OuterRef("pk"))))
 )
-_BY_TAG = ("tags", "rejected", "search_relevance", "click_relevance")
+_BY_TAG = ("tags", "rejected", "search_relevance", "click_relevance", "scopes")
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,7 @@ class Snapshot:
     words: Words
     photos: Photos  # by ascending id
     scope_ids: list[int]
+    last_judged_tag: int  # the highest id in any scope
 
 
 @dataclass(frozen=True)
@@ -102,7 +104,8 @@ def library(collection: Collection, apart_from: int | None = None) -> Snapshot:
         if old and old.revision >= collection.revision and old.words is now:
             return old
         changes = collection.photos.filter(_changed_since(old, now) if old else _LEARNED_FROM)
-        changed, is_wanted = np.array(changes.values_list("id", _LEARNED_FROM), np.int64).reshape(-1, 2).T
+        flagged = changes.values_list("id", ExpressionWrapper(_LEARNED_FROM, BooleanField()))
+        changed, is_wanted = np.array(flagged, np.int64).reshape(-1, 2).T
         stale = _rows_of(old.photos.ids, changed) if old else changed[:0]
         wanted = changed[is_wanted > 0].tolist()
         revision = max(collection.revision, old.revision if old else 0)
@@ -115,9 +118,11 @@ def library(collection: Collection, apart_from: int | None = None) -> Snapshot:
         photos = photo_arrays.load(wanted, now, scope_ids, kept.table)
         if old:
             photos = _patched(_with_columns(old, now), stale, photos)
-        scopes_stand = old and old.words is now and old.scope_ids == scope_ids
-        scopes = old.photos.scopes if old and scopes_stand else _scopes(collection, scope_ids, now)
-        kept.library = Snapshot(revision, now, replace(photos, scopes=scopes), scope_ids)
+        # A scope never changes, but it may name a tag that has come back into the vocabulary.
+        stand = old and min(_entered(old, now), default=inf) > old.last_judged_tag
+        known, last = (photos.scopes, old.last_judged_tag) if old and stand else (photos.scopes[:0], 0)
+        scopes, last_new = _with_scopes(known, scope_ids[known.shape[0] :], now)
+        kept.library = Snapshot(revision, now, replace(photos, scopes=scopes), scope_ids, max(last, last_new))
         return kept.library
 
 
@@ -150,15 +155,18 @@ def _rows_of(ascending_ids: np.ndarray, ids: np.ndarray) -> np.ndarray:
     return np.sort(rows[rows != np.searchsorted(ascending_ids, ids, "right")])
 
 
+def _entered(old: Snapshot, now: Words) -> list[int]:
+    return [] if old.words is now else now.vocabulary.ids[old.words.columns(now.vocabulary.ids) < 0].tolist()
+
+
 def _changed_since(old: Snapshot, now: Words) -> Q:
     since = Q(revision__gt=old.revision)
     if old.words is now:
         return since
     # A tag that comes back into use brings along what was said against it meanwhile.
-    entered = now.vocabulary.ids[old.words.columns(now.vocabulary.ids) < 0].tolist()
     mentioned = {
         photo_id
-        for batch in batched(entered)
+        for batch in batched(_entered(old, now))
         for model in (Rejection, Evidence)
         for photo_id in model.objects.filter(tag_id__in=batch).values_list("photo_id", flat=True)
     }
@@ -167,10 +175,16 @@ def _changed_since(old: Snapshot, now: Words) -> Q:
     return since | Q(pk__in=mentioned)
 
 
-def _scopes(collection: Collection, scope_ids: list[int], now: Words) -> sparse.csr_array:
-    tag_ids = list(collection.scopes.order_by("id").values_list("tag_ids", flat=True)[: len(scope_ids)])
-    rows = np.repeat(np.arange(len(tag_ids)), [len(ids) for ids in tag_ids])
-    return now.matrix(rows, np.array([tag_id for ids in tag_ids for tag_id in ids], np.int64), len(tag_ids))
+def _with_scopes(known: sparse.csr_array, scope_ids: list[int], now: Words) -> tuple[sparse.csr_array, int]:
+    """The known scopes followed by those, and the highest tag id in them."""
+    parts, last = [known], 0
+    for batch in batched(scope_ids, 100):
+        tag_ids = list(Scope.objects.filter(pk__in=batch).order_by("id").values_list("tag_ids", flat=True))
+        rows = np.repeat(np.arange(len(tag_ids)), [len(ids) for ids in tag_ids])
+        entries = np.concatenate(tag_ids).astype(np.int64)
+        parts.append(now.matrix(rows, entries, len(tag_ids)))
+        last = max(last, int(entries.max(initial=0)))
+    return sparse.vstack(parts, format="csr") if scope_ids else known, last
 
 
 def _with_columns(old: Snapshot, now: Words) -> Photos:
@@ -183,7 +197,7 @@ def _with_columns(old: Snapshot, now: Words) -> Photos:
     def moved(matrix: sparse.csr_array) -> sparse.csr_array:
         kept = matrix if len(staying) == len(ids) else matrix[:, staying]
         return sparse.csr_array(
-            (kept.data, columns[staying][kept.indices], kept.indptr), (len(old.photos), len(now))
+            (kept.data, columns[staying][kept.indices], kept.indptr), (kept.shape[0], len(now))
         )
 
     return replace(old.photos, **{name: moved(getattr(old.photos, name)) for name in _BY_TAG})

@@ -9,8 +9,6 @@ import numpy as np
 from annotation.engine import selection
 from annotation.engine.corpus import Photos
 from annotation.engine.score_scale import ScoreScale
-from annotation.engine.scorers.fiksvm import FikSvm
-from annotation.engine.scorers.learned import Learned
 from annotation.engine.selection import Tuning
 from annotation.engine.selector import Selector
 from annotation.models import Tag
@@ -136,15 +134,15 @@ class Suggester:
         """Why the method can say nothing of that photo, if so."""
         if self.scorer.needs_start_tag and photos.tags.indptr[row] == photos.tags.indptr[row + 1]:
             return f"The {self.method} method needs a start tag that is on other photos. Give the photo one."
-        if isinstance(self.scorer, FikSvm) and not self.fit.scorer:
+        if self.scorer.needs_fit and not self.fit.scorer:
             return f"The {self.method} method is not trained yet. Choose it in Settings, and tag photos."
         return ""
 
     def _noise(self) -> np.ndarray:
         """(T,) the tags that are offered but never selected. Paper B's methods have no such filter."""
-        if not isinstance(self.scorer, Learned):
+        if (measured := self.scorer.noise_tags(self.fit.scorer)) is None:
             return np.zeros(len(self.words), bool)
-        noise = np.isin(self.vocabulary.ids, self.scorer.noise_tags(self.fit.scorer))
+        noise = np.isin(self.vocabulary.ids, measured)
         noise[list(self.words.noise_overrides)] = list(self.words.noise_overrides.values())
         noise[list(self.words.pins)] = False
         return noise

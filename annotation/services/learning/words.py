@@ -86,12 +86,12 @@ def load(collection: Collection, earlier: Words | None = None) -> Words:
     else:
         table, entries = VectorTable.packed(DIMENSIONS), np.empty(0, _ENTRY)
     if len(entries) != wanted.count():  # A deleted tag leaves no row to show that it changed.
-        ids = list(wanted.values_list("id", flat=True))
-        table.reserve(len(ids))
-        missing = np.setdiff1d(ids, entries["id"]).tolist()
-        entries = np.concatenate([entries[np.isin(entries["id"], ids)], _entries(wanted, missing, table)])
+        present = list(wanted.values_list("id", flat=True))
+        table.reserve(len(present))
+        missing = np.setdiff1d(present, entries["id"]).tolist()
+        entries = np.concatenate([entries[np.isin(entries["id"], present)], _entries(wanted, missing, table)])
 
-    entries = entries[np.argsort(entries["id"], kind="stable")]
+    entries = entries.take(np.argsort(entries["id"], kind="stable"))
     ids = entries["id"].copy()
     allowed = (
         entries["listed"] if collection.closed_vocabulary else ~np.isin(ids, _displaced(collection, entries))

@@ -5,7 +5,7 @@ from django.core.files.storage import default_storage
 
 from annotation.formats.keywords import Keyword
 from annotation.models import FittedModel, Job, Offer, OutsideTagSets, StoredSuggestion, Tagging
-from annotation.services.browsing import photo_review, tag_review
+from annotation.services.browsing import photo_review, review_queues, tag_review
 from annotation.services.edits import editing
 from annotation.services.errors import Refused
 from annotation.services.learning import automatic, similarities, snapshots
@@ -147,7 +147,7 @@ def test_the_overview_counts_what_is_waiting_and_shrinks_as_it_is_judged(owner, 
     scene(owner, "town", 2, seed=1)
     rescore(owner)
     decisions.reject(owner, [coast.pk], [tag(owner, "sea").pk])
-    assert {queue.tag.name: queue.waiting for queue in tag_review.queues(owner)} == {
+    assert {queue.tag.name: queue.waiting for queue in review_queues.longest(owner)} == {
         "street": 2,
         "car": 2,
         "beach": 1,
@@ -203,5 +203,25 @@ def test_photos_stay_rejected_for_a_tag_that_left_its_last_photo_and_came_back(o
     [rex] = give(owner, [wrong], "Rex")
     decisions.remove(owner, [wrong.pk], [rex.pk])
     snapshots.looks(owner.collection)
+    give(owner, [right], "Rex")
+    assert [candidate.photo for candidate in tag_review.candidates(owner, rex)] == [undecided]
+
+
+def test_a_click_counts_for_other_photos_though_its_own_is_scored_from_the_library_as_it_was(owner, coast):
+    [other], sea = scene(owner, "coast", 1, seed=2), tag(owner, "sea")
+    before, library = suggested(owner, other, top=9)["sea"].confidence, snapshots.library(owner.collection)
+    decisions.reject(owner, [coast.pk], [sea.pk])
+    assert sea not in [item.tag for item in photo_review.offers(owner, coast).items]
+    assert snapshots.library(owner.collection, apart_from=coast.pk) is library
+    offered = {item.tag: item.confidence for item in photo_review.offers(owner, other).items}
+    assert offered[sea] < before
+
+
+def test_a_photo_stays_judged_on_a_tag_that_left_its_last_photo_and_came_back(owner):
+    first, judged, right, undecided = scene(owner, "pet", 4)
+    [rex] = give(owner, [first], "Rex")
+    decisions.mark_complete(owner, [judged.pk])
+    decisions.remove(owner, [first.pk], [rex.pk])
+    snapshots.library(owner.collection)
     give(owner, [right], "Rex")
     assert [candidate.photo for candidate in tag_review.candidates(owner, rex)] == [undecided]

@@ -27,18 +27,15 @@ class Circle:
             return np.zeros(self.rows.shape, np.float32)
         return (self.given.T @ values.ravel()).reshape(self.rows.shape)
 
-    def tallier(
-        self, places: np.ndarray, count: int, in_scopes: np.ndarray
-    ) -> Callable[[np.ndarray], np.ndarray]:
+    def tallier(self, numbers: np.ndarray, in_scopes: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
         """A function from weights to the fields of a `Tally`, as (5, B, C), for C listed tags a photo.
 
-        `places` (B, T) numbers the listed tags through all the photos, and has `count` for the others.
-        `in_scopes` (B, C, S) tells which scopes hold them.
+        `numbers` are a `Shortlist`'s, and `in_scopes` (B, C, S) tells which scopes hold the tags.
         """
-        batch, scope_count = len(self.rows), in_scopes.shape[2]
+        batch, length, scope_count = in_scopes.shape
         listed = {
             field: sparse.csc_array(
-                (said.data, places.ravel()[said.indices], said.indptr), (count + 1, self.rows.size)
+                (said.data, numbers.ravel()[said.indices], said.indptr), (batch * length + 1, self.rows.size)
             )
             for field, said in enumerate((self.given, self._loose, self.refused, self.hinted))
             if said is not None
@@ -49,7 +46,7 @@ class Circle:
         has_hints = self._verdicts.has_hints[self.rows]
 
         def tally(weights: np.ndarray) -> np.ndarray:
-            fields = np.zeros((5, batch, count // batch), np.float32)
+            fields = np.zeros((5, batch, length), np.float32)
             for field, said in listed.items():
                 fields[field] = (said @ weights.ravel())[:-1].reshape(batch, -1)
             fields[1] += np.sum(weights * self.described, axis=1, keepdims=True)

@@ -13,7 +13,7 @@ class Company:
         starts = np.unique(photos.tags.indices)
         self.votes = np.zeros(photos.tags.shape, np.float32)  # (B, T)
         self.total = np.zeros((len(photos), 1), np.float32)  # the weight of all the photos that vote
-        self.in_look = np.zeros(weights.look.rows.shape, np.float32)  # (B, M) each one's in the circle
+        self.alike = np.zeros(weights.look.rows.shape, np.float32)  # (B, M) each one's, by its look too
         if not len(starts):
             return
         given = photos.tags[:, starts].toarray()
@@ -21,11 +21,11 @@ class Company:
             verdicts.given[weights.own.rows[:, 0]].multiply(weights.is_own * weights.own.described).tocsr()
         )
         own_starts = own_tags[:, starts].toarray()
-        carriers = verdicts.by_kind[0].yes[starts] - own_starts
+        carriers = verdicts.among_described.yes[starts] - own_starts
         shares = given / (carriers + 2) / np.maximum(totals(given), 1)
         self.total = totals(shares * carriers)
         self.votes[:, starts] = shares
-        self.in_look = weights.look.carrying(self.votes) * weights.look.described
+        self.alike = weights.look.carrying(self.votes) * weights.look.described * weights.alike["broad"]
         votes = sparse.csr_array(shares) @ verdicts.together(starts) - own_tags.multiply(
             totals(shares * own_starts)
         )

@@ -8,6 +8,7 @@ from annotation.engine.corpus import Photos
 from annotation.engine.scorers.learned.ridge import Ridge
 from annotation.engine.scorers.learned.shortlist import Shortlist
 from annotation.engine.scorers.learned.tag_sums import TagSums
+from annotation.engine.scorers.learned.tallies import Tallies
 from annotation.engine.scorers.learned.verdicts import Verdicts
 from annotation.engine.scorers.learned.weights import totals
 
@@ -15,8 +16,8 @@ from annotation.engine.scorers.learned.weights import totals
 class Linear:
     """A photo's weight is linear in its vector, so a tag's weight follows from the sum of its photos'."""
 
-    def __init__(self, tags: Shortlist) -> None:
-        ridge, weights, fitted = tags.ridge, tags.weights, _Fitted.of(tags.library, tags.ridge)
+    def __init__(self, tags: Shortlist, tallies: Tallies, ridge: Ridge) -> None:
+        weights, fitted, self.mean = tags.weights, _Fitted.of(tags.library, ridge), ridge.mean
         self.directions = ridge.directions(weights.vectors)
         own_fitted = weights.is_own * fitted.mask[weights.own.rows]
         own_leverage = totals(self.directions * (tags.verdicts.vectors[weights.own.rows[:, 0]] - ridge.mean))
@@ -26,15 +27,15 @@ class Linear:
 
         # Unlike the model itself, this also counts the examples that it was not fitted on.
         counts = tags.verdicts.sums.counts[tags.wanted]
-        pull = (leverages(tags.sums, counts) - tags.own.yes * own_leverage) * (tags.overall.yes > 0)
+        pull = (leverages(tags.sums, counts) - tallies.own.yes * own_leverage) * (tallies.overall.yes > 0)
         to_itself = totals(self.directions * (weights.vectors - ridge.mean))
-        self.likeness = pull / np.maximum(tags.overall.yes, 1) / (to_itself + 1e-6)
+        self.likeness = pull / np.maximum(tallies.overall.yes, 1) / (to_itself + 1e-6)
 
         sums = tags.sums - fitted.others.of(tags.wanted, tags.vocabulary.ids[tags.wanted])[0]
         counts, base = counts - fitted.others.counts[tags.wanted], 1 / max(len(ridge.photo_ids), 1)
         self.photos = fitted.count - own_fitted  # (B, 1) that it was fitted on
-        self.examples = counts[tags.places] - tags.own.yes * own_fitted
-        weight = leverages(sums, counts) - tags.own.yes * own_fitted * own_leverage + base * self.examples
+        self.examples = counts[tags.places] - tallies.own.yes * own_fitted
+        weight = leverages(sums, counts) - tallies.own.yes * own_fitted * own_leverage + base * self.examples
         total = (
             (self.directions @ fitted.centred_sum)[:, None] - own_fitted * own_leverage + base * self.photos
         )

@@ -25,9 +25,7 @@ def reasons_for(photo: Photos, columns: np.ndarray, library: Photos) -> list[Rea
     if not len(library):
         return [Reason([], None) for _ in columns]
     columns, verdicts = np.asarray(columns, int), Verdicts.of(library)
-    found = [search.find(photo.embeddings[:1], CLOSEST + 1) for search in verdicts.searches]
-    rows = np.concatenate([kind[places[0]] for kind, (places, _) in zip(verdicts.kinds, found, strict=True)])
-    cosines = np.concatenate([cosines[0] for _, cosines in found])
+    [rows], [cosines] = verdicts.closest(photo.embeddings[:1], CLOSEST + 1)
     alike = np.flatnonzero((library.ids[rows] != photo.ids[0]) & (cosines >= LEAST_COSINE))
     closest = rows[alike[np.argsort(-cosines[alike])[:CLOSEST]]]
     carried = library.tags[closest][:, columns].toarray().T > 0

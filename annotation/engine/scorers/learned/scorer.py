@@ -14,6 +14,7 @@ from annotation.engine.scorers.learned.reasons import Reason, reasons_for
 from annotation.engine.scorers.learned.ridge import Moments, Ridge
 from annotation.engine.scorers.learned.shortlist import Shortlist, batches
 from annotation.engine.scorers.learned.signals import signals_of, stacked
+from annotation.engine.scorers.learned.tallies import Tallies
 from annotation.engine.scorers.learned.trials import last_layer
 from annotation.engine.scorers.learned.verdicts import Verdicts, described_photos
 from annotation.engine.scorers.learned.weights import SHARPNESS
@@ -52,11 +53,11 @@ class Learned(Scorer):
         verdicts = Verdicts.of(library)
         starter_words = verdicts.carriers[np.flatnonzero(vocabulary.starter & (verdicts.sums.counts > 0))]
         has_own_word = verdicts.taggings > np.bincount(starter_words.indices, minlength=len(library))
-        in_own_words = np.count_nonzero(verdicts.described & has_own_word)
+        in_own_words = int(np.sum(verdicts.described & has_own_word))
         scores = np.empty((len(photos), len(vocabulary)), np.float32)
         for rows in batches(len(photos)):
-            tags = Shortlist(photos.take(rows), library, vocabulary, ridge)
-            scores[rows] = _learned(tags, state)
+            tags = Shortlist(photos.take(rows), library, vocabulary)
+            scores[rows] = _learned(tags, ridge, state)
             np.multiply(tags.text_chances, _standing(tags, in_own_words), out=scores[rows], where=tags.unused)
         return scores
 
@@ -74,9 +75,10 @@ class Learned(Scorer):
         return reasons_for(photo, columns, library)
 
 
-def _learned(tags: Shortlist, state: State) -> np.ndarray:
+def _learned(tags: Shortlist, ridge: Ridge, state: State) -> np.ndarray:
     """(B, T) probabilities. Tags off the shortlist rank below it, in the order of their rough scores."""
-    network, signals = shipped_network(), signals_of(tags)
+    network, tallies = shipped_network(), Tallies(tags)
+    signals = signals_of(tags, tallies, ridge)
     units = network.hidden(stacked(signals))
     logits = units @ network.last
     # An adjustment to another release's network would be meaningless.
@@ -85,8 +87,8 @@ def _learned(tags: Shortlist, state: State) -> np.ndarray:
         like_trials = np.minimum(2 * signals["examples described"], 1) * (1 - signals["minutes verdicts"])
         logits += like_trials * (units @ state["adjustment"])
     # With nothing to learn from, the text match stands alone.
-    listed = expit(logits + np.exp(-tags.experience) * (signals["text"] - logits))
-    listed = np.minimum(listed, 1 - _refused_nearby(tags))
+    listed = expit(logits + np.exp(-tallies.experience) * (signals["text"] - logits))
+    listed = np.minimum(listed, 1 - _refused_nearby(tallies))
 
     cut = tags.listed(tags.promise).min(axis=1, keepdims=True)
     scores = tags.promise * (listed.min(axis=1, keepdims=True) / (cut + 1e-30))
@@ -94,9 +96,9 @@ def _learned(tags: Shortlist, state: State) -> np.ndarray:
     return scores
 
 
-def _refused_nearby(tags: Shortlist) -> np.ndarray:
+def _refused_nearby(tallies: Tallies) -> np.ndarray:
     """(B, C) the rejections' share of the verdicts on look-alikes. No other evidence may outvote them."""
-    near, doubt = tags.alike["near"], exp(SHARPNESS["near"] * (LOOK_ALIKE - 1))
+    near, doubt = tallies.alike["near"], exp(SHARPNESS["near"] * (LOOK_ALIKE - 1))
     return (near.refused / (near.either + doubt)).clip(max=1)
 
 

@@ -10,8 +10,10 @@ from math import exp
 import numpy as np
 
 from annotation.engine.scorers.learned.linear import Linear
+from annotation.engine.scorers.learned.ridge import Ridge
 from annotation.engine.scorers.learned.shortlist import Shortlist
 from annotation.engine.scorers.learned.tag_sums import EXEMPLARS
+from annotation.engine.scorers.learned.tallies import Tallies
 from annotation.engine.scorers.learned.weights import SHARPNESS, totals
 from annotation.engine.vector_table import Vectors
 
@@ -20,18 +22,19 @@ _TINY = 1e-30
 Named = Iterator[tuple[str, np.ndarray]]
 
 
-def signals_of(tags: Shortlist) -> dict[str, np.ndarray]:
-    linear = Linear(tags)
-    by_models = (_amounts(tags, linear), _models(tags, linear))
-    groups = (
-        *by_models,
-        _votes(tags),
-        _company(tags),
-        _context(tags),
-        _words(tags, linear),
-        _exemplars(tags),
+def signals_of(tags: Shortlist, tallies: Tallies, ridge: Ridge) -> dict[str, np.ndarray]:
+    linear = Linear(tags, tallies, ridge)
+    return dict(
+        chain(
+            _amounts(tags, tallies, linear),
+            _models(tags, linear),
+            _votes(tallies),
+            _company(tags, tallies),
+            _context(tallies),
+            _words(tags, linear),
+            _exemplars(tags, tallies, linear),
+        )
     )
-    return dict(chain(*groups))
 
 
 def stacked(signals: dict[str, np.ndarray]) -> np.ndarray:
@@ -39,23 +42,23 @@ def stacked(signals: dict[str, np.ndarray]) -> np.ndarray:
     return np.stack(np.broadcast_arrays(*signals.values()), axis=-1, dtype=np.float32)
 
 
-def _amounts(tags: Shortlist, linear: Linear) -> Named:
+def _amounts(tags: Shortlist, tallies: Tallies, linear: Linear) -> Named:
     """How much is known, of the tag and of the library. These tell the combiner what to trust."""
-    weights, verdicts, everyone = tags.weights, tags.verdicts, tags.overall
+    weights, verdicts, everyone = tags.weights, tags.verdicts, tallies.overall
     own_scope, own_description = tags.library.judged[weights.own.rows], weights.is_own * weights.own.described
-    described = len(verdicts.kinds[0]) - own_description
+    described = verdicts.descriptions - own_description
     judged = (verdicts.judged - (own_scope == np.arange(len(verdicts.judged))) * weights.is_own).astype(
         np.float32
     )
     taggings = verdicts.in_descriptions - verdicts.taggings[weights.own.rows] * own_description
     yield "examples", np.log1p(everyone.yes)
     yield "has examples", everyone.yes > 0
-    yield "examples described", tags.in_descriptions.yes / (everyone.yes + _TINY)
+    yield "examples described", tallies.described.yes / (everyone.yes + _TINY)
     yield "examples fitted", linear.examples / (everyone.yes + _TINY)
-    yield "base rate", np.log((tags.in_descriptions.yes + 0.5) / (described + 1))
+    yield "base rate", np.log((tallies.described.yes + 0.5) / (described + 1))
     yield "rejections", np.log1p(everyone.refused)
     yield "hints", np.log1p(everyone.hinted)
-    yield "judged on it", (tags.in_scopes @ judged[..., None])[..., 0] / (everyone.either + 1)
+    yield "judged on it", (tallies.in_scopes @ judged[..., None])[..., 0] / (everyone.either + 1)
     yield "described", np.log1p(described)
     yield "fitted", np.log1p(linear.photos)
     yield "judged", (verdicts.judged_descriptions - (own_scope >= 0) * own_description) / (described + 1)
@@ -89,9 +92,9 @@ def _models(tags: Shortlist, linear: Linear) -> Named:
     yield "kin", np.log((kinship @ guess[..., None])[..., 0] + 1e-3)
 
 
-def _votes(tags: Shortlist) -> Named:
+def _votes(tallies: Tallies) -> Named:
     """Votes of similar photos. Each is set against an imagined photo at a fixed, fairly low cosine."""
-    for name, (yes, either, refused, hinted, with_hints) in tags.alike.items():
+    for name, (yes, either, refused, hinted, with_hints) in tallies.alike.items():
         rate = SHARPNESS[name]
         at_cosine = {cosine: exp(rate * (cosine - 1)) for cosine in (0.4, 0.55, 0.75)}
         share = yes / (either + at_cosine[0.55])
@@ -102,12 +105,11 @@ def _votes(tags: Shortlist) -> Named:
         yield f"{name} share of hints", np.sqrt(hinted / (with_hints + either + at_cosine[0.75]))
 
 
-def _company(tags: Shortlist) -> Named:
+def _company(tags: Shortlist, tallies: Tallies) -> Named:
     """Co-occurrence with the photo's own tags, over the library and among photos like it."""
     company, together = tags.company, tags.listed(tags.company.votes)
-    by_chance = tags.overall.yes / (tags.overall.either + 1) * company.total
-    near, far = company.in_look * tags.weights.above_far["broad"], tags.weights.far["broad"][:, :1]
-    alike = (tags.in_look(near).yes + far * together) / (totals(near) + far * company.total + 1e-6)
+    by_chance = tallies.overall.yes / (tallies.overall.either + 1) * company.total
+    alike = tallies.alike_in_company.yes / (totals(company.alike) + 1e-6)
     yield "start tags", np.log1p(np.diff(tags.photos.tags.indptr))[:, None]
     yield "together", together
     yield "together, low end", np.log1p(100 * together)
@@ -115,15 +117,13 @@ def _company(tags: Shortlist) -> Named:
     yield "together and alike", np.log1p(100 * alike)
 
 
-def _context(tags: Shortlist) -> Named:
-    for name, kernel in tags.weights.times.items():
-        yes, either, *_ = tags.in_time(kernel)
+def _context(tallies: Tallies) -> Named:
+    for name, (yes, either, *_) in tallies.in_time.items():
         yield f"{name} share", yes / (either + 0.5)
         yield f"{name} verdicts", either / (either + 1)
     # Against what the whole library would give, so that having one folder or one tagger says nothing.
-    for name in ("folder", "tagger"):
-        yes, either, *_ = tags.in_group(f"{name}s")
-        expected = either * tags.overall.yes / (tags.overall.either + _TINY)
+    for name, (yes, either, *_) in tallies.in_group.items():
+        expected = either * tallies.overall.yes / (tallies.overall.either + _TINY)
         yield f"{name} lift", np.log((yes + 0.5) / (expected + 0.5))
         yield f"{name} excess", (yes - expected) / (either + 1)
 
@@ -133,7 +133,7 @@ def _words(tags: Shortlist, linear: Linear) -> Named:
     texts = tags.texts
     yield "text", tags.listed(tags.text)
     yield "match", tags.pick(texts @ tags.weights.vectors.T)
-    yield "usual cosine", (texts @ tags.ridge.mean)[tags.places]
+    yield "usual cosine", (texts @ linear.mean)[tags.places]
     yield "whitened cosine", tags.pick(texts @ linear.directions.T)
     yield "neighbours' cosine", tags.pick(texts @ tags.weights.surroundings.T)
     starts = Vectors.of(tags.vocabulary.text_vectors).sums(tags.photos.tags)
@@ -141,10 +141,10 @@ def _words(tags: Shortlist, linear: Linear) -> Named:
     yield "start tags' match", tags.pick(texts @ starts.T)
 
 
-def _exemplars(tags: Shortlist) -> Named:
+def _exemplars(tags: Shortlist, tallies: Tallies, linear: Linear) -> Named:
     """Do the tag's latest photos match its text, and each other? A pet's name does only the second."""
     vectors, texts, sums, by_tag = tags.weights.vectors, tags.texts, tags.exemplar_sums, tags.verdicts.sums
-    own = tags.own.yes * (
+    own = tallies.own.yes * (
         tags.weights.own.rows >= by_tag.first_exemplars(tags.columns)
     )  # 1 where it is in the sum
     count = np.minimum(by_tag.counts[tags.columns], EXEMPLARS).astype(np.float32) - own
@@ -154,7 +154,7 @@ def _exemplars(tags: Shortlist) -> Named:
     yield "examples' fit to the word", fit / np.maximum(count, 1)
     yield (
         "examples' fit above the usual",
-        (fit - count * (texts @ tags.ridge.mean)[tags.places]) / (count + 0.5),
+        (fit - count * (texts @ linear.mean)[tags.places]) / (count + 0.5),
     )
     # Mean cosines, which start from ordinary values while there are too few examples to have one.
     yield "examples' cohesion", (square - count + 0.7) / (count * (count - 1) + 1)

@@ -12,6 +12,7 @@ from annotation.engine.scorers.learned.combiner import Network, adjusted
 from annotation.engine.scorers.learned.ridge import Moments
 from annotation.engine.scorers.learned.shortlist import Shortlist, batches
 from annotation.engine.scorers.learned.signals import signals_of, stacked
+from annotation.engine.scorers.learned.tallies import Tallies
 from annotation.engine.shoots import folds_of
 from annotation.engine.vector_table import Vectors
 
@@ -48,8 +49,8 @@ def _trials(
         held_out = library.take(tried)
         asked = replace(held_out, tags=start_tags(held_out.tags, random), ids=-1 - np.arange(len(tried)))
         for batch in batches(len(asked)):
-            tags = Shortlist(asked.take(batch), rest, vocabulary, ridge)
-            signals = signals_of(tags)
+            tags = Shortlist(asked.take(batch), rest, vocabulary)
+            signals = signals_of(tags, Tallies(tags), ridge)
             truth, weights = sampled(tags, held_out.tags[batch].toarray() > 0, random)
             # Described photos are no fair test of a tag that people mostly gave in other ways.
             fair = (weights > 0) & (signals["examples described"] > 0.5)

@@ -22,7 +22,8 @@ from annotation.engine.vector_table import Vectors
 
 # With fewer tags than this, one tag a photo is more likely a few reviews than a way of filing.
 FEWEST_CATEGORIES = 5
-_GROUPS_KEPT = 64
+# A set of photos with more than this share of the library is summed in one pass over all of it.
+_LARGE = 1 / 8
 
 
 def described_photos(library: Photos) -> np.ndarray:
@@ -50,6 +51,9 @@ class Tally(NamedTuple):
     hinted: np.ndarray  # have outside evidence for it, by its strength
     with_hints: np.ndarray  # have outside evidence for any tag
 
+    def at(self, columns: np.ndarray) -> np.ndarray:
+        return np.array([field[columns] for field in self], np.float32)
+
 
 class Verdicts:
     """What is worked out once for a library, so that scoring a photo reads only a small part of it."""
@@ -73,21 +77,28 @@ class Verdicts:
         self.carriers = self.given.T.tocsr()  # (T, N)
         self.sums = TagSums("all", self.vectors, self.carriers)
         self.mentions = self.sums.counts + tag_counts(self.refused) + tag_counts(self.hinted)
-        # Neighbours are sought among the described photos and the others apart, so that no review of one
-        # tag crowds the descriptions out.
-        self.kinds = [np.flatnonzero(self.described), np.flatnonzero(~self.described)]
-        self.searches = [Nearest(self.vectors.select(rows)) for rows in self.kinds]
-        self.by_kind = [self._among(rows) for rows in self.kinds]
+        self._kinds = [np.flatnonzero(self.described), np.flatnonzero(~self.described)]
+        self._searches = [Nearest(self.vectors.select(rows)) for rows in self._kinds]
+        self.descriptions = len(self._kinds[0])
+        self.among_described, self.among_others = map(self._among, self._kinds)
         self.taggings = np.diff(self.given.indptr)
         self.in_descriptions = int(self.taggings @ self.described)  # how many taggings
         self.judged = np.bincount(library.judged + 1, minlength=self.scopes.shape[0] + 1)[1:]  # by scope
         self.judged_descriptions = np.count_nonzero(self.described & (library.judged >= 0))
-        self._groups: dict[Hashable, tuple[int, Tally]] = {}
+        self._large_groups: dict[Hashable, tuple[int, Tally]] = {}
 
     def rows_of(self, ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The photos' rows, and whether they have one."""
         rows = self._by_id[np.searchsorted(self._ids, ids, sorter=self._by_id).clip(max=len(self._ids) - 1)]
         return rows, self._ids[rows] == ids
+
+    def closest(self, vectors: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+        """The rows and cosines of so many described photos and so many others, for each of B vectors.
+
+        The two kinds are searched apart, so that no review of one tag crowds the descriptions out.
+        """
+        places, cosines = zip(*(search.find(vectors, count) for search in self._searches), strict=True)
+        return np.hstack(list(map(np.take, self._kinds, places))), np.hstack(cosines)
 
     def around(self, times: np.ndarray, count: int) -> np.ndarray:
         """(B, count) the rows of the photos that were taken just before and after each time."""
@@ -97,11 +108,11 @@ class Verdicts:
 
     def group(self, name: str, values: np.ndarray, value: int) -> tuple[int, Tally]:
         """How many photos have that value, such as a folder, and their (T,) tally."""
-        if not (known := self._groups.get((name, value))):
-            if len(self._groups) >= _GROUPS_KEPT:
-                self._groups.clear()
+        if not (known := self._large_groups.get((name, value))):
             rows = np.flatnonzero(values == value)
-            known = self._groups[name, value] = len(rows), self._among(rows)
+            known = len(rows), self._among(rows)
+            if len(rows) > _LARGE * len(values):
+                self._large_groups[name, value] = known
         return known
 
     def together(self, columns: np.ndarray) -> sparse.csr_array:
@@ -112,17 +123,19 @@ class Verdicts:
         def summed(matrix: sparse.csr_array) -> np.ndarray:
             if not matrix.nnz:
                 return self._zeros
-            if 8 * len(rows) < len(self._ids):
+            if len(rows) <= _LARGE * len(self._ids):
                 ends = matrix.indptr[rows + 1]
                 entries = runs(ends, ends - matrix.indptr[rows])
-                return np.bincount(matrix.indices[entries], matrix.data[entries], matrix.shape[1])
+                return np.bincount(matrix.indices[entries], matrix.data[entries], matrix.shape[1]).astype(
+                    np.float32
+                )
             return np.bincount(rows, minlength=len(self._ids)).astype(np.float32) @ matrix
 
-        either = summed(self.loose) + np.count_nonzero(self.described[rows])
+        either = summed(self.loose) + np.float32(self.described[rows].sum())
         if self.scopes.nnz:
             judged = np.bincount(self.only_judged[rows] + 1, minlength=self.scopes.shape[0] + 1)[1:]
             either += judged.astype(np.float32) @ self.scopes
-        with_hints = np.count_nonzero(self.has_hints[rows])
+        with_hints = np.float32(self.has_hints[rows].sum())
         return Tally(
             summed(self.given),
             either,

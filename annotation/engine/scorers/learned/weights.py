@@ -10,7 +10,7 @@ from annotation.engine.scorers.learned.verdicts import Verdicts
 # How fast a vote falls with the cosine: for scenes of a kind, for look-alikes, for all but the same photo.
 SHARPNESS = {"broad": 16, "near": 40, "nearest": 100}
 TIME_SCALES = {"minutes": 10 * 60, "hours": 6 * 3600}
-# So many described photos vote one by one, and so many others. The rest all get their mean weight.
+# Only so many described photos vote by their look, and so many others. More gain nothing measurable.
 CLOSEST_IN_LOOK = 256
 CLOSEST_IN_TIME = 256
 # The local model: kernel ridge regression on a photo's closest described photos.
@@ -18,7 +18,6 @@ NEIGHBOURS = 48
 LOCAL_PENALTY = 0.25
 # Below this cosine, photos have nothing to do with each other.
 UNRELATED = 0.35
-_FAR_SAMPLE = 256
 
 
 class Weights:
@@ -28,8 +27,12 @@ class Weights:
         # A photo is no evidence for itself, so its own row is taken out of every sum over the library.
         self.own, self.is_own = Circle(verdicts, rows[:, None]), found[:, None].astype(np.float32)
         own_rows = np.where(found, rows, -1)[:, None]
-        cosines = self._by_look(verdicts, own_rows)
-        self._fit_locally(photos, library, cosines * self.look.described)
+
+        rows, cosines = verdicts.closest(self.vectors, CLOSEST_IN_LOOK)
+        self.look, present = Circle(verdicts, rows), rows != own_rows
+        distances = np.maximum(cosines, UNRELATED) - 1
+        self.alike = {name: np.exp(rate * distances) * present for name, rate in SHARPNESS.items()}
+        self._fit_locally(photos, library, cosines * present * self.look.described)
 
         self.time = Circle(
             verdicts, verdicts.around(photos.taken_at, CLOSEST_IN_TIME if _dated(photos) else 1)
@@ -39,35 +42,6 @@ class Weights:
             name: np.exp(-np.fmin(gaps / seconds, 50)) * (self.time.rows != own_rows)
             for name, seconds in TIME_SCALES.items()
         }
-
-    def _by_look(self, verdicts: Verdicts, own_rows: np.ndarray) -> np.ndarray:
-        """Finds the `look` circle and its cosines, and for each sharpness three weights.
-
-        `alike` (B, M) is that of the circle. `far` (B, 2) is the mean of the other photos of each kind, and
-        `above_far` (B, M) what the circle has beyond it.
-        """
-        circles, far = [], []
-        for rows, search in zip(verdicts.kinds, verdicts.searches, strict=True):
-            places, cosines = search.find(self.vectors, CLOSEST_IN_LOOK)
-            circles.append((rows[places], cosines))
-            if len(rows) > CLOSEST_IN_LOOK:
-                sample = np.linspace(0, len(rows) - 1, _FAR_SAMPLE).astype(int)
-                sampled = (search.vectors.select(sample) @ self.vectors.T).T
-                far.append((sampled, sampled < cosines.min(axis=1, keepdims=True) - 1e-5))
-            else:
-                far.append((cosines, np.zeros(cosines.shape, bool)))
-        rows, cosines = (np.hstack(parts) for parts in zip(*circles, strict=True))
-        self.look, present = Circle(verdicts, rows), rows != own_rows
-        self.alike, self.far, self.above_far = {}, {}, {}
-        for name, rate in SHARPNESS.items():
-            self.alike[name] = _vote(cosines, rate) * present
-            means = [
-                np.sum(_vote(c, rate) * is_far, axis=1) / is_far.sum(axis=1).clip(1) for c, is_far in far
-            ]
-            self.far[name] = mean = np.column_stack(means).astype(np.float32)
-            level = np.where(self.look.described, mean[:, :1], mean[:, 1:])
-            self.above_far[name] = (self.alike[name] - level).clip(0)
-        return cosines * present
 
     def _fit_locally(self, photos: Photos, library: Photos, cosines: np.ndarray) -> None:
         """Finds each photo's `neighbours` (B, n), and their weights in its `local` model.
@@ -97,10 +71,6 @@ def totals(values: np.ndarray) -> np.ndarray:
 
 def _dated(photos: Photos) -> bool:
     return not np.isnan(photos.taken_at).all()
-
-
-def _vote(cosines: np.ndarray, rate: float) -> np.ndarray:
-    return np.exp(rate * (np.maximum(cosines, UNRELATED) - 1))
 
 
 def _kernel(in_subject: np.ndarray, in_colour: np.ndarray) -> np.ndarray:

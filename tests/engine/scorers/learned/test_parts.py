@@ -15,6 +15,7 @@ from annotation.engine.scorers.learned.combiner import adjusted
 from annotation.engine.scorers.learned.linear import Linear
 from annotation.engine.scorers.learned.ridge import PENALTY, Moments
 from annotation.engine.scorers.learned.shortlist import Shortlist
+from annotation.engine.scorers.learned.tallies import Tallies
 from annotation.engine.scorers.learned.verdicts import Verdicts, described_photos
 from tests.engine.scorers import world
 
@@ -24,7 +25,8 @@ some_tags = st.sets(st.integers(0, 3))
 
 
 def linear_scores(photos, ridge):
-    return Linear(Shortlist(photos, LIBRARY, world.vocabulary(), ridge)).prediction
+    tags = Shortlist(photos, LIBRARY, world.vocabulary())
+    return Linear(tags, Tallies(tags), ridge).prediction
 
 
 def reference_scores(photos, rows):
@@ -76,7 +78,7 @@ def test_a_photo_is_heard_once_on_each_tag_that_it_speaks_of(rows, first_scope, 
         for tag in range(4)
     ]
     verdicts = Verdicts(library)
-    assert (sum(tally.either for tally in verdicts.by_kind) == np.sum(expected, axis=1)).all()
+    assert (verdicts.among_described.either + verdicts.among_others.either == np.sum(expected, axis=1)).all()
     circle, in_scopes = Circle(verdicts, np.arange(len(rows))[None]), library.scopes.T.toarray()[None]
-    tally = circle.tallier(np.arange(4)[None], 4, in_scopes)
+    tally = circle.tallier(np.arange(4)[None], in_scopes)
     assert (expected == np.vstack([tally(one[None])[1] for one in np.eye(len(rows))]).T).all()

@@ -9,6 +9,7 @@ from annotation.engine.scorers.learned.combiner import shipped_network
 from annotation.engine.scorers.learned.ridge import Ridge
 from annotation.engine.scorers.learned.shortlist import Shortlist
 from annotation.engine.scorers.learned.signals import signals_of
+from annotation.engine.scorers.learned.tallies import Tallies
 from annotation.engine.scorers.zero_shot import ZeroShot
 from tests.engine.scorers import world
 from tests.engine.scorers.world import columns, joined, photos
@@ -37,8 +38,10 @@ def with_starter(*names):
 
 
 def test_the_shipped_network_was_trained_on_todays_signals():
-    tags = Shortlist(COAST, LIBRARY, VOCABULARY, Ridge.unfitted(world.WIDTH))
-    assert list(signals_of(tags)) == shipped_network().names.tolist()
+    tags = Shortlist(COAST, LIBRARY, VOCABULARY)
+    assert (
+        list(signals_of(tags, Tallies(tags), Ridge.unfitted(world.WIDTH))) == shipped_network().names.tolist()
+    )
 
 
 def test_an_adjustment_to_another_releases_network_is_ignored(state):
