@@ -12,6 +12,7 @@ from django.db import connection
 
 from annotation.formats.errors import FormatError
 from annotation.models import Action, Photo, Tagging, User
+from annotation.services import sql
 from annotation.services.edits import editing
 from annotation.services.errors import Refused
 from annotation.services.intake import uploads
@@ -63,6 +64,16 @@ def test_every_row_and_upload_comes_back_into_a_home_that_a_command_has_prepared
     restore.read(file, quiet)
     assert every_row() == before
     assert Photo.objects.get(name="a.jpg").upload.read() == jpeg(1, ["Places|Zürich"])
+
+
+def test_the_planner_knows_the_restored_tables(file, settings):
+    wipe(settings)
+    restore.read(file, quiet)
+    known = {
+        "sqlite": "SELECT 1 FROM sqlite_stat1 WHERE tbl = 'annotation_photo'",
+        "postgresql": "SELECT 1 FROM pg_stats WHERE tablename = 'annotation_photo'",
+    }
+    assert sql.run(known[connection.vendor])
 
 
 def test_only_a_link_that_may_be_empty_points_to_rows_that_are_not_kept():

@@ -6,7 +6,7 @@ from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 from django.core.management import CommandError, call_command
 
-from annotation.models import Features, FittedModel, Photo, Tag, TagPair
+from annotation.models import Features, FittedModel, Photo, ReviewQueue, StoredSuggestion, Tag, TagPair
 from annotation.services.intake import adding, uploads
 from annotation.services.keeping import recount, verify
 from annotation.services.work import foreground
@@ -84,6 +84,16 @@ def test_wrong_counts_are_corrected(owner):
     Photo.objects.filter(tag_count=1).update(tag_count=4)
     assert recount.mend(owner.collection) == 5
     assert counts() == right
+
+
+def test_the_lengths_of_review_queues_are_corrected(owner):
+    photo = make_photo(owner)
+    make_photo(owner, tags=["a", "b"])
+    first, second = Tag.objects.order_by("name")
+    StoredSuggestion.objects.bulk_create([StoredSuggestion(photo=photo, tag=first, confidence=0.9)])
+    ReviewQueue.objects.update(tag=second, waiting=3)
+    assert recount.mend(owner.collection) == 2
+    assert dict(ReviewQueue.objects.values_list("tag", "waiting")) == {first.pk: 1, second.pk: 0}
 
 
 def test_the_command_rebuilds_derived_data_and_leaves_a_photo_whose_drive_is_away(

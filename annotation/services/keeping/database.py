@@ -16,6 +16,7 @@ from annotation.models.jobs import SharedKey
 from annotation.services.errors import Refused, Unavailable
 from annotation.services.people import collections
 from tagsite.home import private_draft
+from tagsite.sqlite import statistics
 
 Migration = tuple[str, str]  # its app and its name
 
@@ -68,6 +69,13 @@ def migrate_to(migrations: list[Migration]) -> ProjectState:
     state = executor.migrate([node.key for node in nodes if not node.children & set(nodes)])
     state.clear_delayed_apps_cache()
     return state
+
+
+def tell_planner() -> None:
+    """Call this when tables are new: until it knows how large they are, the planner chooses badly."""
+    statistics.declare(connection.alias)
+    if connection.vendor == "postgresql":
+        connection.cursor().execute("ANALYZE")
 
 
 def applied() -> list[Migration]:

@@ -1,4 +1,4 @@
-"""Counting tags and pairs afresh from the taggings."""
+"""Counting tags and pairs afresh from the taggings, and the review queues from the stored suggestions."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from itertools import combinations, groupby
 from operator import itemgetter
 
-from annotation.models import Collection, Photo, Tag, Tagging, TagPair
+from django.db.models import Count
+
+from annotation.models import Collection, Photo, ReviewQueue, StoredSuggestion, Tag, Tagging, TagPair
 from annotation.services import access
 from annotation.services.edits import editing
 
@@ -16,9 +18,10 @@ class _Corrections:
     photos: dict
     tags: dict
     pairs: dict
+    queues: dict
 
     def __len__(self) -> int:
-        return len(self.photos) + len(self.tags) + len(self.pairs)
+        return sum(map(len, vars(self).values()))
 
 
 def mend(collection: Collection) -> int:
@@ -40,6 +43,8 @@ def mend(collection: Collection) -> int:
             unique_fields=["first", "second"],
             update_fields=["photo_count"],
         )
+        for tag_id, count in wrong.queues.items():
+            ReviewQueue.objects.update_or_create({"waiting": count}, tag_id=tag_id, collection=collection)
         edit.touch_tags(wrong.tags)
         edit.labels_changed = bool(wrong)
     return len(wrong)
@@ -59,10 +64,15 @@ def _corrections(collection: Collection) -> _Corrections:
     stored = TagPair.objects.filter(first__collection=collection).values_list(
         "first", "second", "photo_count"
     )
+    waiting = (
+        StoredSuggestion.objects.filter(tag__collection=collection).values_list("tag").annotate(Count("id"))
+    )
+    queues = ReviewQueue.objects.filter(collection=collection).values_list("tag", "waiting")
     return _Corrections(
         _differences(photos, collection.photos.values_list("id", "tag_count").iterator()),
         _differences(tags, collection.tags.values_list("id", "photo_count").iterator()),
         _differences(pairs, (((first, second), count) for first, second, count in stored.iterator())),
+        _differences(Counter(dict(waiting)), queues),
     )
 
 

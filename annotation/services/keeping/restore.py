@@ -50,6 +50,7 @@ def read(path: Path, progress: Progress) -> Manifest:
                 _load_tables(packed, manifest, then, progress)
             _load_files(packed, unless_committed, progress)
             database.upgrade()
+            database.tell_planner()
         unless_committed.pop_all()
     return manifest
 
