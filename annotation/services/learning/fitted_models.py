@@ -89,7 +89,9 @@ def publish(
 
 
 def _by_precedence(collection: Collection, method: str) -> QuerySet[FittedModel]:
-    held_first = Case(When(pk=collection.held_model_id or 0, then=0), default=1)
+    if not collection.held_model_id:
+        return versions(collection, method)
+    held_first = Case(When(pk=collection.held_model_id, then=0), default=1)
     return versions(collection, method).order_by(held_first, "-id")
 
 

@@ -9,7 +9,7 @@ from functools import lru_cache
 from math import inf
 
 import numpy as np
-from django.db.models import BooleanField, Exists, ExpressionWrapper, OuterRef, Q
+from django.db.models import Exists, OuterRef, Q
 from scipy import sparse
 
 from annotation.engine.corpus import Photos
@@ -104,18 +104,21 @@ def library(collection: Collection, apart_from: int | None = None) -> Snapshot:
         if old and old.revision >= collection.revision and old.words is now:
             return old
         changes = collection.photos.filter(_changed_since(old, now) if old else _LEARNED_FROM)
-        flagged = changes.values_list("id", ExpressionWrapper(_LEARNED_FROM, BooleanField()))
-        changed, is_wanted = np.array(flagged, np.int64).reshape(-1, 2).T
-        stale = _rows_of(old.photos.ids, changed) if old else changed[:0]
-        wanted = changed[is_wanted > 0].tolist()
+        changed = set(changes.values_list("id", flat=True))
+        if old and old.words is now and changed == {apart_from}:
+            return old
+        wanted = set(changes.filter(_LEARNED_FROM).values_list("id", flat=True)) if old else changed
+        changed |= wanted  # An edit may have come between the two queries.
+        stale = _rows_of(old.photos.ids if old else np.zeros(0), np.array(list(changed), np.int64))
         revision = max(collection.revision, old.revision if old else 0)
+        # An import changes many photos that teach nothing.
         if old and old.words is now and {*wanted, *old.photos.ids[stale].tolist()} <= {apart_from}:
             if not (wanted or len(stale)):
                 kept.library = replace(old, revision=revision)
             return old
 
         scope_ids = list(collection.scopes.order_by("id").values_list("id", flat=True))
-        photos = photo_arrays.load(wanted, now, scope_ids, kept.table)
+        photos = photo_arrays.load(list(wanted), now, scope_ids, kept.table)
         if old:
             photos = _patched(_with_columns(old, now), stale, photos)
         # A scope never changes, but it may name a tag that has come back into the vocabulary.

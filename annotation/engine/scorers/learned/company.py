@@ -5,28 +5,29 @@ from scipy import sparse
 
 from annotation.engine.corpus import Photos
 from annotation.engine.scorers.learned.verdicts import Verdicts
-from annotation.engine.scorers.learned.weights import Weights, totals
+from annotation.engine.scorers.learned.weights import Weights
 
 
 class Company:
     def __init__(self, photos: Photos, verdicts: Verdicts, weights: Weights) -> None:
-        starts = np.unique(photos.tags.indices)
         self.votes = np.zeros(photos.tags.shape, np.float32)  # (B, T)
         self.total = np.zeros((len(photos), 1), np.float32)  # the weight of all the photos that vote
-        self.alike = np.zeros(weights.look.rows.shape, np.float32)  # (B, M) each one's, by its look too
-        if not len(starts):
-            return
-        given = photos.tags[:, starts].toarray()
-        own_tags = (
-            verdicts.given[weights.own.rows[:, 0]].multiply(weights.is_own * weights.own.described).tocsr()
-        )
-        own_starts = own_tags[:, starts].toarray()
-        carriers = verdicts.among_described.yes[starts] - own_starts
-        shares = given / (carriers + 2) / np.maximum(totals(given), 1)
-        self.total = totals(shares * carriers)
-        self.votes[:, starts] = shares
-        self.alike = weights.look.carrying(self.votes) * weights.look.described * weights.alike["broad"]
-        votes = sparse.csr_array(shares) @ verdicts.together(starts) - own_tags.multiply(
-            totals(shares * own_starts)
-        )
-        self.votes = votes.maximum(0).toarray()
+        shares = np.zeros_like(self.votes)  # each start tag's, for one carrier
+        for row in np.flatnonzero(np.diff(photos.tags.indptr)).tolist():
+            starts, own_tags = _columns(photos.tags, row), _columns(verdicts.given, weights.own.rows[row, 0])
+            if not (weights.is_own[row] and weights.own.described[row]):
+                own_tags = own_tags[:0]
+            has_own = (starts[:, None] == own_tags).any(axis=1)
+            carriers = verdicts.among_described.yes[starts] - has_own
+            shares[row, starts] = share = 1 / (carriers + 2) / len(starts)
+            self.total[row] = share @ carriers
+            for start, part in zip(starts.tolist(), share, strict=True):
+                columns, counts = verdicts.together(start)
+                self.votes[row, columns] += part * counts
+            self.votes[row, own_tags] = (self.votes[row, own_tags] - share @ has_own).clip(0)
+        # (B, M) the weight of each photo of the circle, by its start tags and by its look
+        self.alike = weights.look.carrying(shares) * weights.look.described * weights.alike["broad"]
+
+
+def _columns(tags: sparse.csr_array, row: int) -> np.ndarray:
+    return tags.indices[tags.indptr[row] : tags.indptr[row + 1]]

@@ -24,6 +24,7 @@ from annotation.engine.vector_table import Vectors
 FEWEST_CATEGORIES = 5
 # A set of photos with more than this share of the library is summed in one pass over all of it.
 _LARGE = 1 / 8
+_MOST_COUNTED_AFRESH = 100
 
 
 def described_photos(library: Photos) -> np.ndarray:
@@ -85,6 +86,7 @@ class Verdicts:
         self.in_descriptions = int(self.taggings @ self.described)  # how many taggings
         self.judged = np.bincount(library.judged + 1, minlength=self.scopes.shape[0] + 1)[1:]  # by scope
         self.judged_descriptions = np.count_nonzero(self.described & (library.judged >= 0))
+        self._together: dict[int, tuple[np.ndarray, np.ndarray]] = {}
         self._large_groups: dict[Hashable, tuple[int, Tally]] = {}
 
     def rows_of(self, ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -115,17 +117,23 @@ class Verdicts:
                 self._large_groups[name, value] = known
         return known
 
-    def together(self, columns: np.ndarray) -> sparse.csr_array:
-        """(len(columns), T) how many described photos carry both tags."""
-        return only(self.carriers[columns], self.described) @ self.given
+    def together(self, column: int) -> tuple[np.ndarray, np.ndarray]:
+        """The columns of the tags on described photos that carry this one, and on how many each is."""
+        if not (known := self._together.get(column)):
+            rows = self.carriers.indices[self.carriers.indptr[column] : self.carriers.indptr[column + 1]]
+            columns = self.given.indices[_entries(self.given, rows[self.described[rows]])]
+            if len(rows) <= _MOST_COUNTED_AFRESH:
+                return np.unique(columns, return_counts=True)
+            counts = np.bincount(columns)
+            known = self._together[column] = np.flatnonzero(counts), counts[counts > 0]
+        return known
 
     def _among(self, rows: np.ndarray) -> Tally:
         def summed(matrix: sparse.csr_array) -> np.ndarray:
             if not matrix.nnz:
                 return self._zeros
             if len(rows) <= _LARGE * len(self._ids):
-                ends = matrix.indptr[rows + 1]
-                entries = runs(ends, ends - matrix.indptr[rows])
+                entries = _entries(matrix, rows)
                 return np.bincount(matrix.indices[entries], matrix.data[entries], matrix.shape[1]).astype(
                     np.float32
                 )
@@ -163,6 +171,12 @@ class Verdicts:
     @cached_property
     def _by_time(self) -> np.ndarray:
         return np.argsort(self._taken_at, kind="stable")
+
+
+def _entries(matrix: sparse.csr_array, rows: np.ndarray) -> np.ndarray:
+    """Where the rows are in the matrix's arrays. SciPy's own indexing takes longer than a small sum does."""
+    ends = matrix.indptr[rows + 1]
+    return runs(ends, ends - matrix.indptr[rows])
 
 
 def only(matrix: sparse.csr_array, photos: np.ndarray) -> sparse.csr_array:
