@@ -45,8 +45,7 @@ def measure(study: Study) -> Findings:
         # Nearly all tags are plainly absent from any photo, which would make every method look calibrated.
         figures["calibration_error"] = metrics.calibration_error([band for band in bands if band.low > 0])
         tables.append(_calibration(bands, figures["calibration_error"]))
-    tables += [
-        learning_curve.measure(study, exam),
+    by_tag = [
         Table(
             "weakest",
             "The weakest tags",
@@ -63,7 +62,9 @@ def measure(study: Study) -> Findings:
         f" {served['recall']:.0%} (F1 {served['f1']:.3f}), and {served['recalled']:,} of the tags are found"
         f" at least once. By photo, that is {against_baseline(served)}."
     )
-    return Findings(summary, description(study, exam), figures, tables)
+    measured_on, sample = description(study, exam), learning_curve.draw(study, exam)
+    del exam, commonest  # The curve's fits need their room.
+    return Findings(summary, measured_on, figures, [*tables, learning_curve.measure(study, sample), *by_tag])
 
 
 def _labels(study: Study, exam: Exam, commonest: Exam) -> Table:

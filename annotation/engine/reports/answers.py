@@ -12,7 +12,7 @@ from annotation.engine.corpus import Photos, Vocabulary
 from annotation.engine.reports.study import Study, Watched, require_photos
 from annotation.engine.scorers.base import State
 from annotation.engine.selection import Tuning
-from annotation.engine.selection.trial import Trial
+from annotation.engine.selection.trial import Trial, compact
 from annotation.engine.selection.tuning import Tuned, tune
 from annotation.engine.shoots import shoots_of
 
@@ -66,7 +66,7 @@ class Answers:
         # Or a tag that has become suggestible would be taken for a start tag.
         trial["allowed"] = trial["allowed"] | np.packbits(~arrays["suggestible"])
         for name in _MASKS:
-            trial[name] = for_tags(np.unpackbits(trial[name], 1, len(stored_ids)).view(bool))
+            trial[name] = compact(for_tags(np.unpackbits(trial[name], 1, len(stored_ids)).view(bool)))
         trial["scores"] = for_tags(trial["scores"])
         tunings = [
             Tuning.from_arrays({k[2:]: v for k, v in arrays.items() if k.startswith(f"{part}/")}, tag_ids)

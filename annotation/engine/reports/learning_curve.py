@@ -1,5 +1,7 @@
 """Accuracy against the number of tagged photos: whether tagging more would still help."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from annotation.engine.corpus import Photos
@@ -16,7 +18,13 @@ SIZES = (0, 10, 30, 100, 300, 1000, 3000, 10_000, 30_000)
 MOST_TEST_PHOTOS = 500
 
 
-def measure(study: Study, exam: Exam) -> Table:
+class Sample(NamedTuple):
+    exam: Exam  # a copy of part of the report's
+    photos: Photos  # its photos, untagged
+    pool: np.ndarray  # in random order, the library rows of other shoots
+
+
+def measure(study: Study, sample: Sample) -> Table:
     columns = [Column("photos", "Tagged photos", "count"), *MEASURES]
     title = "Accuracy against the number of tagged photos"
     if "held_out" in study.state or study.scorer.needs_start_tag:
@@ -24,8 +32,7 @@ def measure(study: Study, exam: Exam) -> Table:
         return Table("learning_curve", title, note, columns, [])
 
     library, vocabulary = study.library, study.vocabulary
-    random = np.random.default_rng(study.seed)
-    exam, photos, pool = _split(study, exam, random)
+    exam, photos, pool = sample
     plain = Selector.plain(vocabulary, study.scorer.calibrated)
     sizes = [size for size in SIZES if size < len(pool) / 1.5] + [len(pool)]
     scorer, rows = study.watched(stage := "Learning from fewer photos"), []
@@ -46,12 +53,13 @@ def measure(study: Study, exam: Exam) -> Table:
     )
 
 
-def _split(study: Study, exam: Exam, random: np.random.Generator) -> tuple[Exam, Photos, np.ndarray]:
-    """A copy of part of the exam, its photos, and in random order the library rows of other shoots."""
+def draw(study: Study, exam: Exam) -> Sample:
+    random = np.random.default_rng(study.seed)
     parts = exam.trial.parts[exam.photos]
     tried = np.sort(random.permutation(exam.photos[parts == parts.max()])[:MOST_TEST_PHOTOS])
     exam = Exam.of(exam.answers.take(tried), exam.selector)
     if study.test is not None:
-        return exam, untagged(study.test.take(exam.trial.rows)), random.permutation(len(study.library))
+        photos = untagged(study.test.take(exam.trial.rows))
+        return Sample(exam, photos, random.permutation(len(study.library)))
     apart = np.flatnonzero(~np.isin(shoots_of(study.library), exam.trial.shoots))
-    return exam, untagged(study.library.take(exam.trial.rows)), random.permutation(apart)
+    return Sample(exam, untagged(study.library.take(exam.trial.rows)), random.permutation(apart))

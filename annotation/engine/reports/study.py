@@ -61,6 +61,7 @@ class Watched(Scorer):
         for rows in passes(np.arange(len(photos)), vocabulary):
             self._sign()
             scores[rows] = self._scorer.score(photos.take(rows), library, vocabulary, state)
+        self._sign()
         return scores
 
 

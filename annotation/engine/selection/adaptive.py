@@ -28,7 +28,7 @@ def for_weights(
         return [top_k(scores, tuning, allowed)] * len(weights)
     if not (count := novel_count(len(accepted), len(seen), len(novel))):
         return [accepted] * len(weights)
-    rankings = refined(scores, tuning, accepted, weights)[:, novel]
+    rankings = refined(scores, tuning, accepted, weights).take(novel, axis=1)
     cuts = np.partition(rankings, -count)[:, -count]
     selections = []
     for ranking, cut in zip(rankings, cuts, strict=True):

@@ -98,7 +98,15 @@ def run_trial(
     allowed[photos.tags.nonzero()] = False
     judged &= allowed
     truth &= allowed
-    return Trial(rows, held.parts[: len(rows)], shoots[rows], scores, allowed, judged, truth)
+    return Trial(
+        rows, held.parts[: len(rows)], shoots[rows], scores, compact(allowed), compact(judged), truth
+    )
+
+
+def compact(mask: np.ndarray) -> np.ndarray:
+    """The same values, read-only. Usually all rows are alike, and then they take the room of one."""
+    is_uniform = len(mask) and all(np.array_equal(row, mask[0]) for row in mask)
+    return np.broadcast_to(mask[0].copy(), mask.shape) if is_uniform else mask
 
 
 def passes(rows: np.ndarray, vocabulary: Vocabulary) -> list[np.ndarray]:

@@ -41,7 +41,7 @@ def study_of(suggester: Suggester, progress: Progress) -> Study:
         library = visual_words.attached(library)
     similarities = training.outside_similarities(suggester.actor.collection, suggester.words)
     study = Study(library, suggester.method, suggester.scorer, suggester.selector, suggester.fit.scorer)
-    return replace(study, similarities=similarities, progress=progress)
+    return replace(study, similarities=similarities, progress=training.thrifty(progress))
 
 
 def served_exam(suggester: Suggester) -> Exam | None:

@@ -7,6 +7,7 @@ from scipy import sparse
 
 from annotation.engine.assurance import Assurance
 from annotation.engine.reports.answers import Answers
+from annotation.engine.reports.study import Watched
 from annotation.engine.score_scale import ScoreScale
 from annotation.engine.scorers.fiksvm import FikSvm
 from annotation.engine.selection.tuning import tune
@@ -17,6 +18,7 @@ from annotation.services.learning.words import Words
 from annotation.services.vision import image_model, visual_words
 from annotation.services.work import follow_ups
 from annotation.services.work.job_runner import Progress, Run
+from tagsite import memory
 
 # Scoring reads the live library, so a fit goes stale only slowly.
 STALE_SHARE = 0.02
@@ -61,8 +63,8 @@ def fit(collection: Collection, method: str, progress: Progress) -> None:
         progress("Fitting the model", 0, 0)
         state = scorer.fit(library, vocabulary)
 
-    progress("Measuring it on held-out photos", 0, 0)
-    tuned = tune(scorer, library, vocabulary, outside_similarities(collection, snapshot.words), state)
+    watched = Watched(scorer, lambda: thrifty(progress)("Measuring it on held-out photos", 0, 0))
+    tuned = tune(watched, library, vocabulary, outside_similarities(collection, snapshot.words), state)
     report, assurance, scale = tuned.report, {}, {}
     if not scorer.calibrated:  # Such a method is served with its best C, whatever measured best.
         report = replace(report, strategy="top-k", accuracy=report.strategies.get("top-k"))
@@ -86,6 +88,16 @@ def fit(collection: Collection, method: str, progress: Progress) -> None:
         },
     )
     collection.svm_trainings.filter(method=method).delete()
+
+
+def thrifty(progress: Progress) -> Progress:
+    """Between steps it returns what the last one freed, or a trial's scores would come on top of that."""
+
+    def report(stage: str, done: int, total: int) -> None:
+        memory.give_back()
+        progress(stage, done, total)
+
+    return report
 
 
 def outside_similarities(collection: Collection, words: Words) -> sparse.csr_array | None:
