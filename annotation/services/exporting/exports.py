@@ -33,9 +33,12 @@ def table(
 
 
 def _records(actor: Actor, photos: QuerySet[Photo]) -> Iterator[tables.Record]:
-    files = Prefetch("files", PhotoFile.objects.only("photo_id", "path", "state", "digest"))
+    # As a plain list, since a manager for each photo would take as long as all the rest.
+    files = Prefetch("files", PhotoFile.objects.only("photo_id", "path", "state", "digest"), to_attr="rows")
     slim = photos.select_related("folder").only("name", "digest", "folder__label").prefetch_related(files)
-    located = sorted((originals.location_for(actor, photo), photo.pk) for photo in slim.iterator(2000))
+    located = sorted(
+        (originals.location_for(actor, photo, vars(photo)["rows"]), photo.pk) for photo in slim.iterator(2000)
+    )
     paths = ExportedPaths(actor.collection)
     for batch in batched(located):
         tags = tags_of(photo_id for _, photo_id in batch)

@@ -29,13 +29,19 @@ def find(collection: Collection, name: str) -> Tag | None:
     named = list(collection.tags.filter(key=key).order_by("id"))
     candidates = (
         [tag for tag in named if tag.is_own]
-        or list(collection.tags.filter(synonyms__key=key, synonyms__is_starter=False).order_by("id"))
+        or _by_synonym(collection, key)
         or [tag for tag in named if not tag.is_starter]
         or named
     )
     if len(candidates) > 1:
         raise Ambiguous(name, candidates)
     return candidates[0] if candidates else None
+
+
+def _by_synonym(collection: Collection, key: str) -> list[Tag]:
+    # Asked for the collection too, SQLite would go through all of its tags.
+    rows = Synonym.objects.filter(key=key, is_starter=False).select_related("tag").order_by("tag_id")
+    return [row.tag for row in rows if row.tag.collection_id == collection.pk]
 
 
 def find_path(collection: Collection, path: Sequence[str]) -> Tag | None:
