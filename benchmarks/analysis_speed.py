@@ -11,6 +11,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
@@ -18,10 +19,10 @@ import numpy as np
 from PIL import Image, ImageChops, ImageFilter
 
 from benchmarks import datasets
-from benchmarks.fidelity import parse_arguments, run_baseline, run_quietly
+from benchmarks.reference import parse_arguments, run_baseline, run_quietly
 
 SMALL_FOLDER = 16
-LARGE_PHOTOS = 96
+PHOTOS, LARGE_PHOTOS = 208, 80  # whole batches of the baseline
 TWELVE_MEGAPIXELS = (4000, 3000)
 SERVERS = {"DATABASE_URL", "CELERY_BROKER_URL", "TAGSITE_S3_BUCKET"}
 
@@ -74,8 +75,9 @@ def main() -> None:
     print("|---" * 5 + "|")
     with tempfile.TemporaryDirectory() as folder:
         grain = Image.effect_noise(TWELVE_MEGAPIXELS, 3).convert("RGB")
-        enlarged = [enlarge(file, Path(folder), grain) for file in photos[:LARGE_PHOTOS]]
-        for name, files in {"mirflickr-500px": photos, "12 MP JPEGs": enlarged}.items():
+        with ThreadPoolExecutor(datasets.THREADS) as pool:
+            enlarged = list(pool.map(lambda file: enlarge(file, Path(folder), grain), photos[:LARGE_PHOTOS]))
+        for name, files in {"mirflickr-500px": photos[:PHOTOS], "12 MP JPEGs": enlarged}.items():
             theirs = photos_a_second(partial(baseline, arguments.reference_python), files)
             ours = photos_a_second(tagsite_add, files)
             megabytes = np.mean([file.stat().st_size for file in files]) / 1e6

@@ -3,81 +3,118 @@
 python -m benchmarks.fidelity DATA_FOLDER --reference-python PYTHON_WITH_TRANSFORMERS
 """
 
-import argparse
-import subprocess
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
-from annotation.engine import metrics
-from annotation.engine.corpus import Photos, Vocabulary
+from annotation.engine import metrics, starter
+from annotation.engine.corpus import Photos, Vocabulary, tag_matrix
+from annotation.engine.scorers.learned import Learned
 from annotation.engine.scorers.zero_shot import ZeroShot
 from annotation.engine.selection import expected_f
-from annotation.engine.siglip import checkpoint, store
-from benchmarks import datasets, libraries
+from benchmarks import datasets, libraries, reference
+from benchmarks.cold_start import selections
+from benchmarks.recommendation import SUGGESTIONS
 
-# Each test table, and the table whose words are its closed vocabulary.
-TABLES = {
-    "mirflickr-500px/concepts.csv": "mirflickr-500px/concepts.csv",
-    "corel5k/test.csv": "corel5k/train.csv",
+# Each set's table of complete judgements, and its table of people's keywords for the same photos.
+SETS = {
+    "corel5k": ("test.csv", "test.csv"),
+    "mirflickr": ("test-concepts.csv", "test.csv"),
+    "mirflickr-500px": ("concepts.csv", "tags.csv"),
 }
+PHOTOS = 700  # of a set, at most: fp32 takes about half a second of CPU for each
+FOLDS = 5
+START_TAGS = 3  # draws for each photo
+
+Measure = Callable[[Photos, Vocabulary], np.ndarray]  # a figure for each photo
 
 
-def parse_arguments(description: str) -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("data", type=Path)
-    parser.add_argument(
-        "--reference-python", required=True, help="an interpreter with torch and transformers"
-    )
-    return parser.parse_args()
+def cold_start(photos: Photos, vocabulary: Vocabulary) -> np.ndarray:
+    return _f_scores(photos.tags.toarray(), _zero_shot(photos, vocabulary))
 
 
-def run_quietly(*command: str | Path, env: dict[str, str] | None = None) -> None:
-    result = subprocess.run(command, env=env, capture_output=True, text=True)
-    if result.returncode:
-        raise SystemExit(result.stderr)
+def learned(photos: Photos, vocabulary: Vocabulary) -> np.ndarray:
+    (scores,) = _held_out(photos, [libraries.untagged(photos)], vocabulary, libraries.complete)
+    return _f_scores(photos.tags.toarray(), scores)
 
 
-def run_baseline(python: str, files: Sequence[Path], output: Path) -> None:
-    script = Path(__file__).with_name("transformers_baseline.py")
-    run_quietly(python, script, checkpoint.REPOSITORY, checkpoint.REVISION, output, *files)
+def recommendation(photos: Photos, vocabulary: Vocabulary) -> np.ndarray:
+    """Given one of a photo's tags, how many suggestions are right, as a share of the most that could be."""
+    truth, random = photos.tags.toarray() > 0, np.random.default_rng(0)
+    draws = [[random.permutation(np.flatnonzero(row))[:1] for row in truth] for _ in range(START_TAGS)]
+    questions = [replace(photos, tags=tag_matrix(starts, len(vocabulary))) for starts in draws]
+    answers = _held_out(photos, questions, vocabulary, lambda some: libraries.keyworded(some, some.tags))
+    right = []
+    for asked, scores in zip(questions, answers, strict=True):
+        best = np.argsort(asked.tags.toarray() * 2 - scores, axis=1, kind="stable")[:, :SUGGESTIONS]
+        right.append(np.take_along_axis(truth, best, axis=1).sum(axis=1))
+    possible = np.minimum(truth.sum(axis=1) - 1, SUGGESTIONS)
+    return np.mean(right, axis=0)[possible > 0] / possible[possible > 0]
 
 
-def reference_embeddings(python: str, table: str, files: Sequence[Path]) -> np.ndarray:
-    cached = store.default_folder().with_name(f"fp32-{checkpoint.REVISION[:7]}-{table.replace('/', '-')}.npy")
-    if not cached.exists():
-        run_baseline(python, files, cached)
-    return np.load(cached)
+def starter_words(photos: Photos, vocabulary: Vocabulary) -> np.ndarray:
+    """As a newcomer sees them. Most fitting words are in no label, so only the difference tells."""
+    chosen = metrics.as_mask(selections(_zero_shot(photos, vocabulary), vocabulary), len(vocabulary))
+    return metrics.precision_recall_f(photos.tags.toarray(), chosen)[2]
 
 
-def f_scores(embeddings: np.ndarray, labelled: Photos, vocabulary: Vocabulary) -> np.ndarray:
-    """Each photo's F-score from a cold start."""
-    photos = Photos.of(embeddings, labelled.rejected)  # which is empty: no start tags
-    probabilities = ZeroShot().score(photos, photos.take(slice(0)), vocabulary, {})
-    selected = metrics.as_mask(map(expected_f.select, probabilities), len(vocabulary))
-    return metrics.precision_recall_f(labelled.tags.toarray(), selected)[2]
+def _zero_shot(photos: Photos, vocabulary: Vocabulary) -> np.ndarray:
+    return libraries.scored(ZeroShot(), photos, photos.take(slice(0)), vocabulary, {})
+
+
+def _held_out(
+    photos: Photos, questions: list[Photos], vocabulary: Vocabulary, as_library: Callable[[Photos], Photos]
+) -> np.ndarray:
+    """(questions, photos, tags) scores, each from a library of the other folds."""
+    scores = np.zeros((len(questions), len(photos), len(vocabulary)), np.float32)
+    for fold in range(FOLDS):
+        inside = np.arange(len(photos)) % FOLDS == fold
+        library = as_library(photos.take(np.flatnonzero(~inside)))
+        state = Learned().fit(library, vocabulary)
+        for answers, asked in zip(scores, questions, strict=True):
+            fold_photos = asked.take(np.flatnonzero(inside))
+            answers[inside] = libraries.scored(Learned(), fold_photos, library, vocabulary, state)
+    return scores
+
+
+def _f_scores(truth: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    selected = metrics.as_mask(map(expected_f.select, scores), scores.shape[1])
+    return metrics.precision_recall_f(truth, selected)[2]
+
+
+def compared(
+    measure: Measure, data_set: datasets.DataSet, exact: np.ndarray, vocabulary: Vocabulary | None = None
+) -> str:
+    """With the set's own words, unless a vocabulary is given."""
+    if vocabulary is None:
+        vocabulary = libraries.vocabulary_of(sorted(set().union(*data_set.tags)), with_starter=False)
+    photos = libraries.photos_of(data_set, vocabulary)
+    theirs, ours = measure(replace(photos, embeddings=exact), vocabulary), measure(photos, vocabulary)
+    error = np.std(ours - theirs) / np.sqrt(len(ours))
+    return f"{theirs.mean():.3f}: {np.mean(ours - theirs):+.4f} ± {error:.4f}"
 
 
 def main() -> None:
-    arguments = parse_arguments("Compares the converted model with the published one.")
-    print("| photos | mean cosine | lowest | mF, fp32 | mF, int8 | difference ± standard error |")
-    print("|---" * 6 + "|")
-    for table, words_table in TABLES.items():
-        data_set = datasets.load(arguments.data, table)
-        reference = reference_embeddings(arguments.reference_python, table, data_set.files)
-        cosines = (reference * data_set.embeddings).sum(axis=1)
-        names = sorted(set().union(*datasets.read_table(arguments.data / words_table)[1]))
-        vocabulary = libraries.vocabulary_of(names, with_starter=False)
-        labelled = libraries.photos_of(data_set, vocabulary)
-        exact, quick = (
-            f_scores(vectors, labelled, vocabulary) for vectors in (reference, data_set.embeddings)
-        )
-        error = np.std(quick - exact) / np.sqrt(len(exact))
-        print(
-            f"| {table} | {cosines.mean():.4f} | {cosines.min():.3f} | {exact.mean():.4f} "
-            f"| {quick.mean():.4f} | {np.mean(quick - exact):+.4f} ± {error:.4f} |"
-        )
+    arguments = reference.parse_arguments("Compares the converted model with the published one.")
+    words = starter.vocabulary()
+    print("Each measure is fp32's figure, then the converted model's difference ± its standard error.\n")
+    print("| set | photos | cosine | mF, cold start | mF, starter words | mF, learned | recommendation |")
+    print("|---" * 7 + "|")
+    for name, tables in SETS.items():
+        judged, keyworded = (datasets.load(arguments.data, f"{name}/{table}", PHOTOS) for table in tables)
+        assert judged.files == keyworded.files
+        exact = reference.embeddings(arguments.reference_python, name, judged.files)
+        labels = zip(judged.tags, keyworded.tags, strict=True)
+        in_starter_words = [sorted({*some, *more}.intersection(words.names)) for some, more in labels]
+        cells = [
+            f"{name} | {len(exact)} | {(exact * judged.embeddings).sum(axis=1).mean():.3f}",
+            compared(cold_start, judged, exact),
+            compared(starter_words, replace(judged, tags=in_starter_words), exact, words),
+            compared(learned, judged, exact),
+            compared(recommendation, keyworded, exact),
+        ]
+        print(f"| {' | '.join(cells)} |", flush=True)
 
 
 if __name__ == "__main__":

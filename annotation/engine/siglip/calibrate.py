@@ -1,4 +1,4 @@
-"""Makes the files in data/ from training photos and their tags. Raise store.MODEL_ID when they change.
+"""Makes the files in data/ from training photos and their tags. Raise store.RECIPE when they change.
 
 python -m annotation.engine.siglip.calibrate CHECKPOINT_FOLDER DATA_FOLDER {text,vision}
 """
@@ -86,7 +86,7 @@ def main() -> None:
         )
     else:
         ranges = measure_ranges(
-            model, partial(towers.image_tower, thresholds={}), tqdm(photo_samples(arguments.data))
+            model, partial(towers.image_tower, merged_to={}), tqdm(photo_samples(arguments.data))
         )
     np.savez_compressed(convert.DATA / f"{arguments.tower}-ranges.npz", allow_pickle=False, **ranges)
 

@@ -17,15 +17,17 @@ from annotation.engine.siglip.errors import ModelError
 
 __all__ = ["DIMENSIONS", "MODEL_ID", "ModelError", "default_folder", "is_ready", "prepare"]
 
-# Vectors of different ids are never compared: raise the last number with any change to what they hold.
+# Vectors of different ids are never compared, so a new id has every stored photo analysed again.
 MODEL_ID = f"siglip2-base-224-{checkpoint.REVISION[:7]}-int8-1"
+# Raise this with any change to the converted files. Recipes of one id give vectors that may be mixed.
+RECIPE = 2
 DIMENSIONS = 768
 CONVERTED_BYTES = 650_000_000
 
 
 def default_folder() -> Path:
     root = os.environ.get("TAGSITE_MODEL_CACHE") or platformdirs.user_cache_path("tagsite", appauthor=False)
-    return Path(root).expanduser() / MODEL_ID
+    return Path(root).expanduser() / f"{MODEL_ID}-recipe-{RECIPE}"
 
 
 def is_ready(folder: Path) -> bool:
@@ -33,7 +35,7 @@ def is_ready(folder: Path) -> bool:
 
 
 def prepare(folder: Path, source: Path | None = None, progress: Progress = lambda *_: None) -> None:
-    """Makes `folder` ready, from the checkpoint in `source` or else from the hub.
+    """Makes `folder` ready: from recipe 1's folder beside it, the checkpoint in `source`, or the hub.
 
     Safe to interrupt at any moment, and to call from several processes: one works while the rest wait.
     """
@@ -54,30 +56,45 @@ def prepare(folder: Path, source: Path | None = None, progress: Progress = lambd
 
 
 def _build(folder: Path, source: Path | None, progress: Progress) -> None:
-    if folder.exists() and not {path.name for path in folder.iterdir()} <= manifest.NAMES:
+    if folder.exists() and not _holds_only_a_model(folder):
         raise ModelError(f"{folder} holds other files than the image model's. Name a new or empty folder.")
     work = folder.with_name(f"{folder.name}.partial")
     work.mkdir(exist_ok=True)
     for abandoned in work.glob("converting-*"):
         shutil.rmtree(abandoned, ignore_errors=True)
     progress("Fetching the image model", 0, 1)
-    tokenizer, weights = (
-        checkpoint.from_folder(file, source) if source else checkpoint.from_hub(file, work, progress)
-        for file in (checkpoint.TOKENIZER, checkpoint.WEIGHTS)
-    )
+    outdated = folder.with_name(MODEL_ID)  # recipe 1's name
+    replaces = folder.name == default_folder().name
+    if replaces and manifest.is_sound(outdated):
+        weights = outdated / manifest.IMAGE_TOWER
+        kept = [outdated / name for name in (manifest.TOKENIZER, manifest.TOKENS, manifest.TEXT_TOWER)]
+    else:
+        *kept, weights = (
+            checkpoint.from_folder(file, source) if source else checkpoint.from_hub(file, work, progress)
+            for file in (checkpoint.TOKENIZER, checkpoint.WEIGHTS)
+        )
     if shutil.disk_usage(work).free < CONVERTED_BYTES:
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
     # A new name each time, as a converter may briefly outlive a caller that was killed.
     with tempfile.TemporaryDirectory(prefix="converting-", dir=work) as parent:
         staging = Path(parent, "model")
         staging.mkdir()
-        shutil.copyfile(tokenizer, staging / manifest.TOKENIZER)
+        for file in kept:
+            shutil.copyfile(file, staging / file.name)
         _convert(weights.absolute(), staging, progress)
         manifest.write(staging)
         if folder.exists():
             shutil.rmtree(folder)
         staging.rename(folder)
     shutil.rmtree(work, ignore_errors=True)
+    if replaces and _holds_only_a_model(outdated):
+        shutil.rmtree(outdated, ignore_errors=True)
+    if replaces:
+        shutil.rmtree(f"{outdated}.partial", ignore_errors=True)  # a download that was never finished
+
+
+def _holds_only_a_model(folder: Path) -> bool:
+    return folder.is_dir() and {path.name for path in folder.iterdir()} <= manifest.NAMES
 
 
 def _convert(weights: Path, staging: Path, progress: Progress) -> None:

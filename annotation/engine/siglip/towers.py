@@ -4,37 +4,48 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from annotation.engine.siglip.inputs import PATCH, SIDE, TEXT_LENGTH
+from annotation.engine.siglip.inputs import TEXT_LENGTH
 from annotation.engine.siglip.merging import merge
 from annotation.engine.siglip.transformer import HEAD_WIDTH, Transformer
 
 LAYERS = [f"encoder.layers.{number}" for number in range(12)]
 # Rounding in the image tower's first eight layers moves the embedding most.
 DELICATE_IMAGE_LAYERS = LAYERS[:8]
-# By layer. Before layer 4 even alike tokens hold different detail; higher is faster and less true.
-MERGE_THRESHOLDS = {4: 0.004, 5: 0.004, 6: 0.004, 8: 0.004, 10: 0.006}
+# How many of the 196 tokens are left, by layer: fewer is faster and less true. Before layer 4 even alike
+# tokens hold different detail.
+MERGED_TO = {4: 156, 5: 132, 6: 114, 7: 96, 9: 72, 11: 48}
+# Under 1, as a merged token that draws its members' full attention takes the embedding further from fp32's.
+SIZE_POWER = 0.85
 
 
-def image_tower(model: Transformer, thresholds: Mapping[int, float] = MERGE_THRESHOLDS) -> None:
+def image_tower(model: Transformer, merged_to: Mapping[int, int] = MERGED_TO) -> None:
     g = model.graph
-    count = (SIDE // PATCH) ** 2
-    patches = g.input("rows", np.float32, [count, PATCH * PATCH * 3])
     kernel = model.read("embeddings.patch_embedding.weight").transpose(2, 3, 1, 0)
     offsets = model.read("embeddings.position_embedding.weight") + model.read(
         "embeddings.patch_embedding.bias"
     )
-    x = g("Gemm", patches, kernel.reshape(-1, kernel.shape[-1]), offsets)
-    sizes, log_sizes = g("Identity", np.ones((1, count))), None
-    for number, layer in enumerate(LAYERS):
-        update, attention = model.attention(x, layer, log_sizes)
-        x = g("Add", x, update)
-        if number in thresholds:
-            x, sizes = merge(g, x, sizes, attention, thresholds[number])
-            log_sizes = g("Log", sizes)
-        x = g("Add", x, model.mlp(x, layer))
+    x, sizes = image_tokens(model, kernel.reshape(-1, kernel.shape[-1]), offsets, merged_to)
     x = _pool(model, model.norm(x, "post_layernorm"), g("Log", sizes))
     hidden = model.hidden(model.norm(x, "head.layernorm"), model.linear("head.mlp.fc1"))
     g.output("embedding", g("Add", x, model.apply(hidden, model.linear("head.mlp.fc2"))))
+
+
+def image_tokens(
+    model: Transformer, kernel: np.ndarray, offsets: np.ndarray, merged_to: Mapping[int, int]
+) -> tuple[str, str]:
+    """The last layer's tokens, and how many patches each stands for."""
+    g = model.graph
+    x = g("Gemm", g.input("rows", np.float32, [len(offsets), len(kernel)]), kernel, offsets)
+    sizes, log_sizes = g("Identity", np.ones((1, len(offsets)))), None
+    for number, layer in enumerate(LAYERS):
+        update, attention = model.attention(x, layer, log_sizes)
+        x = g("Add", x, update)
+        if number in merged_to:
+            # In x itself a few loud channels would decide which tokens are alike.
+            x, sizes = merge(g, x, model.mlp_input(x, layer), sizes, attention, merged_to[number])
+            log_sizes = g("Mul", g("Log", sizes), SIZE_POWER)
+        x = g("Add", x, model.mlp(x, layer))
+    return x, sizes
 
 
 def _pool(model: Transformer, x: str, log_sizes: str) -> str:

@@ -41,7 +41,7 @@ class Transformer:
         return self.graph("LayerNormalization", x, gain, shift, epsilon=EPSILON)
 
     def attention(self, x: str, layer: str, log_sizes: str | None = None) -> tuple[str, str]:
-        """What attention adds to x, and its weights. A merged token draws as much as its members would."""
+        """What attention adds to x, and its weights. A merged token draws more, by `log_sizes`."""
         joined = _side_by_side(*(self.linear(f"{layer}.self_attn.{part}_proj") for part in "qkv"))
         out = self.linear(f"{layer}.self_attn.out_proj")
         self.linear_inputs[f"{layer}.qkv"] = normed = self.norm(x, f"{layer}.layer_norm1")
@@ -59,9 +59,12 @@ class Transformer:
         weights = g("Softmax", scores)
         return g("Reshape", g("Transpose", g("MatMul", weights, value), perm=[1, 0, 2]), [0, -1]), weights
 
+    def mlp_input(self, x: str, layer: str) -> str:
+        return self.norm(x, f"{layer}.layer_norm2")
+
     def mlp(self, x: str, layer: str) -> str:
         """What the layer's perceptron adds to x."""
-        self.linear_inputs[f"{layer}.fc1"] = normed = self.norm(x, f"{layer}.layer_norm2")
+        self.linear_inputs[f"{layer}.fc1"] = normed = self.mlp_input(x, layer)
         self.linear_inputs[f"{layer}.fc2"] = hidden = self.hidden(normed, self.linear(f"{layer}.mlp.fc1"))
         return self.apply(hidden, self.linear(f"{layer}.mlp.fc2"))
 
@@ -91,11 +94,13 @@ class Int8Transformer(Transformer):
         mixed, weights = self.mix(self._int8(normed, joined), log_sizes)
         return self._int8(mixed, _undo(out, ranges.mean, divisors)), weights
 
+    def mlp_input(self, x: str, layer: str) -> str:
+        return self._smooth_mlp(x, layer)[0]
+
     def mlp(self, x: str, layer: str) -> str:
         g = self.graph
-        first, second = self.linear(f"{layer}.mlp.fc1"), self.linear(f"{layer}.mlp.fc2")
-        normed, first = self._smooth_norm(x, f"{layer}.layer_norm2", first, self.ranges[f"{layer}.fc1"])
-        ranges = self.ranges[f"{layer}.fc2"]
+        normed, first = self._smooth_mlp(x, layer)
+        second, ranges = self.linear(f"{layer}.mlp.fc2"), self.ranges[f"{layer}.fc2"]
         # A few neurons reach thousands where the rest stay near 1, and no scaling hides that: they stay fp32.
         loud, quiet = np.split(np.argsort(-ranges.peak, kind="stable"), [LOUD_NEURONS])
         rounded, scale = quantise(second.weight[quiet])
@@ -109,6 +114,10 @@ class Int8Transformer(Transformer):
         peaks = g("Max", g("ReduceMax", hidden, [1]), MIN_PEAK)
         levelled = g("Mul", hidden, g("Reciprocal", peaks))
         return g("Add", exact, g("Mul", g("DynamicQuantizeMatMul", levelled, rounded, scale), peaks))
+
+    def _smooth_mlp(self, x: str, layer: str) -> tuple[str, Linear]:
+        first = self.linear(f"{layer}.mlp.fc1")
+        return self._smooth_norm(x, f"{layer}.layer_norm2", first, self.ranges[f"{layer}.fc1"])
 
     def _smooth_norm(self, x: str, name: str, following: Linear, ranges: Ranges) -> tuple[str, Linear]:
         """A layer norm that also centres and smooths its result, and the following layer adapted to that."""

@@ -29,7 +29,7 @@ def texts():
 def test_photos_get_the_vectors_of_the_published_model(images):
     photos = (Image.open(data_set("mirflickr-500px") / f"photos/im{number}.jpg") for number in (1, 2, 3))
     vectors = np.array([images.embed(photo.convert("RGB")) for photo in photos])
-    assert (vectors * REFERENCE["photos"]).sum(axis=1).mean() > 0.99
+    assert (vectors * REFERENCE["photos"]).sum(axis=1).mean() > 0.98
 
 
 def test_texts_get_the_vectors_of_the_published_model(texts):

@@ -57,7 +57,7 @@ def test_after_a_kill_in_mid_conversion_the_next_try_gives_a_working_model(folde
 
 def test_the_environment_moves_the_cache(monkeypatch, tmp_path):
     monkeypatch.setenv("TAGSITE_MODEL_CACHE", str(tmp_path))
-    assert store.default_folder() == tmp_path / store.MODEL_ID
+    assert store.default_folder().parent == tmp_path
 
 
 def test_the_download_is_deleted_once_converted(folder, hub, conversions):

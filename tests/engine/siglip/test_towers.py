@@ -10,7 +10,7 @@ from annotation.engine.siglip.quantisation import Ranges
 from annotation.engine.siglip.transformer import Int8Transformer, Transformer
 from tests.engine.siglip.tiny_model import WIDTH, reader
 
-unmerged_image_tower = partial(towers.image_tower, thresholds={})
+unmerged_image_tower = partial(towers.image_tower, merged_to={})
 
 
 def int8_agrees(build, shape):
@@ -41,7 +41,8 @@ def test_the_check_notices_products_that_are_computed_wrongly(monkeypatch):
     assert not int8_agrees(towers.text_tower, (64, WIDTH))
 
 
-def test_merging_equal_tokens_leaves_the_embedding_as_it_was():
+def test_merging_equal_tokens_leaves_the_embedding_as_it_was(monkeypatch):
+    monkeypatch.setattr(towers, "SIZE_POWER", 1.0)
     random = reader(tokens=196)
 
     def read(name):
@@ -52,7 +53,7 @@ def test_merging_equal_tokens_leaves_the_embedding_as_it_was():
     patches = np.repeat(rng.uniform(-1, 1, (3, 768)), [180, 15, 1], axis=0) + rng.normal(0, 1e-2, (196, 768))
     merged, whole = (
         Tower(convert.graph(build, Transformer(read))).embed(patches.astype(np.float32))
-        for build in (partial(towers.image_tower, thresholds={0: 1e-4}), unmerged_image_tower)
+        for build in (partial(towers.image_tower, merged_to={0: 3}), unmerged_image_tower)
     )
     assert merged @ whole > 0.9999
     assert not np.array_equal(merged, whole)
