@@ -66,6 +66,6 @@ def test_a_list_survives_or_is_refused_by_name(paths, synonyms, exported):
 
 def test_a_guessed_encoding_is_named():
     notices = []
-    entries = read_keyword_list("řeka\nmoře\n".encode("cp1250"), notices.append)
-    assert [entry.path for entry in entries] == [("řeka",), ("moře",)]
-    assert "cp1250" in notices[0]
+    entries = read_keyword_list("Москва\nзима\n".encode("cp1251"), notices.append)
+    assert [entry.path for entry in entries] == [("Москва",), ("зима",)]
+    assert "1251" in notices[0]

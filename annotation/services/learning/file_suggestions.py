@@ -47,6 +47,8 @@ def gather(paths: Sequence[Path], table: Path | None, warn: Callable[[str], None
     if table:
         content = adding.read_table_file(table)
         paths_of = table_imports.files_named(content, table.parent)
+        if content.notice:
+            warn(f"{table}: {content.notice}")
         for line, message in content.problems:
             warn(f"{table}, line {line}: {message}")
         for row in content.rows:
