@@ -149,7 +149,7 @@ def _average_precision(relevant: np.ndarray, scores: np.ndarray) -> float:
     if not len(found):
         return np.nan
     ranks = len(scores) - np.searchsorted(np.sort(scores), found)
-    return np.mean((len(found) - np.searchsorted(found, found)) / ranks)
+    return _mean((len(found) - np.searchsorted(found, found)) / ranks)
 
 
 def _mean(values: np.ndarray) -> float:

@@ -102,7 +102,7 @@ class Exam:
     def reportable(self) -> Exam:
         """Of the photos that have a tag to find, and had no say in the strategy."""
         impartial = self.trial.parts == holdout.REPORTING_PART if self.chose_strategy else True
-        return self.take((self.trial.truth.any(axis=1) & impartial)[self.photos])
+        return self.take(np.logical_and(self.trial.truth.any(axis=1), impartial)[self.photos])
 
     def take(self, photos: np.ndarray) -> Exam:
         return replace(self, photos=self.photos[photos])

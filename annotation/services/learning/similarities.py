@@ -71,7 +71,8 @@ def _outdated(collection: Collection, rows: np.ndarray) -> np.ndarray:
     both = both[np.lexsort((both["other_id"], both["tag_id"]))]
     # A row that is up to date now lies beside its twin.
     twins = np.all([np.abs(np.diff(both[name])) <= TOLERANCE for name in _COLUMNS], axis=0)
-    return np.unique(np.delete(both["tag_id"], np.flatnonzero(twins)[:, None] + [0, 1]))
+    firsts = np.flatnonzero(twins)
+    return np.unique(np.delete(both["tag_id"], np.append(firsts, firsts + 1)))
 
 
 def _similarities(collection: Collection, words: Words) -> tuple[sparse.coo_array, np.ndarray]:

@@ -22,9 +22,10 @@ def counted_tags(photo_ids: Iterable[int]) -> TagSets:
     shared_ids: dict[int, int] = {}
     for batch in batched(photo_ids):
         given: dict[int, set[int]] = {photo_id: set() for photo_id in batch}
+        ids = sql.listed(batch)  # Named for both tables, or PostgreSQL reads every photo for each batch.
         for photo_id, tag_id in sql.run(
             "SELECT photo_id, tag_id FROM annotation_tagging JOIN annotation_photo p ON p.id = photo_id"
-            f" WHERE photo_id IN ({sql.listed(batch)}) AND how <> %s AND trashed_at IS NULL",
+            f" WHERE photo_id IN ({ids}) AND p.id IN ({ids}) AND how <> %s AND trashed_at IS NULL",
             [Tagging.How.MACHINE.value],
         ):
             given[photo_id].add(shared_ids.setdefault(tag_id, tag_id))
