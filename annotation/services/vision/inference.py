@@ -1,6 +1,7 @@
 """From a file or a text to its vectors. Only workers and commands call this."""
 
 import os
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache
@@ -44,4 +45,10 @@ def thread_count() -> int:
 @cache
 def threads() -> ThreadPoolExecutor:
     """One thread a core, shared by the process's tasks. Decoders and the model release the GIL."""
-    return ThreadPoolExecutor(thread_count(), thread_name_prefix="inference")
+    return ThreadPoolExecutor(thread_count(), thread_name_prefix="inference", initializer=_give_way)
+
+
+def _give_way() -> None:
+    """In a background worker, also to its other threads: pages wait for the locks that those hold."""
+    if sys.platform == "linux" and os.nice(0) > 0:  # Elsewhere niceness belongs to the whole process.
+        os.nice(19)
