@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, fields
-from functools import cache, lru_cache
+from functools import cache
 from pathlib import Path
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -17,6 +18,7 @@ SHIPPED_FILE = Path(__file__).with_name("calibration.npz")
 MOST_EXPECTED = 4
 
 _PHOTOS_AT_ONCE = 48
+_by_vocabulary: WeakKeyDictionary[Vocabulary, dict] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,12 +50,14 @@ class Calibration(TypicalPhotos):
         np.savez(file, **{field.name: getattr(self, field.name) for field in fields(self)})
 
 
-@lru_cache(2)
 def _prepared(vocabulary: Vocabulary, calibration: Calibration) -> tuple[TextMatch, np.ndarray, np.ndarray]:
     """A site scores photo after photo against one vocabulary, and setting it up costs more than one does."""
-    match = TextMatch(vocabulary, calibration)
-    bias = calibration.hidden_bias.T.take(vocabulary.starter.astype(int), axis=1)
-    return match, bias, match.along(calibration.correction.T, (calibration, "correction"))
+    known = _by_vocabulary.setdefault(vocabulary, {})
+    if calibration not in known:
+        match = TextMatch(vocabulary, calibration)
+        bias = calibration.hidden_bias.T.take(vocabulary.starter.astype(int), axis=1)
+        known[calibration] = match, bias, match.along(calibration.correction.T, (calibration, "correction"))
+    return known[calibration]
 
 
 def _excess(logits: np.ndarray, own: np.ndarray) -> np.float32:

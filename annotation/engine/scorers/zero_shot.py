@@ -13,7 +13,7 @@ from annotation.engine.scorers.calibration import Calibration, shipped
 # The logit of a tag that has no text vector: finite, so that other models can take it as an input.
 NO_MATCH = -20.0
 # Enough for the photos behind a page of review, with 20,000 tags.
-_LOGITS_REMEMBERED = 5_000_000
+_LOGITS_REMEMBERED = 3_500_000
 _recent: WeakKeyDictionary[Vocabulary, LRUCache[bytes, np.ndarray]] = WeakKeyDictionary()
 _lock = threading.Lock()
 

@@ -50,15 +50,12 @@ class Learned(Scorer):
             ridge = Ridge(state["photo_ids"], state["mean"], state["inverse"])
         else:
             ridge = Ridge.unfitted(photos.embeddings.shape[1])
-        verdicts = Verdicts.of(library)
-        starter_words = verdicts.carriers[np.flatnonzero(vocabulary.starter & (verdicts.sums.counts > 0))]
-        has_own_word = verdicts.taggings > np.bincount(starter_words.indices, minlength=len(library))
-        in_own_words = int(np.sum(verdicts.described & has_own_word))
+        in_own_words = _described_in_own_words(library, vocabulary)
         scores = np.empty((len(photos), len(vocabulary)), np.float32)
-        for rows in batches(len(photos)):
-            tags = Shortlist(photos.take(rows), library, vocabulary)
-            scores[rows] = _learned(tags, ridge, state)
-            np.multiply(tags.text_chances, _standing(tags, in_own_words), out=scores[rows], where=tags.unused)
+        for rows in batches(len(photos), vocabulary):
+            scores[rows] = _scores(
+                Shortlist(photos.take(rows), library, vocabulary), ridge, state, in_own_words
+            )
         return scores
 
     def predictability(self, state: State) -> tuple[np.ndarray, np.ndarray]:
@@ -73,6 +70,18 @@ class Learned(Scorer):
         self, photo: Photos, columns: np.ndarray, library: Photos, vocabulary: Vocabulary
     ) -> list[Reason]:
         return reasons_for(photo, columns, library)
+
+
+def _described_in_own_words(library: Photos, vocabulary: Vocabulary) -> int:
+    verdicts = Verdicts.of(library)
+    starter_words = verdicts.carriers[np.flatnonzero(vocabulary.starter & (verdicts.sums.counts > 0))]
+    has_own_word = verdicts.taggings > np.bincount(starter_words.indices, minlength=len(library))
+    return int(np.sum(verdicts.described & has_own_word))
+
+
+def _scores(tags: Shortlist, ridge: Ridge, state: State, in_own_words: int) -> np.ndarray:
+    scores = _learned(tags, ridge, state)
+    return np.multiply(tags.text_chances, _standing(tags, in_own_words), out=scores, where=tags.unused)
 
 
 def _learned(tags: Shortlist, ridge: Ridge, state: State) -> np.ndarray:

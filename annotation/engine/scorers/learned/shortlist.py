@@ -12,12 +12,13 @@ from annotation.engine.scorers.learned.weights import Weights, totals
 from annotation.engine.scorers.zero_shot import chances, remembered_logits
 
 LENGTH = 64
-_PHOTOS_AT_ONCE = 48
+_PHOTOS_AT_ONCE, _CELLS_AT_ONCE = 48, 700_000
 
 
-def batches(count: int) -> list[slice]:
+def batches(count: int, vocabulary: Vocabulary) -> list[slice]:
     """Runs of photos short enough that arrays of vocabulary size by run length stay small."""
-    return [slice(start, start + _PHOTOS_AT_ONCE) for start in range(0, count, _PHOTOS_AT_ONCE)]
+    step = int(np.clip(_CELLS_AT_ONCE // len(vocabulary), 1, _PHOTOS_AT_ONCE))
+    return [slice(start, start + step) for start in range(0, count, step)]
 
 
 class Shortlist:

@@ -48,13 +48,14 @@ def _trials(
         worth = np.minimum(SHOOT_WORTH / np.bincount(shoots[tried])[shoots[tried]], 1, dtype=np.float32)
         held_out = library.take(tried)
         asked = replace(held_out, tags=start_tags(held_out.tags, random), ids=-1 - np.arange(len(tried)))
-        for batch in batches(len(asked)):
+        for batch in batches(len(asked), vocabulary):
             tags = Shortlist(asked.take(batch), rest, vocabulary)
             signals = signals_of(tags, Tallies(tags), ridge)
             truth, weights = sampled(tags, held_out.tags[batch].toarray() > 0, random)
             # Described photos are no fair test of a tag that people mostly gave in other ways.
             fair = (weights > 0) & (signals["examples described"] > 0.5)
             yield network.hidden(stacked(signals)[fair]), truth[fair], (weights * worth[batch, None])[fair]
+            del tags  # or it would be held while the next is made
 
 
 def sampled(tags: Shortlist, truth: np.ndarray, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
