@@ -35,15 +35,13 @@ def refresh(collection: Collection) -> None:
     words = snapshots.words(collection)
     rows = _closest(collection, words)
     revision, existing = words.revision, words.vocabulary.ids
-    for tag_ids in batched(
-        _outdated(collection, rows).tolist(), 200
-    ):  # Short transactions let taggers through.
+    outdated = _outdated(collection, rows).tolist()
+    for tag_ids in batched(outdated, 200):  # Short transactions let taggers through.
         start, end = np.searchsorted(rows["tag_id"], [tag_ids[0], tag_ids[-1] + 1])
         fresh = rows[start:end][np.isin(rows["tag_id"][start:end], tag_ids)]
         with transaction.atomic():
-            locked = Collection.objects.select_for_update().get(
-                pk=collection.pk
-            )  # No tag is deleted meanwhile.
+            # With this lock, no tag is deleted meanwhile.
+            locked = Collection.objects.select_for_update().get(pk=collection.pk)
             if locked.vocabulary_revision != revision:
                 revision, existing = locked.vocabulary_revision, np.array(locked.tags.values_list("id"))
             TagSimilarity.objects.filter(tag_id__in=tag_ids).delete()
@@ -59,9 +57,8 @@ def _closest(collection: Collection, words: Words) -> np.ndarray:
     places = np.arange(len(order)) - np.searchsorted(pairs.row[order], pairs.row[order])
     kept, ids = order[places < MOST_SIMILAR], words.vocabulary.ids
     kept = kept[np.lexsort((pairs.col[kept], pairs.row[kept]))]
-    return np.rec.fromarrays(
-        [ids[pairs.row[kept]], ids[pairs.col[kept]], values[kept], pairs.data[kept]], _ROW
-    )
+    columns = [ids[pairs.row[kept]], ids[pairs.col[kept]], values[kept], pairs.data[kept]]
+    return np.rec.fromarrays(columns, _ROW)
 
 
 def _outdated(collection: Collection, rows: np.ndarray) -> np.ndarray:
