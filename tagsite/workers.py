@@ -16,7 +16,7 @@ from tagsite.memory import share_one_heap
 logger = logging.getLogger(__name__)
 
 # Threads and niceness. Each queue has a process to itself, so that none can hold up another.
-QUEUES = {"interactive": (4, 0), "import": (6, 10), "training": (2, 10)}
+QUEUES = {"interactive": (4, 0), "import": (6, 5), "training": (2, 10)}
 SECONDS_TO_STOP = 8
 
 

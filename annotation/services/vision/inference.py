@@ -51,4 +51,4 @@ def threads() -> ThreadPoolExecutor:
 def _give_way() -> None:
     """In a background worker, also to its other threads: pages wait for the locks that those hold."""
     if sys.platform == "linux" and os.nice(0) > 0:  # Elsewhere niceness belongs to the whole process.
-        os.nice(19)
+        os.nice(5)  # Much more, and a busy machine would starve it.
