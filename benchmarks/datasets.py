@@ -73,7 +73,7 @@ def _open(path: Path) -> Image.Image:
 
 def _cached(shelf: str, keys: Sequence[str], encoder: Callable, to_input: Callable) -> np.ndarray:
     """A vector for each key. Processes take turns at short batches, so none is computed twice."""
-    folder = store.default_folder().with_name(f"{store.MODEL_ID}-benchmarks")
+    folder = Path(f"{store.default_folder()}-benchmarks")
     folder.mkdir(parents=True, exist_ok=True)
     with closing(sqlite3.connect(folder / f"{shelf}.sqlite3", timeout=60)) as database:
         database.execute("CREATE TABLE IF NOT EXISTS vectors (key TEXT PRIMARY KEY, vector BLOB)")
