@@ -10,8 +10,6 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-# 16-bit steps move a cosine by about 1e-5, as half precision does, and NumPy widens them far faster.
-_STEPS = 32767
 # A block of this many stays in the processor's cache between being widened and being used.
 _ROWS_IN_CACHE = 128
 _ROWS_AT_ONCE = 2048
@@ -23,34 +21,36 @@ class VectorTable:
     def __init__(self, values: np.ndarray) -> None:
         """Floats are used as they are, with no copy."""
         self.values, self.count = values, len(values)
-        self.unit = np.float32(1 / _STEPS if values.dtype == np.int16 else 1)
+        self.steps = np.ones(len(values), np.float32)  # what a 1 stands for in each row
         self.lock = threading.RLock()
         self.notes: dict[Hashable, Any] = {}
         self._rows: dict[int, int] = {}
 
     @classmethod
-    def packed(cls, width: int) -> VectorTable:
-        """An empty table to `add` to, at two bytes a value."""
-        return cls(np.empty((0, width), np.int16))
+    def packed(cls, width: int, dtype: type[np.integer] = np.int8) -> VectorTable:
+        """An empty table to `add` to. 8 bits move a cosine by about 0.001, and 16 bits by under 0.00001."""
+        return cls(np.empty((0, width), dtype))
 
     def reserve(self, count: int) -> None:
         """Makes room for so many rows in all. Pages that are never written cost no memory."""
         with self.lock:
             if count > len(self.values):
-                values = np.empty((2 * count, self.values.shape[1]), np.int16)
+                values = np.empty((2 * count, self.values.shape[1]), self.values.dtype)
                 values[: self.count] = self.values[: self.count]
-                self.values = values
+                self.values, self.steps = values, np.resize(self.steps, len(values))
 
     def add(self, ids: Sequence[int], vectors: np.ndarray) -> np.ndarray:
         """The rows of the vectors. One that its id already has keeps its row."""
-        packed = np.rint(vectors.clip(-1, 1) * _STEPS).astype(np.int16)
+        largest = np.abs(vectors).max(axis=1, keepdims=True, initial=1e-9)
+        packed = np.rint(vectors * (np.iinfo(self.values.dtype).max / largest))
+        steps = 1 / np.linalg.norm(packed, axis=1).clip(1)  # so that it is a unit vector again
         with self.lock:
             rows = np.array([self._rows.get(one, -1) for one in ids], np.int32)
             new = rows < 0
             new[~new] = (self.values[rows[~new]] != packed[~new]).any(axis=1)
             rows[new] = self.count + np.arange(new.sum())
             self.reserve(self.count + int(new.sum()))
-            self.values[rows[new]] = packed[new]
+            self.values[rows[new]], self.steps[rows[new]] = packed[new], steps[new]
             self.count += int(new.sum())
             self._rows.update(zip(ids, rows.tolist(), strict=True))
         return rows
@@ -71,11 +71,11 @@ class VectorTable:
         if not np.array_equal(earlier, rows):
             for sign, ours, theirs in ((1, rows, earlier), (-1, earlier, rows)):
                 differing = ours[~np.isin(ours, theirs, kind="table")]
-                for start in range(0, len(differing), _ROWS_AT_ONCE):
-                    block = self.values[differing[start : start + _ROWS_AT_ONCE]]
-                    total = total + sign * block.sum(axis=0, dtype=float)
+                for start in range(0, len(differing), _ROWS_IN_CACHE):
+                    block = differing[start : start + _ROWS_IN_CACHE]
+                    total = total + sign * self.steps[block].astype(float) @ self.values[block]
             self.notes[key] = rows.copy(), total
-        return total * self.unit
+        return total
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,7 +99,8 @@ class Vectors:
         return len(self), self.table.values.shape[1]
 
     def __getitem__(self, index: Any) -> np.ndarray:
-        return np.multiply(self.table.values[self.rows[index]], self.table.unit, dtype=np.float32)
+        rows = self.rows[index]
+        return np.multiply(self.table.values[rows], self.table.steps[rows, None], dtype=np.float32)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return np.asarray(self[:], dtype)
@@ -107,13 +108,14 @@ class Vectors:
     def __matmul__(self, other: np.ndarray) -> np.ndarray:
         # For a few columns, BLAS is faster with one at a time.
         is_narrow = other.ndim == 1 or other.shape[1] <= 4
-        columns = np.ascontiguousarray(np.atleast_2d(other.T) * self.table.unit, np.float32)
+        columns = np.ascontiguousarray(np.atleast_2d(other.T), np.float32)
         products = np.empty((len(columns), len(self)), np.float32)
         step = _ROWS_IN_CACHE if is_narrow else _ROWS_AT_ONCE
         for start in range(0, len(self), step):
             part = slice(start, start + step)
             block = self.table.values.take(self.rows[part], axis=0).astype(np.float32, copy=False)
             products[:, part] = (block @ columns[..., None])[..., 0] if is_narrow else columns @ block.T
+        products *= self.table.steps[self.rows]
         return products.T if other.ndim > 1 else products[0]
 
     def select(self, index: Any) -> Vectors:

@@ -5,13 +5,14 @@ from hypothesis import strategies as st
 
 from annotation.engine.corpus import tag_matrix
 from annotation.engine.vector_table import Vectors, VectorTable
+from tests.engine.scorers import world
 
 ARRAY = np.random.default_rng(0).standard_normal((5000, 8)).astype(np.float32)
 ARRAY /= np.linalg.norm(ARRAY, axis=1, keepdims=True)
 
 
 def packed():
-    table = VectorTable.packed(8)
+    table = VectorTable.packed(8, np.int16)
     parts = [
         table.add(range(start, start + 1000), ARRAY[start : start + 1000]) for start in range(0, 5000, 1000)
     ]
@@ -22,7 +23,7 @@ def packed():
 @pytest.mark.parametrize("other", [ARRAY[0], ARRAY[:2].T, ARRAY[:9].T], ids=["one", "few", "many"])
 def test_vectors_act_as_their_array(make, other):
     backwards, members = make().select(slice(None, None, -1)), tag_matrix([range(0, 5000, 2), [], [3]], 5000)
-    np.testing.assert_allclose(backwards[[[0, 7]]], ARRAY[::-1][[[0, 7]]], atol=2e-5)
+    np.testing.assert_allclose(backwards[[[0, 7]]], ARRAY[::-1][[[0, 7]]], atol=5e-5)
     np.testing.assert_allclose(backwards @ other, ARRAY[::-1] @ other, atol=1e-4)
     np.testing.assert_allclose(backwards.sums(members), members @ ARRAY[::-1], atol=1e-2)
 
@@ -31,7 +32,7 @@ def test_an_id_keeps_its_row_until_its_vector_changes_and_earlier_readers_see_no
     vectors = packed()
     assert vectors.table.add([4, 5], ARRAY[[4, 9]]).tolist() == [4, 5000]
     assert vectors.table.add([5], ARRAY[[9]]).tolist() == [5000]
-    np.testing.assert_allclose(vectors[5], ARRAY[5], atol=2e-5)
+    np.testing.assert_allclose(vectors[5], ARRAY[5], atol=5e-5)
 
 
 def test_what_follows_from_a_row_is_worked_out_once():
@@ -43,7 +44,7 @@ def test_what_follows_from_a_row_is_worked_out_once():
 
     vectors.derived("first", first_values)
     added = Vectors(vectors.table, vectors.table.add([-1], ARRAY[[7]]))
-    assert added.derived("first", first_values) == pytest.approx([ARRAY[7, 0]], abs=2e-5)
+    assert added.derived("first", first_values) == pytest.approx([ARRAY[7, 0]], abs=5e-5)
     assert sum(seen) == 5001
 
 
@@ -55,3 +56,10 @@ def test_a_kept_total_is_the_plain_sum_whatever_was_summed_before(choices):
         np.testing.assert_allclose(
             table.total("key", np.array(rows, int)), ARRAY[rows].sum(axis=0), atol=1e-5
         )
+
+
+def test_eight_bits_keep_the_cosines_of_vectors_like_the_image_models():
+    array, table = world.library().embeddings, VectorTable.packed(world.WIDTH)
+    vectors = Vectors(table, table.add(range(len(array)), array))
+    np.testing.assert_allclose(vectors @ vectors[:].T, array @ array.T, atol=0.006)
+    np.testing.assert_allclose(table.total("all", vectors.rows), vectors[:].sum(axis=0), atol=1e-4)

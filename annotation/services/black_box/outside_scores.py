@@ -22,12 +22,14 @@ def select(scores: Mapping[str, float], **options: Any) -> list[str]:
 def similarities(actor: Actor, novel: Collection[str], seen: Collection[str]) -> dict[str, dict[str, float]]:
     """The collection's, as {novel name: {seen name: similarity}}. Of namesakes, the closer counts."""
     novel_names, seen_names = _by_key(novel), _by_key(seen)
-    stored = TagSimilarity.objects.filter(tag__collection=actor.collection)
     found: dict[str, dict[str, float]] = defaultdict(dict)
     # Only each tag's closest are stored, so a pair may be in the rows of either.
-    for one, other in (("tag__key", "other__key"), ("other__key", "tag__key")):
+    for one, other in (("tag", "other"), ("other", "tag")):
         for keys in batched(novel_names):
-            rows = stored.filter(**{f"{one}__in": keys}).values_list(one, other, "similarity")
+            stored = TagSimilarity.objects.filter(
+                **{f"{one}__in": actor.collection.tags.filter(key__in=keys)}
+            )
+            rows = stored.values_list(f"{one}__key", f"{other}__key", "similarity")
             for novel_key, seen_key, similarity in rows:
                 if seen_key in seen_names:
                     row, name = found[novel_names[novel_key]], seen_names[seen_key]

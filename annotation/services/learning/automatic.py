@@ -30,7 +30,8 @@ class Preview:
 def previews(actor: Actor) -> list[Preview]:
     collection = actor.collection
     fit = fitted_models.current(collection, collection.method)
-    stored = StoredSuggestion.objects.filter(tag__collection=collection)
+    # By photo, which is the order of the rows on disk.
+    stored = StoredSuggestion.objects.filter(photo__collection=collection)
     thresholds = {precision: threshold(fit, precision) for precision in PRECISIONS}
     lowest = min((value for value in thresholds.values() if value is not None), default=None)
     assured = _assured(fit, lowest, stored)

@@ -39,9 +39,9 @@ def load(
 ) -> Photos:
     """Those of the photos that are analysed, by ascending id. `judged` indexes `scope_ids`.
 
-    Their embeddings are kept in the `table`, if one is given.
+    Their embeddings are kept in the `table`, or else more exactly in one of their own.
     """
-    table = table or VectorTable.packed(DIMENSIONS)
+    table = table or VectorTable.packed(DIMENSIONS, np.int16)
     table.reserve(len(photo_ids))
     scope_rows = {scope_id: row for row, scope_id in enumerate(scope_ids)}
     batches = list(batched(sorted(photo_ids))) or [[]]

@@ -4,6 +4,7 @@ A snapshot is never altered, so threads share it freely.
 """
 
 import threading
+import time
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from math import inf
@@ -25,6 +26,8 @@ from annotation.services.learning.words import load as load_words
 from annotation.services.vision import vectors
 
 COLLECTIONS_IN_MEMORY = 8
+IDLE_SECONDS = 30
+_used_at = 0.0
 
 _LEARNED_FROM = Q(trashed_at=None) & (
     Q(tag_count__gt=0)
@@ -84,7 +87,15 @@ def forget_all() -> None:
     _memory.cache_clear()
 
 
+def forget_if_idle() -> None:
+    """For workers: nobody waits while they read a collection again."""
+    if time.monotonic() - _used_at >= IDLE_SECONDS:
+        forget_all()
+
+
 def words(collection: Collection) -> Words:
+    global _used_at
+    _used_at = time.monotonic()
     memory = _memory(collection.pk)
     with memory.lock:
         if memory.words is None or memory.words.revision < collection.vocabulary_revision:

@@ -84,7 +84,8 @@ def load(collection: Collection, earlier: Words | None = None) -> Words:
         kept = earlier.entries[~np.isin(earlier.entries["id"], changed)]
         entries = np.concatenate([kept, _entries(wanted, changed, table)])
     else:
-        table, entries = VectorTable.packed(DIMENSIONS), np.empty(0, _ENTRY)
+        # A match with a text is multiplied by 100, so 8 bits would show.
+        table, entries = VectorTable.packed(DIMENSIONS, np.int16), np.empty(0, _ENTRY)
     if len(entries) != wanted.count():  # A deleted tag leaves no row to show that it changed.
         present = list(wanted.values_list("id", flat=True))
         table.reserve(len(present))

@@ -38,6 +38,9 @@ class _Outcome:
     description: inference.Description | None = None
 
 
+HURRIED_SECONDS = 10
+
+
 def request() -> None:
     """Call this after adding pending photos."""
     wake("analyse", Queue.IMPORT)
@@ -51,7 +54,9 @@ def request_first(photo_ids: Sequence[int]) -> None:
 
 def hurry(photo_ids: Iterable[int]) -> None:
     """Moves photos that are on someone's screen to the front."""
-    _set_urgency(pending().filter(pk__in=photo_ids, urgency__gte=0), int(time.time()))
+    now = int(time.time())
+    # A page asks again every few seconds, and each write would wait its turn behind the import's.
+    _set_urgency(pending().filter(pk__in=photo_ids, urgency__range=(0, now - HURRIED_SECONDS)), now)
 
 
 def retry(actor: access.Actor, photos: QuerySet[Photo]) -> int:

@@ -40,6 +40,10 @@ def run_until_stopped(queues: Sequence[str]) -> None:
     if Queue.IMPORT in queues:
         steps += [(scanning.request_due_rescans, 5), (sidecars.request_due_writes, 5)]
         steps += [(analysis.redo_outdated, 60), (_wake_analysis, 0)]
+    if Queue.TRAINING in queues:
+        from annotation.services.learning import snapshots  # The other workers stay smaller without SciPy.
+
+        steps += [(snapshots.forget_if_idle, 0)]
     due = dict.fromkeys(steps, 0.0)
     while not job_runner.stopping.is_set():
         for step, pause in steps:

@@ -225,3 +225,12 @@ def test_a_photo_stays_judged_on_a_tag_that_left_its_last_photo_and_came_back(ow
     snapshots.library(owner.collection)
     give(owner, [right], "Rex")
     assert [candidate.photo for candidate in tag_review.candidates(owner, rex)] == [undecided]
+
+
+def test_a_worker_lets_a_collection_go_only_once_it_is_idle(owner, coast, monkeypatch):
+    library = snapshots.library(owner.collection)
+    snapshots.forget_if_idle()
+    assert snapshots.library(owner.collection) is library
+    monkeypatch.setattr(snapshots, "IDLE_SECONDS", 0)
+    snapshots.forget_if_idle()
+    assert snapshots.library(owner.collection) is not library
