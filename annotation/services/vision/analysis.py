@@ -30,15 +30,13 @@ MAX_ATTEMPTS = 6
 # A photo that was handed to the interactive worker has minus that time as its urgency, which keeps it out
 # of an import's batches. If it is still waiting after this long, it goes to their front.
 HANDED_OVER_SECONDS = 8
+HURRIED_SECONDS = 10
 
 
 @dataclass
 class _Outcome:
     photo: Photo
     description: inference.Description | None = None
-
-
-HURRIED_SECONDS = 10
 
 
 def request() -> None:
