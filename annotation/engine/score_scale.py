@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit, logit
 
+from annotation.engine.fiksvm.platt import fit_sigmoid
 from annotation.engine.selection.trial import Trial
 
 FEWEST_EXAMPLES = 30
@@ -24,8 +25,6 @@ class ScoreScale:
 
     @classmethod
     def measure(cls, trial: Trial) -> ScoreScale:
-        from annotation.engine.fiksvm.platt import fit_sigmoid  # brings SciPy's optimisers
-
         counted = trial.judged & (trial.scores > 0)
         step = 1 + np.count_nonzero(counted) // _MOST_SCORES
         scores, right = trial.scores[counted][::step], trial.truth[counted][::step]

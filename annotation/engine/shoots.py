@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 from annotation.engine.corpus import Photos
 from annotation.engine.vector_table import Embeddings
@@ -24,7 +23,7 @@ def shoots_of(photos: Photos) -> np.ndarray:
     """
     links = np.hstack([_by_time(photos), _by_folder(photos), *_by_look(photos.embeddings)])
     graph = sparse.coo_array((np.ones(links.shape[1], bool), tuple(links)), shape=(len(photos),) * 2)
-    return connected_components(graph, directed=False)[1]
+    return sparse.csgraph.connected_components(graph, directed=False)[1]
 
 
 def folds_of(shoots: np.ndarray, count: int) -> np.ndarray:

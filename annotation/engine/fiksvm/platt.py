@@ -1,7 +1,7 @@
 """Platt's sigmoids, which turn decision values into probabilities."""
 
 import numpy as np
-from scipy.optimize import minimize
+import scipy  # It loads `optimize` on first use, which only workers make.
 from scipy.special import expit, logit
 
 # A tag with fewer held-out positives than this takes the sigmoid that all tags share.
@@ -24,7 +24,7 @@ def fit_sigmoid(inputs: np.ndarray, relevant: np.ndarray) -> np.ndarray:
         return np.logaddexp(0, odds).sum() - targets @ odds, (expit(odds) - targets) @ design
 
     start = np.append(np.zeros(inputs.shape[1]), np.log((positives + 1) / (negatives + 1)))
-    return minimize(loss, start, jac=True, method="L-BFGS-B").x
+    return scipy.optimize.minimize(loss, start, jac=True, method="L-BFGS-B").x
 
 
 def calibrate(decisions: np.ndarray, truth: np.ndarray, shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,8 +1,8 @@
 """Upright SIFT descriptors on a dense honeycomb of points."""
 
 import numpy as np
+import scipy  # It loads `ndimage` on first use, which only workers make.
 from PIL import Image
-from scipy import ndimage
 
 LONGEST_SIDE = 384
 SPACING = 6
@@ -43,14 +43,14 @@ def _points(height: int, width: int) -> tuple[np.ndarray, np.ndarray]:
 
 def _cells(pixels: np.ndarray) -> np.ndarray:
     """(height, width, 8) the histogram of gradient orientations in a cell around every pixel."""
-    down, right = np.gradient(ndimage.gaussian_filter(pixels, _BLUR))
+    down, right = np.gradient(scipy.ndimage.gaussian_filter(pixels, _BLUR))
     strength = np.hypot(down, right)
     share, lower = np.modf(np.arctan2(down, right) * np.float32(_ORIENTATIONS / (2 * np.pi)) + _ORIENTATIONS)
     votes = np.zeros((*pixels.shape, _ORIENTATIONS), np.float32)
     for step, part in enumerate((1 - share, share)):
         bins = (lower.astype(int) + step) % _ORIENTATIONS
         np.put_along_axis(votes, bins[..., None], (strength * part)[..., None], axis=2)
-    return ndimage.convolve1d(ndimage.convolve1d(votes, _TENT, axis=0), _TENT, axis=1)
+    return scipy.ndimage.convolve1d(scipy.ndimage.convolve1d(votes, _TENT, axis=0), _TENT, axis=1)
 
 
 def _unit(vectors: np.ndarray) -> np.ndarray:

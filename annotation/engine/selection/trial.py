@@ -16,7 +16,7 @@ from annotation.engine.shoots import folds_of, shoots_of
 
 MOST_PHOTOS = 2000
 # Photos times tags, which bounds the memory.
-MOST_SCORES = 20_000_000
+MOST_SCORES = 12_000_000
 # Each refit keeps about four fifths of the library.
 _MOST_FOLDS = 5
 _SCORES_A_PASS = 1_000_000
@@ -26,7 +26,7 @@ _SCORES_A_PASS = 1_000_000
 class Trial:
     """Arrays are (n,) or (n, T), for n held-out photos.
 
-    They take up to 140 MB. So they are not copied: a method is told which `photos` to read.
+    They take up to 84 MB. So they are not copied: a method is told which `photos` to read.
     """
 
     rows: np.ndarray  # in the library

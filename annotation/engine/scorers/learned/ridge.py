@@ -9,7 +9,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import linalg
+import scipy  # It loads `linalg` on first use, which only workers make.
 
 from annotation.engine.corpus import Photos
 
@@ -45,7 +45,7 @@ class Moments:
         mean = self.total / len(self.photo_ids)
         scatter = (self.products - np.outer(self.total, mean)).astype(np.float32)
         scatter[np.diag_indices_from(scatter)] += PENALTY
-        half = linalg.lapack.spotri(linalg.cholesky(scatter, lower=True), lower=True)[0]
+        half = scipy.linalg.lapack.spotri(scipy.linalg.cholesky(scatter, lower=True), lower=True)[0]
         return Ridge(self.photo_ids, mean.astype(np.float32), half + np.tril(half, -1).T)
 
 
