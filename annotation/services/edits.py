@@ -180,10 +180,15 @@ def editing(actor: Actor, role: Role = Role.TAGGER) -> Iterator[Edit]:
     """One transaction, which other writers to the collection wait for: keep slow work outside it."""
     actor.require(role)
     collection = actor.collection
-    with transaction.atomic():
-        # The row lock makes revisions commit in order, and lets no two edits count the same photo at once.
-        Collection.objects.filter(pk=collection.pk).update(revision=F("revision") + 1)
-        collection.refresh_from_db()
-        edit = Edit(actor, collection.revision)
-        yield edit
-        edit._finish(role)
+    committed = collection.revision
+    try:
+        with transaction.atomic():
+            # The row lock makes revisions commit in order, and lets no two edits count one photo at once.
+            Collection.objects.filter(pk=collection.pk).update(revision=F("revision") + 1)
+            collection.refresh_from_db()
+            edit = Edit(actor, collection.revision)
+            yield edit
+            edit._finish(role)
+    except BaseException:
+        collection.revision = committed  # Or what is read next would pass for the next edit's result.
+        raise

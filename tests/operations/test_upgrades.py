@@ -3,6 +3,9 @@ import sqlite3
 import sys
 from contextlib import closing
 
+from annotation.engine.siglip import store
+from annotation.models import Job
+from annotation.services.vision import image_model
 from tests.resources import REPOSITORY
 from tests.running_site import Site
 
@@ -57,3 +60,10 @@ def test_a_backup_and_a_database_of_the_first_release_open_whole(site):
     assert queues == [("Paris", 1), ("dog", 2)]
     site.run("migrate", "annotation", "0001")
     assert contents() == (tags, queues)
+
+
+def test_a_model_that_could_not_be_rewritten_is_not_ready_because_the_old_one_was(db, no_model):
+    old = image_model.PREPARE.request(None, model=store.MODEL_ID, machine="as the first release named it")
+    Job.objects.filter(pk=old.pk).update(state=Job.State.DONE)
+    Job.objects.filter(pk=image_model.job_if_missing().pk).update(state=Job.State.FAILED, error="disk full")
+    assert image_model.status() == image_model.Status(is_ready=False, problem="disk full")

@@ -189,3 +189,13 @@ def test_an_undo_brings_back_no_rejection_of_a_tag_that_someone_else_gave(team):
         decisions.accept(actor, [photo.pk], [tag.pk])
     history.undo(first)
     assert (tags_of(photo), Rejection.objects.count()) == (["sea"], 0)
+
+
+def test_memory_that_is_read_after_a_refused_edit_still_follows_the_next_one(owner):
+    photo = make_photo(owner)
+    [dog] = give(owner, [make_photo(owner)], "dog")
+    with pytest.raises(Refused):
+        decisions.accept(owner, [photo.pk], [dog.pk + 1000])
+    assert photo.pk not in snapshots.library(owner.collection).photos.ids
+    decisions.accept(owner, [photo.pk], [dog.pk])
+    assert photo.pk in snapshots.library(owner.collection).photos.ids

@@ -87,10 +87,11 @@ def _build(folder: Path, source: Path | None, progress: Progress) -> None:
             shutil.rmtree(folder)
         staging.rename(folder)
     shutil.rmtree(work, ignore_errors=True)
-    if replaces and _holds_only_a_model(outdated):
-        shutil.rmtree(outdated, ignore_errors=True)
-    if replaces:
-        shutil.rmtree(f"{outdated}.partial", ignore_errors=True)  # a download that was never finished
+    if replaces and (outdated.exists() or Path(f"{outdated}.partial").exists()):
+        with FileLock(f"{outdated}.lock"):  # An older Tagsite may be making it.
+            if _holds_only_a_model(outdated):
+                shutil.rmtree(outdated, ignore_errors=True)
+            shutil.rmtree(f"{outdated}.partial", ignore_errors=True)  # a download that was never finished
 
 
 def _holds_only_a_model(folder: Path) -> bool:

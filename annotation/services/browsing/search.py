@@ -143,18 +143,14 @@ class Search:
     @cached_property
     def _ranking(self) -> list[int]:
         looks, (text, like) = snapshots.looks(self._collection), (self.criteria.text, self.criteria.like)
-        ids, vectors = looks.ids, looks.search.vectors
+        ids, vectors = looks.ids, looks.vectors
         target = probes.text_vector(text) if text else np.zeros(vectors.shape[1], np.float32)
         if like:
             if not (row := ids == like).any():
                 raise NotFound("That photo is not analysed yet, or is not in this collection.")
             target = target + vectors[row][0] * (0.2 if text else 1)
-        if self.criteria == Criteria(like=like):
-            [rows], [closeness] = looks.search.find(target[None], MOST_BY_LOOK)
-        else:  # A text is far from every photo, so the cells that are closest to it would miss too many.
-            rows = np.flatnonzero(np.isin(ids, self._matching_ids))
-            closeness = vectors.select(rows) @ target
-        return ids[rows[best_columns(closeness, MOST_BY_LOOK)]].tolist()
+        rows = np.flatnonzero(np.isin(ids, self._matching_ids))
+        return ids[rows[best_columns(vectors.select(rows) @ target, MOST_BY_LOOK)]].tolist()
 
     def _in_order(self, photo_ids: list[int]) -> list[Photo]:
         photos = self._collection.photos.in_bulk(photo_ids)

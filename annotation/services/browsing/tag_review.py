@@ -58,7 +58,7 @@ def candidates(actor: Actor, tag: Tag, count: int = GRID) -> list[Candidate]:
 
 
 def _nominate(suggester: Suggester, looks: Looks, column: int, each: int, stored_ids: list[int]) -> list[int]:
-    library, vectors = suggester.library, looks.search.vectors
+    library, vectors = suggester.library, looks.vectors
     unit = np.zeros(len(suggester.vocabulary), np.float32)
     unit[column] = 1
     right, wrong = library.tags @ unit > 0, library.rejected @ unit > 0

@@ -14,7 +14,6 @@ from django.db.models import Exists, OuterRef, Q
 from scipy import sparse
 
 from annotation.engine.corpus import Photos
-from annotation.engine.nearest import Nearest
 from annotation.engine.siglip.store import DIMENSIONS
 from annotation.engine.vector_table import Vectors, VectorTable
 from annotation.models import Collection, Rejection, Scope
@@ -53,7 +52,7 @@ class Looks:
 
     revision: int
     ids: np.ndarray
-    search: Nearest
+    vectors: Vectors
 
 
 @dataclass
@@ -144,22 +143,21 @@ def looks(collection: Collection) -> Looks:
     memory = _memory(collection.pk)
     with memory.lock:
         kept = memory.photos(collection)
-        old = kept.looks or Looks(
-            -1, np.zeros(0, np.int64), Nearest(Vectors(kept.table, np.zeros(0, np.int32)))
-        )
+        old = kept.looks or Looks(-1, np.zeros(0, np.int64), Vectors(kept.table, np.zeros(0, np.int32)))
         if old.revision >= collection.revision:
             return old
         changed = dict(collection.photos.filter(revision__gt=old.revision).values_list("id", "trashed_at"))
         stale = _rows_of(old.ids, np.array(list(changed), np.int64))
-        ids, rows = [np.delete(old.ids, stale)], [np.delete(old.search.vectors.rows, stale)]
+        ids, rows = [np.delete(old.ids, stale)], [np.delete(old.vectors.rows, stale)]
         kept.table.reserve(len(changed))
         for batch in batched(sorted(photo_id for photo_id, trashed_at in changed.items() if not trashed_at)):
             stored = photo_arrays.features_of(batch)
             ids.append(np.array(list(stored), np.int64))
             rows.append(kept.table.add(list(stored), vectors.from_bytes(row[0] for row in stored.values())))
         order = np.argsort(all_ids := np.concatenate(ids), kind="stable")
-        search = Nearest(Vectors(kept.table, np.concatenate(rows)[order]))
-        kept.looks = Looks(collection.revision, all_ids[order], search)
+        kept.looks = Looks(
+            collection.revision, all_ids[order], Vectors(kept.table, np.concatenate(rows)[order])
+        )
         return kept.looks
 
 

@@ -53,7 +53,7 @@ def is_ready() -> bool:
 
 def status() -> Status:
     jobs = PREPARE.jobs(None)
-    if is_ready() or jobs.filter(state=Job.State.DONE, arguments__model=store.MODEL_ID).exists():
+    if is_ready() or jobs.filter(state=Job.State.DONE, arguments__model=store.default_folder().name).exists():
         return Status(is_ready=True)
     last = jobs.exclude(state=Job.State.CANCELLED).first()
     return Status(is_ready=False, problem=last.error if last else "")
@@ -99,7 +99,7 @@ def job_if_missing() -> Job | None:
         if timezone.now() < last.alive_at + pause:
             return None
     jobs.exclude(state__in=OPEN).delete()
-    return PREPARE.request(None, model=store.MODEL_ID, machine=_machine())
+    return PREPARE.request(None, model=store.default_folder().name, machine=_machine())
 
 
 def prepare_if_missing() -> None:
