@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
-from django.db.models import F, Q
+from django.db.models import Q
 
 from annotation.engine import prompts, starter
 from annotation.engine.siglip.store import MODEL_ID
@@ -32,11 +32,12 @@ def recipe(name: str, description: str) -> str:
 
 def lacking(collection: Collection) -> list[Tag]:
     """The most used first. An unused tag that is no starter word is never suggested, so it needs none."""
-    tags = collection.tags.filter(OWN | Q(is_starter=True)).annotate(made_from=F("vector__made_from"))
+    tags = collection.tags.filter(OWN | Q(is_starter=True)).order_by("-photo_count", "id")
+    rows = tags.values_list("id", "name", "key", "description", "vector__made_from")
     return [
-        tag
-        for tag in tags.only("collection", "name", "key", "description").order_by("-photo_count", "id")
-        if shipped(tag.key, tag.description) is None and tag.made_from != recipe(tag.name, tag.description)
+        Tag(pk=pk, name=name, description=description)
+        for pk, name, key, description, made_from in rows
+        if shipped(key, description) is None and made_from != recipe(name, description)
     ]
 
 
