@@ -3,9 +3,8 @@
 import io
 import weakref
 
-import pytest
-from django.db import connection
-
+from annotation.models import Photo
+from annotation.services.keeping import database
 from annotation.services.vision import analysis, decoders, image_model
 from tests.engine.siglip.real_model import converted_model
 from tests.library import jpeg
@@ -34,9 +33,10 @@ def test_an_encoder_is_freed_once_it_has_been_idle(monkeypatch):
     assert encoder() is None
 
 
-@pytest.mark.skipif(connection.vendor != "sqlite", reason="PostgreSQL measures its own statistics")
 def test_the_next_batch_is_found_without_sorting_all_pending_photos(owner):
+    Photo.objects.bulk_create(Photo(collection=owner.collection, digest=number) for number in range(3000))
+    database.tell_planner()
     waiting = analysis.unclaimed().filter(collection=owner.collection, urgency__gte=0)
     plan = waiting.order_by("-urgency", "id")[:12].explain()
     assert "photos_to_analyse" in plan
-    assert "TEMP B-TREE" not in plan
+    assert "TEMP B-TREE" not in plan and "Sort" not in plan

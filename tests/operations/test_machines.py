@@ -17,9 +17,16 @@ pytestmark = pytest.mark.own_servers
 PHOTOS = range(12)
 
 
+class Roughly(float):
+    """Sums round differently in processes that read the same rows in another order."""
+
+    def __eq__(self, other):
+        return abs(self - other) < 1e-4
+
+
 def suggestions(site, ids):
     answers = [site.api("GET", f"photos/{pk}/suggestions/?top=8").json()["tags"] for pk in ids]
-    return [[(tag["name"], tag["selected"], round(tag["confidence"], 3)) for tag in tags] for tags in answers]
+    return [[(tag["name"], tag["selected"], Roughly(tag["confidence"])) for tag in tags] for tags in answers]
 
 
 def signed_in(site):
@@ -88,7 +95,7 @@ def test_a_backup_of_sqlite_restores_on_postgresql_and_back(alone, postgres, buc
     scenes.settle(alone)
 
     def contents(site):
-        calls = ["me/", "history/", "taggings/", "rejections/", "photos/3/suggestions/?top=8"]
+        calls = ["me/", "history/", "taggings/", "rejections/"]
         return {
             "export": [
                 json.loads(line) for line in site.run("export", "--format", "jsonl").stdout.splitlines()
@@ -96,6 +103,7 @@ def test_a_backup_of_sqlite_restores_on_postgresql_and_back(alone, postgres, buc
             "users": site.sql("SELECT id, username, password, is_superuser FROM annotation_user"),
             "pins": site.sql("SELECT id, pinned_threshold FROM annotation_tag WHERE pinned_threshold > 0"),
             "original": site.api("GET", "photos/1/original/").content,
+            "suggestions": suggestions(site, [3]),
             **{call: site.api("GET", call).json() for call in calls},
         }
 

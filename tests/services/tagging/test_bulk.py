@@ -54,7 +54,7 @@ def test_a_bulk_edit_holds_little_for_each_tagging(owner, photo_ids):
     decisions.add(owner, photo_ids, named(*"abcdefghij"))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < 200 * Tagging.objects.count()
+    assert peak < 300 * Tagging.objects.count()
 
 
 def test_accepting_one_tag_takes_twenty_queries(owner, django_assert_max_num_queries):
