@@ -48,7 +48,7 @@ def backup(trial: Trial) -> None:
 def commands(trial: Trial) -> None:
     trial.command("`--help`", "--help")
     trial.command("`token`", "token", "admin")
-    trial.command("`suggest`, one photo", "suggest", trial.pictures[0])
+    trial.command("`suggest`, one photo", "suggest", trial.pictures[-2])  # not indexed, so the model runs
     trial.command("`export` as CSV", "export")
     trial.command("`export` as JSON Lines", "export", "--format=jsonl")
     trial.command("`rescan`, 20 files", "rescan")
