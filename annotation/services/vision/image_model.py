@@ -32,7 +32,8 @@ logger = logging.getLogger(__name__)
 PREPARE = Kind("vision.image_model:prepare_for_site", "Setting up the image model", queue=None)
 RETRY_AFTER = timedelta(seconds=30)
 # Seconds without use until a worker lets an encoder go. Someone who searches waits for the text's to load.
-KEPT_FOR = {"ImageEncoder": 30, "TextEncoder": 300}
+# The image's is gone before the refit that follows an import, which would add its memory to it.
+KEPT_FOR = {"ImageEncoder": 15, "TextEncoder": 300}
 
 _loading = threading.Lock()
 _encoders: dict[str, tuple[Any, float]] = {}  # each with when it was last asked for
