@@ -9,6 +9,7 @@ from math import isqrt
 import numpy as np
 from scipy import sparse
 
+from annotation.engine.sparse_rows import columns_of
 from annotation.engine.vector_table import Vectors, VectorTable
 
 MOST_SEARCHED_EXACTLY = 8192
@@ -37,7 +38,7 @@ class Nearest:
         np.put_along_axis(searched, order, np.cumsum(sizes[order], axis=1) - sizes[order] < SEARCHED, axis=1)
         found: list[list[tuple[np.ndarray, np.ndarray]]] = [[] for _ in queries]
         for cell in np.flatnonzero(searched.any(axis=0)).tolist():
-            places = members.indices[members.indptr[cell] : members.indptr[cell + 1]]
+            places = columns_of(members, cell)
             askers = np.flatnonzero(searched[:, cell])
             products = (self.vectors.select(places) @ queries[askers].T).T
             for asker, cosines in zip(askers.tolist(), products, strict=True):

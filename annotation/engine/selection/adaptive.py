@@ -8,6 +8,7 @@ from scipy.special import expit
 
 from annotation.engine.selection.baselines import top_k
 from annotation.engine.selection.parameters import Tuning
+from annotation.engine.sparse_rows import entries_of, lengths_of
 
 # Eq. 3 divides by a threshold, so it takes none to be smaller than this.
 SMALLEST_THRESHOLD = 1e-6
@@ -57,7 +58,6 @@ def refined(scores: np.ndarray, tuning: Tuning, accepted: np.ndarray, weights: S
 
 def _weighted_rows(matrix: sparse.csr_array, rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """`weights @ matrix[rows]`, which SciPy takes ten times as long to set up as to work out."""
-    starts, lengths = matrix.indptr[rows], matrix.indptr[rows + 1] - matrix.indptr[rows]
-    entries = np.arange(lengths.sum()) + np.repeat(starts - (np.cumsum(lengths) - lengths), lengths)
-    values = matrix.data[entries] * np.repeat(weights, lengths)
+    entries = entries_of(matrix, rows)
+    values = matrix.data[entries] * np.repeat(weights, lengths_of(matrix, rows))
     return np.bincount(matrix.indices[entries], values, matrix.shape[1])

@@ -11,6 +11,7 @@ from annotation.engine.corpus import Photos
 from annotation.engine.score_scale import ScoreScale
 from annotation.engine.selection import Tuning
 from annotation.engine.selector import Selector
+from annotation.engine.sparse_rows import columns_of
 from annotation.models import Tag
 from annotation.services.access import Actor
 from annotation.services.errors import Refused
@@ -112,9 +113,7 @@ class Suggester:
         """The best `top` tags for one row of `photos`, and if `all_selected`, every selected one besides."""
         if not len(scores):
             return []
-        given, rejected = (
-            m.indices[m.indptr[row] : m.indptr[row + 1]] for m in (photos.tags, photos.rejected)
-        )
+        given, rejected = columns_of(photos.tags, row), columns_of(photos.rejected, row)
         offered = self.selector.offered(scores, given, rejected)
         selected = self.selector.selected(scores, offered, begun=len(given) + len(rejected) > 0)
         best = self.selector.best(scores, offered, top) if top else selected[:0]

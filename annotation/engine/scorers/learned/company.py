@@ -1,11 +1,11 @@
 """The tags that go with a photo's own. Each start tag has one vote, shared among its described carriers."""
 
 import numpy as np
-from scipy import sparse
 
 from annotation.engine.corpus import Photos
 from annotation.engine.scorers.learned.verdicts import Verdicts
 from annotation.engine.scorers.learned.weights import Weights
+from annotation.engine.sparse_rows import columns_of
 
 
 class Company:
@@ -14,7 +14,10 @@ class Company:
         self.total = np.zeros((len(photos), 1), np.float32)  # the weight of all the photos that vote
         shares = np.zeros_like(self.votes)  # each start tag's, for one carrier
         for row in np.flatnonzero(np.diff(photos.tags.indptr)).tolist():
-            starts, own_tags = _columns(photos.tags, row), _columns(verdicts.given, weights.own.rows[row, 0])
+            starts, own_tags = (
+                columns_of(photos.tags, row),
+                columns_of(verdicts.given, weights.own.rows[row, 0]),
+            )
             if not (weights.is_own[row] and weights.own.described[row]):
                 own_tags = own_tags[:0]
             has_own = (starts[:, None] == own_tags).any(axis=1)
@@ -27,7 +30,3 @@ class Company:
             self.votes[row, own_tags] = (self.votes[row, own_tags] - share @ has_own).clip(0)
         # (B, M) the weight of each photo of the circle, by its start tags and by its look
         self.alike = weights.look.carrying(shares) * weights.look.described * weights.alike["broad"]
-
-
-def _columns(tags: sparse.csr_array, row: int) -> np.ndarray:
-    return tags.indices[tags.indptr[row] : tags.indptr[row + 1]]

@@ -11,6 +11,7 @@ from annotation.engine.corpus import Photos, Vocabulary
 from annotation.engine.scorers.base import State
 from annotation.engine.scorers.learned.ridge import Ridge
 from annotation.engine.shoots import folds_of
+from annotation.engine.sparse_rows import columns_of
 from annotation.engine.vector_table import Vectors
 
 # A tag is measured once this many shoots have it, and as many described shoots lack it.
@@ -78,7 +79,7 @@ def _from_pixels(
         background = random.permutation(described[folds[described] == fold])[:_SAMPLE]
         rivals, lacks = models @ embeddings[background].T, tags[background].toarray().T == 0
         for tag in range(len(texts)):
-            rows = held_out.indices[held_out.indptr[tag] : held_out.indptr[tag + 1]]
+            rows = columns_of(held_out, tag)
             scores = models[:, tag] @ embeddings[rows[:: len(rows) // _SAMPLE + 1]].T
             signs = np.sign(scores[:, :, None] - rivals[:, tag].compress(lacks[tag], axis=1)[:, None])
             wins[:, tag] += len(rows) * signs.sum(axis=(1, 2)) / max(signs[0].size, 1)

@@ -3,6 +3,7 @@
 import numpy as np
 from scipy import sparse
 
+from annotation.engine.sparse_rows import columns_of, entries_of
 from annotation.engine.vector_table import Vectors
 
 EXEMPLARS = 24
@@ -27,8 +28,7 @@ class TagSums:
         whole[unknown] = latest[unknown] = self._vectors.sums(self._exemplars(columns[unknown]))
         for place in np.flatnonzero(is_long).tolist():
             if (column := int(columns[place])) not in self._long:
-                start, end = self._carriers.indptr[column : column + 2]
-                rows = self._vectors.rows[self._carriers.indices[start:end]]
+                rows = self._vectors.rows[columns_of(self._carriers, column)]
                 total = self._vectors.table.total((self._name, int(tag_ids[place])), rows)
                 self._long[column] = total.astype(np.float32), latest[place].copy()
             whole[place], latest[place] = self._long[column]
@@ -43,13 +43,8 @@ class TagSums:
 
     def _exemplars(self, columns: np.ndarray) -> sparse.csr_array:
         lengths = np.minimum(self.counts[columns], EXEMPLARS)
-        rows = self._carriers.indices[runs(self._carriers.indptr[columns + 1], lengths)]
+        rows = self._carriers.indices[entries_of(self._carriers, columns, last=lengths)]
         starts = np.append(0, np.cumsum(lengths))
         return sparse.csr_array(
             (np.ones(len(rows), np.float32), rows, starts), (len(columns), len(self._vectors))
         )
-
-
-def runs(ends: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-    """The numbers of each run, one run after another."""
-    return np.arange(lengths.sum()) + np.repeat(ends - np.cumsum(lengths), lengths)

@@ -17,7 +17,8 @@ from scipy import sparse
 from annotation.engine.cooccurrence import tag_counts
 from annotation.engine.corpus import Photos
 from annotation.engine.nearest import Nearest
-from annotation.engine.scorers.learned.tag_sums import TagSums, runs
+from annotation.engine.scorers.learned.tag_sums import TagSums
+from annotation.engine.sparse_rows import columns_of, entries_of
 from annotation.engine.vector_table import Vectors
 
 # With fewer tags than this, one tag a photo is more likely a few reviews than a way of filing.
@@ -120,8 +121,8 @@ class Verdicts:
     def together(self, column: int) -> tuple[np.ndarray, np.ndarray]:
         """The columns of the tags on described photos that carry this one, and on how many each is."""
         if not (known := self._together.get(column)):
-            rows = self.carriers.indices[self.carriers.indptr[column] : self.carriers.indptr[column + 1]]
-            columns = self.given.indices[_entries(self.given, rows[self.described[rows]])]
+            rows = columns_of(self.carriers, column)
+            columns = self.given.indices[entries_of(self.given, rows[self.described[rows]])]
             if len(rows) <= _MOST_COUNTED_AFRESH:
                 return np.unique(columns, return_counts=True)
             counts = np.bincount(columns)
@@ -133,7 +134,7 @@ class Verdicts:
             if not matrix.nnz:
                 return self._zeros
             if len(rows) <= _LARGE * len(self._ids):
-                entries = _entries(matrix, rows)
+                entries = entries_of(matrix, rows)
                 return np.bincount(matrix.indices[entries], matrix.data[entries], matrix.shape[1]).astype(
                     np.float32
                 )
@@ -171,12 +172,6 @@ class Verdicts:
     @cached_property
     def _by_time(self) -> np.ndarray:
         return np.argsort(self._taken_at, kind="stable")
-
-
-def _entries(matrix: sparse.csr_array, rows: np.ndarray) -> np.ndarray:
-    """Where the rows are in the matrix's arrays. SciPy's own indexing takes longer than a small sum does."""
-    ends = matrix.indptr[rows + 1]
-    return runs(ends, ends - matrix.indptr[rows])
 
 
 def only(matrix: sparse.csr_array, photos: np.ndarray) -> sparse.csr_array:
