@@ -67,7 +67,7 @@ def _download(file: File, path: Path, progress: Callable[[int, int], None]) -> N
     from huggingface_hub import hf_hub_url
     from huggingface_hub.errors import OfflineModeIsEnabled
     from huggingface_hub.file_download import http_get
-    from huggingface_hub.utils import build_hf_headers, httpx
+    from huggingface_hub.utils import httpx
     from tqdm import tqdm
 
     class Report(tqdm):
@@ -86,7 +86,8 @@ def _download(file: File, path: Path, progress: Callable[[int, int], None]) -> N
                 hf_hub_url(REPOSITORY, file.name, revision=REVISION),
                 stream,
                 resume_size=stream.tell(),
-                headers=build_hf_headers(),
+                # The client's own headers would carry the user's stored token, and describe this machine.
+                headers={"user-agent": "tagsite"},
                 expected_size=file.size,
                 tqdm_class=Report,
             )

@@ -10,6 +10,10 @@ from PIL import Image
 from annotation.engine.siglip import inputs, manifest
 from annotation.engine.siglip.store import DIMENSIONS
 
+# ORT_DISABLE_TELEMETRY comes too late for a notebook that loaded ONNX Runtime before this package, and
+# Windows' own event tracing does not read it.
+onnxruntime.disable_telemetry_events()
+
 
 class Tower:
     def __init__(self, graph: Path | bytes) -> None:

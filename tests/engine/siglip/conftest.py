@@ -26,6 +26,7 @@ class HubHandler(BaseHTTPRequestHandler):
     def do_GET(self):
         start = int(self.headers.get("Range", "bytes=0-").removeprefix("bytes=").partition("-")[0])
         self.server.requests.append((self.path, start))
+        self.server.headers.append({name.lower(): value for name, value in self.headers.items()})
         file = self.server.source / self.path.rpartition("/")[2]
         if not file.exists():
             self.send_error(404)
@@ -45,9 +46,10 @@ class HubHandler(BaseHTTPRequestHandler):
 def hub(source, tmp_path, monkeypatch):
     """Serves `source` on loopback in the hub's place. `requests` lists each path and first byte asked for."""
     with ThreadingHTTPServer(("127.0.0.1", 0), HubHandler) as server:
-        server.source, server.requests = source, []
+        server.source, server.requests, server.headers = source, [], []
         address = f"http://127.0.0.1:{server.server_port}"
         template = address + "/{repo_id}/resolve/{revision}/{filename}"
+        monkeypatch.setattr(constants, "ENDPOINT", address)
         monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
         monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub-cache"))
         monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)

@@ -20,6 +20,14 @@ def test_the_pinned_revision_is_downloaded_with_progress(download, hub, source):
     assert reports == [(1024 * chunks, 10240) for chunks in range(1, 11)]
 
 
+def test_the_download_says_nothing_of_the_user_or_the_machine(download, hub, monkeypatch):
+    monkeypatch.setenv("HF_TOKEN", "hf_for_another_program")
+    download()
+    (headers,) = hub.headers
+    assert "authorization" not in headers
+    assert headers["user-agent"] == "tagsite"
+
+
 def test_an_interrupted_download_goes_on_where_it_stopped(download, hub, source):
     def interrupt(_, done, total):
         if done > 4096:
