@@ -43,13 +43,14 @@ class WholeTagSerializer(CountedTagSerializer):
     listed = serializers.BooleanField(help_text="It is in the vocabulary even if it is on no photo.")
     never_suggest = serializers.BooleanField()
     never_export = serializers.BooleanField()
+    is_category = serializers.BooleanField(help_text="It is exported only in the paths of the tags below it.")
     is_noise = serializers.BooleanField(allow_null=True, help_text=_NOISE)
     measured_as_noise = serializers.BooleanField()
     predictability = serializers.FloatField(allow_null=True, help_text="0 is chance, and 1 is perfect.")
 
     example = CountedTagSerializer.example | {
         **{"collection": 1, "synonyms": ["Paname"], "description": "", "listed": False},
-        **{"never_suggest": False, "never_export": False},
+        **{"never_suggest": False, "never_export": False, "is_category": False},
         **{"is_noise": None, "measured_as_noise": False, "predictability": 0.71},
     }
 
@@ -110,6 +111,7 @@ class TagChangeSerializer(Input):
     description = serializers.CharField(max_length=300, allow_blank=True, help_text="What it looks like.")
     never_suggest = serializers.BooleanField()
     never_export = serializers.BooleanField()
+    is_category = serializers.BooleanField()
     is_noise = serializers.BooleanField(allow_null=True, help_text=_NOISE)
 
     example = {"parent": "Pets", "description": "a small brown terrier"}

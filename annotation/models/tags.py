@@ -22,6 +22,7 @@ class Tag(models.Model):
     listed = models.BooleanField(default=False)  # named in a vocabulary, so suggested though on no photo
     never_suggest = models.BooleanField(default=False)
     never_export = models.BooleanField(default=False)
+    is_category = models.BooleanField(default=False)  # Lightroom's [name]: a level of paths, not a keyword
     is_noise = models.BooleanField(null=True)  # a person's word against the measurement; None: as measured
     pinned_threshold = models.FloatField(null=True)  # a probability, so it outlasts any fit and any method
 

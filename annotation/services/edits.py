@@ -93,7 +93,7 @@ class Edit:
             self.collection.refresh_from_db()
         elif model is Tag and values.keys() & {"name", "parent_id"}:
             self.refresh_paths(row["id"] for row in old)
-        elif model is Tag and "never_export" in values:
+        elif model is Tag and values.keys() & {"never_export", "is_category"}:
             self._touch_photos_of(tag_tree.with_descendants(row["id"] for row in old))
         return len(old)
 

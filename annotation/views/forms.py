@@ -139,3 +139,6 @@ class TagForm(forms.Form):
     )
     never_suggest = forms.BooleanField(required=False)
     never_export = forms.BooleanField(required=False)
+    is_category = forms.BooleanField(
+        label="Category: export it only as a level above other tags", required=False
+    )

@@ -39,6 +39,7 @@ class ExportedPaths:
     def __init__(self, collection: Collection) -> None:
         self._hidden = dict(collection.tags.filter(never_export=True).values_list("id", "path"))
         self._hidden_paths = set(map(tuple, self._hidden.values()))
+        self._categories = set(collection.tags.filter(is_category=True).values_list("id", flat=True))
         self._full: dict[int, TagPath] = {}
 
     def full(self, tag_ids: Iterable[int]) -> dict[int, TagPath]:
@@ -59,7 +60,7 @@ class ExportedPaths:
                 name for depth, name in enumerate(path, 1) if path[:depth] not in self._hidden_paths
             )
             for tag_id, path in self.full(tag_ids).items()
-            if tag_id not in self._hidden
+            if tag_id not in self._hidden and tag_id not in self._categories
         }
 
     def of(self, tag_ids: Iterable[int]) -> list[TagPath]:

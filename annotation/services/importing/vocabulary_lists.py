@@ -70,8 +70,9 @@ def import_list(
         summary.counts["tags listed"] = _update(edit, wanted - listed, listed=True)
         summary.counts["already listed"] = len(wanted & listed)
         summary.counts["no longer listed"] = _update(edit, listed - wanted if only else set(), listed=False)
-        categories = {tag_id for tag_id, entry in by_tag if not entry.exported}
-        summary.counts["marked never export"] = _update(edit, categories, never_export=True)
+        categories, private = _bracketed(by_tag)
+        summary.counts["marked as categories"] = _update(edit, categories, is_category=True)
+        summary.counts["marked never export"] = _update(edit, private, never_export=True)
         summary.counts["synonyms added"] = _add_synonyms(edit, by_tag)
         edit.summary = f"Imported the vocabulary {name}"
     if only:
@@ -86,11 +87,13 @@ def keyword_list(actor: Actor) -> str:
     for tag_id, name in rows.values_list("tag_id", "name"):
         synonyms[tag_id].append(name)
     own = set(actor.collection.tags.filter(OWN).values_list("id", flat=True))
-    tags = list(actor.collection.tags.values_list("id", "path", "never_export"))
-    branches = {tuple(path[:depth]) for pk, path, _ in tags if pk in own for depth in range(1, len(path) + 1)}
+    tags = list(actor.collection.tags.values_list("id", "path", "never_export", "is_category"))
+    branches = {
+        tuple(path[:depth]) for pk, path, *_ in tags if pk in own for depth in range(1, len(path) + 1)
+    }
     return write_keyword_list(
-        Entry(tuple(path), tuple(synonyms[pk]), exported=not never_export)
-        for pk, path, never_export in tags
+        Entry(tuple(path), tuple(synonyms[pk]), exported=not (never_export or is_category))
+        for pk, path, never_export, is_category in tags
         if tuple(path) in branches
     )
 
@@ -111,6 +114,14 @@ def _entries_by_tag(
         else:
             summary.report(f"{name}, line {entry.line}", outcome)
     return by_tag
+
+
+def _bracketed(by_tag: Sequence[tuple[int, Entry]]) -> tuple[set[int], set[int]]:
+    """The ids of the [names] that group other keywords, and of those that are private words."""
+    parents = {entry.path[:-1] for _, entry in by_tag}
+    bracketed = {tag_id: entry.path for tag_id, entry in by_tag if not entry.exported}
+    categories = {tag_id for tag_id, path in bracketed.items() if path in parents}
+    return categories, bracketed.keys() - categories
 
 
 def _update(edit: Edit, tag_ids: set[int], **values: bool) -> int:

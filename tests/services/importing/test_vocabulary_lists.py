@@ -1,8 +1,13 @@
+import json
+from importlib import import_module
+
 import pytest
+from django.apps import apps
 from django.core.files.base import ContentFile
 
-from annotation.models import Role, Tag
+from annotation.models import Action, Role, Tag
 from annotation.services.errors import Forbidden
+from annotation.services.exporting.exported_tags import ExportedPaths
 from annotation.services.importing import vocabulary_lists
 from annotation.services.tagging import history, naming
 from annotation.services.work import job_runner
@@ -27,9 +32,33 @@ def listed():
 def test_a_lightroom_list_gives_the_tree_synonyms_and_categories_and_is_exported_as_it_came(owner):
     send(owner, LIGHTROOM)
     assert listed() == ["PLACES|France", "PLACES|France|Paris", "sea"]
-    assert Tag.objects.get(never_export=True).name == "PLACES"
+    assert Tag.objects.get(is_category=True, never_export=False).name == "PLACES"
     assert naming.find(owner.collection, "ocean").name == "sea"
     assert (vocabulary_lists.keyword_list(owner), owner.collection.closed_vocabulary) == (LIGHTROOM, False)
+
+
+def test_a_category_stays_in_exported_paths_and_a_bracketed_leaf_is_never_exported(owner):
+    photo = make_photo(owner)
+    give(owner, [photo], "Places|France|Paris", "Places", "diary")
+    send(owner, "[Places]\n\tFrance\n\t\tParis\n[diary]\n")
+    tag_ids = photo.taggings.values_list("tag_id", flat=True)
+    assert ExportedPaths(owner.collection).of(tag_ids) == [("Places", "France", "Paris")]
+
+
+def test_the_upgrade_makes_categories_of_imported_marks_but_not_of_those_that_people_set(owner):
+    give(owner, [make_photo(owner)], "Places|Paris", "Clients|Smith", "Again|x", "leaf")
+
+    def journal(summary, *names):
+        rows = [{"id": Tag.objects.get(name=name).pk, "never_export": False} for name in names]
+        entry = {"change": "update", "model": "annotation.tag", "rows": json.dumps(rows)}
+        Action.objects.create(collection=owner.collection, role=Role.OWNER, summary=summary, journal=[entry])
+        Tag.objects.filter(name__in=names).update(never_export=True)
+
+    journal("Imported the vocabulary list.txt", "Places", "Again", "leaf")
+    journal("Changed the tag “Again”", "Again", "Clients")
+    import_module("annotation.migrations.0003_tag_categories").mark_categories(apps, None)
+    assert [tag.name for tag in Tag.objects.filter(is_category=True)] == ["Places"]
+    assert {tag.name for tag in Tag.objects.filter(never_export=True)} == {"Clients", "Again", "leaf"}
 
 
 def test_importing_a_list_twice_adds_nothing(owner):
