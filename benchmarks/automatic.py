@@ -10,7 +10,7 @@ import benchmarks.home  # noqa: F401
 
 from annotation.services.edits import editing
 from annotation.services.learning import automatic
-from annotation.services.tagging import taggings
+from annotation.services.tagging import scopes
 from benchmarks import filling
 from benchmarks.datasets import load
 
@@ -27,7 +27,7 @@ def measure(data: Path, name: str) -> None:
     known, new = filling.add_photos(actor, train.embeddings), filling.add_photos(actor, test.embeddings)
     filling.add_taggings(actor, known, [[ids[tag] for tag in tags] for tags in train.tags])
     with editing(actor) as edit:
-        taggings.mark_judged(edit, known, ids.values())
+        scopes.mark_judged(edit, known, ids.values())
     filling.learn(actor)
     truth = {(photo, ids.get(tag)) for photo, tags in zip(new, test.tags, strict=True) for tag in tags}
     for precision in (0.95, 0.9, 0.8):  # Each adds to the last.

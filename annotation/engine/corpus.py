@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
+from annotation.engine.judged_tags import JudgedTags
 from annotation.engine.vector_table import Embeddings, Vectors
 
 
@@ -63,7 +64,7 @@ class Photos:
     keyworded: np.ndarray
     # (N,) the row of `scopes` on which the photo was judged completely, or -1
     judged: np.ndarray
-    scopes: sparse.csr_array  # (S, T) each row is a set of tags
+    scopes: sparse.csr_array  # (S, T) the tags that each scope lists. Ask `judged_tags`: it may hold more
     search_relevance: sparse.csr_array  # (N, T) from search engines' ranks (paper A, Eq. 4)
     click_relevance: sparse.csr_array  # (N, T) clicks on the photo for the tag as a query
     cedd: np.ndarray  # (N, 144) uint8
@@ -71,6 +72,9 @@ class Photos:
     taken_at: np.ndarray  # (N,) float64 seconds, NaN where unknown
     folders: np.ndarray  # (N,) int64, equal for photos of one folder, -1 for none
     taggers: np.ndarray  # (N,) int64: who tagged the photo, or is about to; -1 where unknown
+    # A scope also holds each tag that was the collection's own at its revision. None: no scope does.
+    scope_revisions: np.ndarray | None = None  # (S,)
+    own_since: np.ndarray | None = None  # (T,)
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -103,6 +107,17 @@ class Photos:
             return self.search_relevance
         return _scaled_by_column(self.search_relevance).maximum(_scaled_by_column(self.click_relevance))
 
+    @cached_property
+    def judged_tags(self) -> JudgedTags:
+        """Which photos were judged on which tags, as in `judged_tags.table(rows, columns)`."""
+        return JudgedTags(self.judged, self.scopes, self.scope_revisions, self.own_since)
+
+    def with_columns(self, columns: np.ndarray) -> Photos:
+        """The same photos, with only those tags."""
+        own_since = None if self.own_since is None else self.own_since[columns]
+        matrices = {name: getattr(self, name)[:, columns] for name in TAG_MATRICES}
+        return replace(self, own_since=own_since, **matrices)
+
     def take(self, rows: np.ndarray | slice) -> Photos:
         """The photos at `rows`."""
         count = len(self.ids[rows])
@@ -114,7 +129,7 @@ class Photos:
                 return values.select(rows)
             return _nothing(count, values.shape[1]) if _is_empty(values) else values[rows]
 
-        return Photos(scopes=self.scopes, **{name: taken(getattr(self, name)) for name in _BY_PHOTO})
+        return replace(self, **{name: taken(getattr(self, name)) for name in _BY_PHOTO})
 
     @staticmethod
     def joined(parts: Sequence[Photos]) -> Photos:
@@ -132,10 +147,12 @@ class Photos:
             )
 
         by_photo = {name: stacked([getattr(part, name) for part in parts]) for name in _BY_PHOTO}
-        return Photos(scopes=parts[0].scopes, **by_photo)
+        return replace(parts[0], **by_photo)
 
 
-_BY_PHOTO = [field.name for field in fields(Photos) if field.name != "scopes"]
+TAG_MATRICES = ("tags", "rejected", "search_relevance", "click_relevance", "scopes")
+_OF_SCOPES = ("scopes", "scope_revisions", "own_since")
+_BY_PHOTO = [field.name for field in fields(Photos) if field.name not in _OF_SCOPES]
 
 
 def tag_matrix(columns_by_row: Iterable[Iterable[int]], width: int) -> sparse.csr_array:

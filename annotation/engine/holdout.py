@@ -37,7 +37,7 @@ def truth_of(library: Photos, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]
     """(len(rows), T) which tags are relevant to these ground-truth photos, and for which that is known."""
     relevant = library.tags[rows].astype(bool).toarray()
     if ground_truth(library)[0] == "judged":
-        known = library.scopes[library.judged[rows]].astype(bool).toarray()
+        known = library.judged_tags.table(rows, slice(None))
     else:
         # That nobody uses a tag says nothing against it.
         known = np.tile(tag_counts(library.tags) > 0, (len(rows), 1))

@@ -26,13 +26,18 @@ class Scope(models.Model):
 
     collection = models.ForeignKey(Collection, models.CASCADE, related_name="scopes")
     digest = models.CharField(max_length=64)
-    tag_ids = models.JSONField()
+    # "Done" means all tags that were the collection's own at this revision: see `Tag.own_since`.
+    own_at = models.BigIntegerField(null=True)
+    tag_ids = models.JSONField()  # further tags, such as those of an imported table
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["collection", "digest"], name="one_scope_a_set")]
 
     def __str__(self) -> str:
-        return f"{len(self.tag_ids)} tags"
+        return f"the own tags at revision {self.own_at}, and {len(self.tag_ids)} more"
+
+    def holds_own_tag(self, own_since: int | None) -> bool:
+        return self.own_at is not None and own_since is not None and own_since <= self.own_at
 
 
 class PhotoQuerySet(models.QuerySet["Photo"]):

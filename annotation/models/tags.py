@@ -30,6 +30,9 @@ class Tag(models.Model):
         default=0
     )  # distinct photos, outside the trash, tagged by people
     revision = models.BigIntegerField(default=0)
+    # The revisions at which it became one of the collection's own words, and at which it ceased to be one.
+    own_since = models.BigIntegerField(null=True)
+    own_until = models.BigIntegerField(null=True)
 
     class Meta:
         constraints = [
@@ -51,6 +54,11 @@ class Tag(models.Model):
     @property
     def is_own(self) -> bool:
         return self.photo_count > 0 or self.listed
+
+    @property
+    def judged_since(self) -> int | None:
+        """Photos that were marked complete at this revision or later count as judged on the tag."""
+        return self.own_since if self.is_own else None
 
     @property
     def place(self) -> str:

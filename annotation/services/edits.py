@@ -113,6 +113,11 @@ class Edit:
         self.touch_tags(rewritten)
         self._touch_photos_of(rewritten)
 
+    def vocabulary_revision(self) -> int:
+        """The revision that last changed the vocabulary, which may be this one."""
+        self._settle()
+        return self.revision if self.vocabulary_changed else self.collection.vocabulary_revision
+
     def _touch_photos_of(self, tag_ids: Iterable[int]) -> None:
         # Their tags are now written differently, which their sidecars must follow.
         for batch in batched(tag_ids):
@@ -151,6 +156,8 @@ class Edit:
     def _settle(self) -> None:
         before, self._tags_before = self._tags_before, {}
         self.touch_tags(tag_counts.apply(before, self.revision))
+        if self.vocabulary_changed:
+            tag_counts.note_own_tags(self.collection, self.revision)
         for batch in batched(before if self._gave_verdicts else ()):
             StoredSuggestion.objects.filter(photo_id__in=sql.among(batch)).judged().delete()
 

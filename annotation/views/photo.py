@@ -76,8 +76,12 @@ def _act(request: HttpRequest, actor: Actor, photo: Photo) -> Action | None:
             return decisions.remove(actor, photo_ids, tag_ids)
         case "copy":
             return decisions.copy_tags(actor, id_in(values, "source"), photo_ids)
-        case "complete" | "incomplete" as state:
-            return decisions.mark_complete(actor, photo_ids, complete=state == "complete")
+        case "complete":
+            if not values.get("only_these"):
+                tag_ids = list(photo.taggings.values_list("tag_id", flat=True))
+            return decisions.mark_complete(actor, photo_ids, confirming=tag_ids)
+        case "incomplete":
+            return decisions.mark_complete(actor, photo_ids, complete=False)
         case "trash" | "restore" as move:
             return decisions.trash(actor, photo_ids, trashed=move == "trash")
         case "refresh":

@@ -40,6 +40,8 @@ panel.addEventListener("click", (event) => {
     fields.do = items.length ? "accept" : "refresh";
   }
   if (fields.do === "copy") fields.source = side.dataset.previous || 0;
+  // Only the automatic tags on screen are confirmed: more may have come since.
+  if (fields.do === "complete") return act({ ...fields, tag: tagIds(".chip.machine"), only_these: 1 }, true);
   items.forEach((item) => item.setAttribute("aria-busy", true));
   act({ ...fields, tag: items.map((item) => item.dataset.tag) }, "leaves" in button.dataset);
 });

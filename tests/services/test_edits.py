@@ -71,7 +71,7 @@ def in_memory(collection):
         "given": photos.tags.toarray().tolist(),
         "rejected": photos.rejected.toarray().tolist(),
         "keyworded": photos.keyworded.tolist(),
-        "scopes": [ids[photos.scopes[[row]].indices].tolist() if row >= 0 else None for row in photos.judged],
+        "scopes": [ids[row].tolist() for row in photos.judged_tags.table(slice(None), slice(None))],
     }
 
 

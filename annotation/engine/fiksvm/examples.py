@@ -71,10 +71,7 @@ def _unless_denied(relevance: sparse.csr_array, library: Photos) -> sparse.csr_a
     rows, columns = entries.coords
     if not len(rows):
         return relevance
-    denied = library.rejected[rows, columns] > 0
-    judged = np.flatnonzero(library.judged[rows] >= 0)
-    if len(judged):
-        denied[judged] |= library.scopes[library.judged[rows[judged]], columns[judged]] > 0
+    denied = (library.rejected[rows, columns] > 0) | library.judged_tags.pairs(rows, columns)
     kept = (entries.data > 0) & (~denied | (library.tags[rows, columns] > 0))
     return sparse.csr_array((entries.data[kept], (rows[kept], columns[kept])), relevance.shape)
 

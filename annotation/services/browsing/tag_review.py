@@ -62,7 +62,7 @@ def _nominate(suggester: Suggester, looks: Looks, column: int, each: int, stored
     unit = np.zeros(len(suggester.vocabulary), np.float32)
     unit[column] = 1
     right, wrong = library.tags @ unit > 0, library.rejected @ unit > 0
-    settled = np.append(library.scopes @ unit > 0, False)[library.judged]
+    settled = library.judged_tags.count_by_photo(unit > 0) > 0
     undecided = np.flatnonzero(~np.isin(looks.ids, library.ids[right | wrong | settled]))
     if not len(undecided):
         return []

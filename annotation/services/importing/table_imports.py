@@ -21,7 +21,7 @@ from annotation.services.importing import imported_tags, inbox
 from annotation.services.importing.photo_names import PhotoNames
 from annotation.services.intake import readings
 from annotation.services.summaries import Summary
-from annotation.services.tagging import taggings
+from annotation.services.tagging import scopes
 from annotation.services.tagging.naming import Ambiguous
 from annotation.services.tagging.taggings import Pair
 from annotation.services.work.job_runner import Progress, Run
@@ -86,7 +86,7 @@ def import_table(
         with editing(actor) as edit:
             given = imported_tags.give(edit, part, Tagging.How.IMPORTED)
             if complete and number == len(parts) and lines:
-                taggings.mark_judged(edit, photo_ids, {tag_id for _, tag_id in lines})
+                scopes.mark_judged(edit, photo_ids, {tag_id for _, tag_id in lines})
             edit.summary = f"Imported {name}" + (f" (part {number} of {len(parts)})" if parts[1:] else "")
         summary.counts.update({"tags added": given.added, "tags already there": given.already_there})
         tags = Tag.objects.in_bulk({tag_id for _, tag_id in given.rejected})

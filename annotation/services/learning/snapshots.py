@@ -11,9 +11,11 @@ from math import inf
 
 import numpy as np
 from django.db.models import Exists, OuterRef, Q
+from django.db.models.functions import Coalesce
 from scipy import sparse
 
-from annotation.engine.corpus import Photos
+from annotation.engine.corpus import TAG_MATRICES, Photos
+from annotation.engine.judged_tags import NO_REVISION
 from annotation.engine.siglip.store import DIMENSIONS
 from annotation.engine.vector_table import Vectors, VectorTable
 from annotation.models import Collection, Rejection, Scope
@@ -34,7 +36,6 @@ _LEARNED_FROM = Q(trashed_at=None) & (
     | Q(Exists(Rejection.objects.filter(photo=OuterRef("pk"))))
     | Q(Exists(Evidence.objects.filter(photo=OuterRef("pk"))))
 )
-_BY_TAG = ("tags", "rejected", "search_relevance", "click_relevance", "scopes")
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ class Snapshot:
     words: Words
     photos: Photos  # by ascending id
     scope_ids: list[int]
-    last_judged_tag: int  # the highest id in any scope
+    last_judged_tag: int  # the highest id that any scope lists
 
 
 @dataclass(frozen=True)
@@ -127,7 +128,8 @@ def library(collection: Collection, apart_from: int | None = None) -> Snapshot:
                 kept.library = replace(old, revision=revision)
             return old
 
-        scope_ids = list(collection.scopes.order_by("id").values_list("id", flat=True))
+        own_at = dict(collection.scopes.order_by("id").values_list("id", Coalesce("own_at", NO_REVISION)))
+        scope_ids = list(own_at)
         photos = photo_arrays.load(list(wanted), now, scope_ids, kept.table)
         if old:
             photos = _patched(_with_columns(old, now), stale, photos)
@@ -135,7 +137,13 @@ def library(collection: Collection, apart_from: int | None = None) -> Snapshot:
         stand = old and min(_entered(old, now), default=inf) > old.last_judged_tag
         known, last = (photos.scopes, old.last_judged_tag) if old and stand else (photos.scopes[:0], 0)
         scopes, last_new = _with_scopes(known, scope_ids[known.shape[0] :], now)
-        kept.library = Snapshot(revision, now, replace(photos, scopes=scopes), scope_ids, max(last, last_new))
+        photos = replace(
+            photos,
+            scopes=scopes,
+            scope_revisions=np.fromiter(own_at.values(), np.int64),
+            own_since=now.entries["own_since"].copy(),
+        )
+        kept.library = Snapshot(revision, now, photos, scope_ids, max(last, last_new))
         return kept.library
 
 
@@ -212,7 +220,7 @@ def _with_columns(old: Snapshot, now: Words) -> Photos:
             (kept.data, columns[staying][kept.indices], kept.indptr), (kept.shape[0], len(now))
         )
 
-    return replace(old.photos, **{name: moved(getattr(old.photos, name)) for name in _BY_TAG})
+    return replace(old.photos, **{name: moved(getattr(old.photos, name)) for name in TAG_MATRICES})
 
 
 def _patched(old: Photos, stale: np.ndarray, fresh: Photos) -> Photos:

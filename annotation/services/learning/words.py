@@ -8,6 +8,7 @@ from django.db.models import Q, QuerySet
 from scipy import sparse
 
 from annotation.engine.corpus import Vocabulary
+from annotation.engine.judged_tags import NEVER
 from annotation.engine.siglip.store import DIMENSIONS
 from annotation.engine.vector_table import Vectors, VectorTable
 from annotation.models import Collection, Synonym, Tag, TagVector
@@ -19,7 +20,7 @@ from annotation.services.vision import tag_vectors, vectors
 # What is kept of each tag, so that a change to one costs no loop over the others.
 _ENTRY = np.dtype(
     [
-        *((name, np.int64) for name in ("id", "parent", "vector_row")),
+        *((name, np.int64) for name in ("id", "parent", "vector_row", "own_since")),
         *((name, bool) for name in ("is_starter", "listed", "is_own", "never_suggest")),
         *((name, float) for name in ("pinned_threshold", "is_noise")),  # NaN for None
         *((name, object) for name in ("name", "key", "tag")),
@@ -124,7 +125,9 @@ def _entries(wanted: QuerySet[Tag], tag_ids: list[int], table: VectorTable) -> n
         for tag, row in zip(tags, table.add([tag.pk for tag in tags], texts).tolist(), strict=True):
             flags = (tag.is_starter, tag.listed, tag.is_own, tag.never_suggest)
             overrides = (tag.pinned_threshold, tag.is_noise)
-            entries.append((tag.pk, tag.parent_id or 0, row, *flags, *overrides, tag.name, tag.key, tag))
+            own_since = NEVER if tag.judged_since is None else tag.judged_since
+            numbers = (tag.pk, tag.parent_id or 0, row, own_since)
+            entries.append((*numbers, *flags, *overrides, tag.name, tag.key, tag))
     return np.array(entries, _ENTRY)
 
 

@@ -7,13 +7,12 @@ from django.utils import timezone
 
 from annotation.formats.keywords import Keyword
 from annotation.models import Action, Photo, StoredSuggestion, Tag, Tagging
-from annotation.models.tags import OWN
 from annotation.services import sql
 from annotation.services.access import Actor
 from annotation.services.batches import batched
 from annotation.services.edits import Edit, editing
 from annotation.services.errors import NotFound, Refused
-from annotation.services.tagging import taggings
+from annotation.services.tagging import scopes, taggings
 from annotation.services.tagging.naming import Namer, check_in_vocabulary
 
 How = Tagging.How
@@ -96,21 +95,25 @@ def copy_tags(actor: Actor, source_id: int, photo_ids: Sequence[int]) -> Action 
     return accept(actor, photo_ids, tag_ids)
 
 
-def mark_complete(actor: Actor, photo_ids: Sequence[int], complete: bool = True) -> Action | None:
-    """Says that the photos have every tag of the collection's own that applies, or takes that back."""
+def mark_complete(
+    actor: Actor, photo_ids: Sequence[int], complete: bool = True, *, confirming: Sequence[int] = ()
+) -> Action | None:
+    """Says that the photos have every tag of the collection's own that applies, or takes that back.
+
+    `confirming` are the ids of the automatic tags that the person saw. Those become the person's own.
+    """
     with editing(actor) as edit:
         photo_ids = _checked(edit, photo_ids)
+        edit.summary = f"Marked {_photos(photo_ids)} as {'' if complete else 'not '}completely tagged"
         if complete:
-            taggings.mark_judged(
-                edit, photo_ids, edit.collection.tags.filter(OWN).values_list("id", flat=True)
-            )
+            if confirmed := _confirm(edit, photo_ids, confirming):
+                edit.summary += f", and confirmed what was tagged automatically: {_names(confirmed)}"
+            scopes.mark_judged_on_own_tags(edit, photo_ids)
         for batch in batched(photo_ids):
-            if complete:  # What the machine added and nobody confirmed is thereby wrong.
-                edit.delete(Tagging.objects.filter(photo_id__in=batch, how=How.MACHINE))
+            if complete:
                 StoredSuggestion.objects.filter(photo_id__in=batch).delete()
             else:
                 edit.update(Photo.objects.filter(pk__in=batch).exclude(scope=None), scope_id=None)
-        edit.summary = f"Marked {_photos(photo_ids)} as {'' if complete else 'not '}completely tagged"
     return edit.action
 
 
@@ -123,6 +126,15 @@ def trash(actor: Actor, photo_ids: Sequence[int], trashed: bool = True) -> Actio
             StoredSuggestion.objects.filter(photo_id__in=batch).delete()
         edit.summary = f"Moved {_photos(photo_ids)} {'to' if trashed else 'out of'} the trash"
     return edit.action
+
+
+def _confirm(edit: Edit, photo_ids: Sequence[int], tag_ids: Sequence[int]) -> list[Tag]:
+    """Makes these tags the actor's own where the machine gave them. Returns those that it had given."""
+    _check_size(photo_ids, tag_ids)
+    automatic = Tagging.objects.filter(photo_id__in=sql.among(photo_ids), tag_id__in=tag_ids, how=How.MACHINE)
+    pairs = list(automatic.order_by("id").values_list("photo_id", "tag_id"))
+    taggings.add(edit, pairs, How.ACCEPTED)
+    return _tags(edit, [tag_id for _, tag_id in pairs])
 
 
 def _check_size(photo_ids: Sequence[int], tags: Sequence[object]) -> None:

@@ -4,7 +4,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from itertools import combinations
 
-from annotation.models import Tagging, TagPair
+from django.db.models import Max
+
+from annotation.models import Collection, Tagging, TagPair
+from annotation.models.tags import OWN
 from annotation.services import sql
 from annotation.services.batches import batched
 from annotation.services.errors import Refused
@@ -61,6 +64,19 @@ def apply(before: TagSets, revision: int) -> set[int]:
             )
     _add_pairs(pairs)
     return _add_frequencies(frequencies)
+
+
+def note_own_tags(collection: Collection, revision: int) -> None:
+    """Notes which of the tags that this revision touched became the collection's own, or ceased to be."""
+    touched = collection.tags.filter(revision=revision)
+    touched.exclude(OWN).filter(own_since__isnull=False, own_until=None).update(own_until=revision)
+    touched.filter(OWN, own_since=None).update(own_since=revision, own_until=None)
+    returned = touched.filter(OWN, own_until__isnull=False)
+    if returned.exists():
+        # A photo that was marked complete while the tag was away was not judged on it.
+        last_marked = collection.scopes.aggregate(last=Max("own_at", default=-1))["last"]
+        returned.filter(own_until__lte=last_marked).update(own_since=revision)
+        returned.update(own_until=None)
 
 
 def _pairs_added(added: set[int], kept: set[int]) -> Iterable[tuple[int, int]]:

@@ -6,13 +6,13 @@ from typing import Any
 from django.db.models import Exists, OuterRef, QuerySet
 
 from annotation.formats.keywords import Keyword, clean_name, name_key
-from annotation.models import Action, Offer, Photo, Rejection, Role, Synonym, Tag, Tagging
+from annotation.models import Action, Offer, Rejection, Role, Synonym, Tag, Tagging
 from annotation.models.evidence import Evidence
 from annotation.services.access import Actor
 from annotation.services.batches import batched
 from annotation.services.edits import Edit, editing
 from annotation.services.errors import Refused
-from annotation.services.tagging import tag_tree, taggings
+from annotation.services.tagging import scopes, tag_tree, taggings
 from annotation.services.tagging.naming import Namer
 
 MAX_SYNONYMS = 100
@@ -111,6 +111,7 @@ def _set_synonyms(edit: Edit, tag: Tag, names: Sequence[str]) -> None:
 
 def _merge(edit: Edit, source: Tag, target: Tag) -> None:
     _move_children(edit, source, target)
+    scopes.pass_on(edit, source, target)
     on_target = target.taggings.filter(photo=OuterRef("photo"))
     same_how = on_target.filter(how=OuterRef("how"))
     edit.delete(source.taggings.filter(Exists(same_how.filter(user=OuterRef("user")))))
@@ -128,10 +129,6 @@ def _merge(edit: Edit, source: Tag, target: Tag) -> None:
         edit.update(target.synonyms.filter(key=source.key, is_starter=True), is_starter=False)
     if source.listed:
         edit.update(_row(target).filter(listed=False), listed=True)
-    for scope in edit.collection.scopes.all():
-        if source.pk in scope.tag_ids and target.pk not in scope.tag_ids:
-            wider = taggings.scope_of(edit, [*scope.tag_ids, target.pk])
-            edit.update(Photo.objects.filter(scope=scope), scope_id=wider.pk)
     _delete(edit, source)
 
 

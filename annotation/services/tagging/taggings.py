@@ -1,13 +1,11 @@
 """Giving, rejecting and removing tags, on one photo or on thousands."""
 
-import hashlib
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any, TypeVar
 
 from django.db.models import Exists, Model, OuterRef, QuerySet
 
-from annotation.models import Offer, Photo, Rejection, Scope, Tagging
+from annotation.models import Offer, Rejection, Tagging
 from annotation.services import sql
 from annotation.services.batches import batched
 from annotation.services.edits import Edit
@@ -71,29 +69,6 @@ def settle_conflicts(edit: Edit, **where: object) -> None:
     )
     edit.delete(Rejection.objects.filter(given, **where))
     edit.delete(Tagging.objects.filter(given | rejected, how=How.MACHINE, **where))
-
-
-def mark_judged(edit: Edit, photo_ids: Iterable[int], tag_ids: Iterable[int]) -> None:
-    """Records that the photos have every one of these tags that applies, besides earlier judgements."""
-    judged = set(tag_ids)
-    scopes: dict[int | None, Scope] = {}
-    for batch in batched(photo_ids):
-        photos = Photo.objects.filter(pk__in=sql.among(batch))
-        by_scope = defaultdict(list)
-        for photo_id, scope_id in photos.values_list("id", "scope_id"):
-            by_scope[scope_id].append(photo_id)
-        for old_id, ids in by_scope.items():
-            if old_id not in scopes:
-                earlier = Scope.objects.get(pk=old_id).tag_ids if old_id else []
-                scopes[old_id] = scope_of(edit, judged.union(earlier))
-            if scopes[old_id].pk != old_id:
-                edit.update(Photo.objects.filter(pk__in=sql.among(ids)), scope_id=scopes[old_id].pk)
-
-
-def scope_of(edit: Edit, tag_ids: Iterable[int]) -> Scope:
-    ordered = sorted(tag_ids)
-    digest = hashlib.sha256(str(ordered).encode()).hexdigest()
-    return edit.collection.scopes.get_or_create(digest=digest, defaults={"tag_ids": ordered})[0]
 
 
 def _user_id(edit: Edit) -> int | None:

@@ -27,12 +27,12 @@ class Circle:
             return np.zeros(self.rows.shape, np.float32)
         return (self.given.T @ values.ravel()).reshape(self.rows.shape)
 
-    def tallier(self, numbers: np.ndarray, in_scopes: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+    def tallier(self, numbers: np.ndarray, columns: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
         """A function from weights to the fields of a `Tally`, as (5, B, C), for C listed tags a photo.
 
-        `numbers` are a `Shortlist`'s, and `in_scopes` (B, C, S) tells which scopes hold the tags.
+        `numbers` and `columns` are a `Shortlist`'s.
         """
-        batch, length, scope_count = in_scopes.shape
+        batch, length = columns.shape
         listed = {
             field: sparse.csc_array(
                 (said.data, numbers.ravel()[said.indices], said.indptr), (batch * length + 1, self.rows.size)
@@ -40,9 +40,8 @@ class Circle:
             for field, said in enumerate((self.given, self._loose, self.refused, self.hinted))
             if said is not None
         }
-        scopes = (
-            np.arange(batch)[:, None] * (scope_count + 1) + self._verdicts.only_judged[self.rows] + 1
-        ).ravel()
+        asked, places = np.nonzero(self._verdicts.only_judged[self.rows])
+        judged = self._verdicts.judged_tags.pairs(self.rows[asked, places, None], columns[asked])
         has_hints = self._verdicts.has_hints[self.rows]
 
         def tally(weights: np.ndarray) -> np.ndarray:
@@ -50,9 +49,9 @@ class Circle:
             for field, said in listed.items():
                 fields[field] = (said @ weights.ravel())[:-1].reshape(batch, -1)
             fields[1] += np.sum(weights * self.described, axis=1, keepdims=True)
-            if scope_count:
-                by_scope = np.bincount(scopes, weights.ravel(), batch * (scope_count + 1)).reshape(batch, -1)
-                fields[1] += (in_scopes @ by_scope[:, 1:, None].astype(np.float32))[..., 0]
+            if len(asked):
+                by_photo = (weights[asked, places], (asked, np.arange(len(asked))))
+                fields[1] += sparse.csr_array(by_photo, (batch, len(asked))) @ judged
             fields[4] = np.sum(weights * has_hints, axis=1, keepdims=True)
             return fields
 

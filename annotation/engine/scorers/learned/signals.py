@@ -47,9 +47,7 @@ def _amounts(tags: Shortlist, tallies: Tallies, linear: Linear) -> Named:
     weights, verdicts, everyone = tags.weights, tags.verdicts, tallies.overall
     own_scope, own_description = tags.library.judged[weights.own.rows], weights.is_own * weights.own.described
     described = verdicts.descriptions - own_description
-    judged = (verdicts.judged - (own_scope == np.arange(len(verdicts.judged))) * weights.is_own).astype(
-        np.float32
-    )
+    own_judged = verdicts.judged_tags.pairs(weights.own.rows, tags.columns) * weights.is_own
     taggings = verdicts.in_descriptions - verdicts.taggings[weights.own.rows] * own_description
     yield "examples", np.log1p(everyone.yes)
     yield "has examples", everyone.yes > 0
@@ -58,7 +56,7 @@ def _amounts(tags: Shortlist, tallies: Tallies, linear: Linear) -> Named:
     yield "base rate", np.log((tallies.described.yes + 0.5) / (described + 1))
     yield "rejections", np.log1p(everyone.refused)
     yield "hints", np.log1p(everyone.hinted)
-    yield "judged on it", (tallies.in_scopes @ judged[..., None])[..., 0] / (everyone.either + 1)
+    yield "judged on it", (verdicts.judged[tags.columns] - own_judged) / (everyone.either + 1)
     yield "described", np.log1p(described)
     yield "fitted", np.log1p(linear.photos)
     yield "judged", (verdicts.judged_descriptions - (own_scope >= 0) * own_description) / (described + 1)

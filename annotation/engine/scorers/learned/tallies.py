@@ -11,13 +11,9 @@ from annotation.engine.scorers.learned.verdicts import Tally
 
 class Tallies:
     def __init__(self, tags: Shortlist) -> None:
-        weights, scopes = tags.weights, tags.library.scopes
-        self.in_scopes = np.zeros((*tags.columns.shape, scopes.shape[0]), np.float32)  # (B, C, S)
-        if scopes.nnz:
-            self.in_scopes = scopes[:, tags.wanted].T.toarray()[tags.places]
+        weights = tags.weights
         in_look, in_time, in_own = (
-            circle.tallier(tags.numbers, self.in_scopes)
-            for circle in (weights.look, weights.time, weights.own)
+            circle.tallier(tags.numbers, tags.columns) for circle in (weights.look, weights.time, weights.own)
         )
         own = in_own(weights.is_own)
         self.own = Tally(*own)  # what the photo's own row adds to sums over the library

@@ -72,11 +72,10 @@ def sampled(tags: Shortlist, truth: np.ndarray, random: np.random.Generator) -> 
 def _without_unused_words(library: Photos, vocabulary: Vocabulary) -> tuple[Photos, Vocabulary]:
     """Unused starter words are most of a vocabulary, and no trial is about them."""
     kept = np.flatnonzero(~vocabulary.starter | (tag_counts(library.tags) > 0))
-    by_tag = {name: getattr(library, name)[:, kept] for name in (*_SAID, "scopes")}
     flags = {name: getattr(vocabulary, name)[kept] for name in ("ids", "suggestible", "starter")}
     names = [vocabulary.names[column] for column in kept.tolist()]
     texts = Vectors.of(vocabulary.text_vectors).select(kept)
-    return replace(library, **by_tag), Vocabulary.of(names, texts, **flags)
+    return library.with_columns(kept), Vocabulary.of(names, texts, **flags)
 
 
 def _silenced(library: Photos, rows: np.ndarray) -> Photos:

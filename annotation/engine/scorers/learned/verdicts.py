@@ -39,9 +39,9 @@ def described_photos(library: Photos) -> np.ndarray:
     alone = np.bincount(library.tags.indices[library.tags.indptr[:-1][lone]], minlength=len(counts))
     categories = np.count_nonzero(2 * alone > counts)
     is_filed = categories >= FEWEST_CATEGORIES and 2 * categories > in_use
-    covered = library.scopes @ (counts > 0)
-    is_broad = np.append((covered > 1) & (2 * covered > in_use), False)  # the last is for "not judged"
-    return (library.keyworded & (lengths > 1)) | (lone & is_filed) | is_broad[library.judged]
+    covered = library.judged_tags.count_by_photo(counts > 0)
+    is_broad = (covered > 1) & (2 * covered > in_use)
+    return (library.keyworded & (lengths > 1)) | (lone & is_filed) | is_broad
 
 
 class Tally(NamedTuple):
@@ -69,12 +69,12 @@ class Verdicts:
     def __init__(self, library: Photos) -> None:
         # The library itself is not kept, or it would never be freed.
         self._ids, self._taken_at = library.ids, library.taken_at
-        self.vectors, self.scopes = Vectors.of(library.embeddings), library.scopes
+        self.vectors, self.judged_tags = Vectors.of(library.embeddings), library.judged_tags
         self.given, self.refused, self.hinted = library.tags, library.rejected, library.evidence
         self._zeros = np.zeros(self.given.shape[1], np.float32)
         self.described = described_photos(library)
         self.has_hints = np.diff(self.hinted.indptr) > 0
-        self.only_judged = np.where(self.described, -1, library.judged)
+        self.only_judged = ~self.described & (library.judged >= 0)
         self.loose = self._loose()
         self.carriers = self.given.T.tocsr()  # (T, N)
         self.sums = TagSums("all", self.vectors, self.carriers)
@@ -85,7 +85,7 @@ class Verdicts:
         self.among_described, self.among_others = map(self._among, self._kinds)
         self.taggings = np.diff(self.given.indptr)
         self.in_descriptions = int(self.taggings @ self.described)  # how many taggings
-        self.judged = np.bincount(library.judged + 1, minlength=self.scopes.shape[0] + 1)[1:]  # by scope
+        self.judged = self.judged_tags.count_by_tag(slice(None))
         self.judged_descriptions = np.count_nonzero(self.described & (library.judged >= 0))
         self._together: dict[int, tuple[np.ndarray, np.ndarray]] = {}
         self._large_groups: dict[Hashable, tuple[int, Tally]] = {}
@@ -141,9 +141,8 @@ class Verdicts:
             return np.bincount(rows, minlength=len(self._ids)).astype(np.float32) @ matrix
 
         either = summed(self.loose) + np.float32(self.described[rows].sum())
-        if self.scopes.nnz:
-            judged = np.bincount(self.only_judged[rows] + 1, minlength=self.scopes.shape[0] + 1)[1:]
-            either += judged.astype(np.float32) @ self.scopes
+        if len(judged := rows[self.only_judged[rows]]):
+            either += self.judged_tags.count_by_tag(judged)
         with_hints = np.float32(self.has_hints[rows].sum())
         return Tally(
             summed(self.given),
@@ -158,9 +157,7 @@ class Verdicts:
         rows = np.flatnonzero(~self.described)
         said = self.given[rows].maximum(self.refused[rows]).tocoo()
         rows, columns = rows[said.row], said.col
-        in_scope = self.only_judged[rows] >= 0
-        if in_scope.any():
-            in_scope[in_scope] = self.scopes[self.only_judged[rows[in_scope]], columns[in_scope]] > 0
+        in_scope = self.judged_tags.pairs(rows, columns)
         return sparse.csr_array(
             (said.data[~in_scope], (rows[~in_scope], columns[~in_scope])), self.given.shape
         )

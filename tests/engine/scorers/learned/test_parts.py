@@ -79,6 +79,6 @@ def test_a_photo_is_heard_once_on_each_tag_that_it_speaks_of(rows, first_scope, 
     ]
     verdicts = Verdicts(library)
     assert (verdicts.among_described.either + verdicts.among_others.either == np.sum(expected, axis=1)).all()
-    circle, in_scopes = Circle(verdicts, np.arange(len(rows))[None]), library.scopes.T.toarray()[None]
-    tally = circle.tallier(np.arange(4)[None], in_scopes)
+    circle = Circle(verdicts, np.arange(len(rows))[None])
+    tally = circle.tallier(np.arange(4)[None], np.arange(4)[None])
     assert (expected == np.vstack([tally(one[None])[1] for one in np.eye(len(rows))]).T).all()
