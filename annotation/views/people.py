@@ -3,11 +3,11 @@
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
-from django.utils import timezone
 from django.views.decorators.http import require_GET, require_http_methods
 
 from annotation.models import Role
 from annotation.services.access import Actor
+from annotation.services.browsing import listings
 from annotation.services.errors import Refused
 from annotation.services.people import accounts, members
 from annotation.views.base import id_in, in_collection, page, valid
@@ -57,7 +57,7 @@ def _people(request: HttpRequest, actor: Actor, link: str = "", advice: str = ""
         actor,
         "settings/people.html",
         members=actor.collection.members.select_related("user").order_by("-role", "id"),
-        invitations=actor.collection.invitations.filter(expires_at__gt=timezone.now()).order_by("id"),
+        invitations=listings.invitations(actor).order_by("id") if actor.is_owner else (),
         roles=Role.choices,
         link=link and request.build_absolute_uri(link),
         advice=advice,

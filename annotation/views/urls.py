@@ -1,6 +1,7 @@
 from django.contrib.auth import views as auth
 from django.urls import include, path, reverse_lazy
 
+from annotation.services.people import password_links
 from annotation.views import accounts, bulk, files, grid, history, people, photo, review, settings, tags
 
 collection_patterns = [
@@ -41,7 +42,10 @@ tag_patterns = [
     path("delete/", tags.delete, name="delete-tag"),
 ]
 set_password = auth.PasswordResetConfirmView.as_view(
-    template_name="accounts/reset.html", post_reset_login=True, success_url=reverse_lazy("home")
+    template_name="accounts/reset.html",
+    post_reset_login=True,
+    success_url=reverse_lazy("home"),
+    token_generator=password_links.Checker(),
 )
 
 urlpatterns = [

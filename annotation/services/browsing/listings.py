@@ -1,7 +1,6 @@
 """A collection's rows, as far as the actor may see them."""
 
 from django.db.models import QuerySet
-from django.utils import timezone
 
 from annotation.models import Invitation, Job, Rejection, Role, Tagging
 from annotation.services.access import Actor
@@ -10,7 +9,7 @@ from annotation.services.browsing import catalogue
 
 def invitations(actor: Actor) -> QuerySet[Invitation]:
     actor.require(Role.OWNER)
-    return actor.collection.invitations.filter(expires_at__gt=timezone.now())
+    return Invitation.objects.open().filter(collection=actor.collection)
 
 
 def jobs(actor: Actor) -> QuerySet[Job]:

@@ -10,7 +10,7 @@ from django.utils import timezone
 from annotation.models import ApiToken, Invitation, Member, Role, User
 from annotation.services.access import Actor
 from annotation.services.errors import NotFound, Refused
-from annotation.services.people import collections
+from annotation.services.people import collections, members
 
 INVITATION_LIFE = timedelta(days=7)
 MAX_TOKENS_A_USER = 100
@@ -24,7 +24,7 @@ def first_run_secret() -> str | None:
 
 def invite(actor: Actor, role: Role) -> str:
     actor.require(Role.OWNER)
-    return _invitation(collection=actor.collection, role=role)
+    return _invitation(collection=actor.collection, role=role, made_by=actor.user)
 
 
 def revoke_invitation(actor: Actor, invitation_id: int) -> None:
@@ -33,9 +33,11 @@ def revoke_invitation(actor: Actor, invitation_id: int) -> None:
 
 
 def invitation(secret: str) -> Invitation:
-    found = Invitation.objects.filter(digest=_digest(secret), expires_at__gt=timezone.now()).first()
+    found = Invitation.objects.open().filter(digest=_digest(secret)).first()
     if found is None or (found.collection is None and collections.first_administrator()):
-        raise NotFound("This link has been used or has expired. Ask for a new one, or sign in.")
+        raise NotFound(
+            "This link has been used, has expired or was withdrawn. Ask for a new one, or sign in."
+        )
     return found
 
 
@@ -51,6 +53,7 @@ def accept(secret: str, user: User) -> Invitation:
         collections.hand_to_first_administrator()
     else:
         user.save()
+        members.drop_dead_invitations(found.collection)
         member, _ = Member.objects.get_or_create(
             collection=found.collection, user=user, defaults={"role": found.role}
         )

@@ -1,21 +1,20 @@
 """A collection's people. Their tags stay when they leave."""
 
-from django.contrib.auth.tokens import default_token_generator
-from django.utils.encoding import force_bytes
-from django.utils.http import urlsafe_base64_encode
-
-from annotation.models import Member, Role, User
+from annotation.models import Collection, Invitation, Member, Role
 from annotation.services.access import Actor
 from annotation.services.edits import editing
 from annotation.services.errors import NotFound, Refused
+from annotation.services.people import password_links
 
 
 def set_role(actor: Actor, member_id: int, role: Role) -> None:
     with editing(actor, Role.OWNER) as edit:
         member = _member(actor, member_id)
+        drop_dead_invitations(actor.collection)
         edit.update(Member.objects.filter(pk=member.pk).exclude(role=role), role=role)
         edit.summary = f"Made {member.user} {'an' if role == Role.OWNER else 'a'} {role.label}"
         keep_an_owner(actor)
+        drop_dead_invitations(actor.collection)
 
 
 def remove(actor: Actor, member_id: int) -> None:
@@ -26,17 +25,19 @@ def remove(actor: Actor, member_id: int) -> None:
         edit.delete(Member.objects.filter(pk=member.pk))
         edit.summary = "Left the collection" if leaving else f"Removed {member.user} from the collection"
         keep_an_owner(actor)
+        drop_dead_invitations(actor.collection)
 
 
 def password_reset(actor: Actor, member_id: int) -> tuple[str, str]:
     """An account reaches beyond one collection, so this is for administrators and not for owners."""
     actor.require_administrator()
-    return password_reset_parts(_member(actor, member_id).user)
+    maker = actor.collection.members.get(user=actor.user)
+    return password_links.parts(_member(actor, member_id).user, maker)
 
 
-def password_reset_parts(user: User) -> tuple[str, str]:
-    """The two parts of a link that sets the user's password once."""
-    return urlsafe_base64_encode(force_bytes(user.pk)), default_token_generator.make_token(user)
+def drop_dead_invitations(collection: Collection) -> None:
+    """Deletes the links of former owners, or they would work again for one who is made an owner anew."""
+    collection.invitations.exclude(pk__in=Invitation.objects.open().filter(collection=collection)).delete()
 
 
 def keep_an_owner(actor: Actor) -> None:
