@@ -1,11 +1,16 @@
 """Files in a bucket. boto3 finds the address and the credentials by its own variables."""
 
 import threading
+from collections.abc import Iterable
 from typing import Any
 
 from boto3.s3.transfer import TransferConfig
 from botocore.config import Config
 from storages.backends.s3 import S3Storage
+
+from tagsite.waiting import waiting_for
+
+_CAUSE = "the file storage"
 
 
 class BucketStorage(S3Storage):
@@ -28,3 +33,21 @@ class BucketStorage(S3Storage):
         with self._connecting:
             self._shared = self._shared or super().connection
             return self._shared
+
+    def exists(self, name: str) -> bool:
+        with waiting_for(_CAUSE):
+            return super().exists(name)
+
+    def require(self, name: str = "") -> None:
+        """Nothing to check: a bucket that is away fails each call by itself."""
+
+    def make_folders(self, names: Iterable[str]) -> None:
+        """Nothing to do: a bucket has no folders."""
+
+    def _open(self, name: str, mode: str = "rb") -> Any:
+        with waiting_for(_CAUSE):
+            return super()._open(name, mode)
+
+    def _save(self, name: str, content: Any) -> str:
+        with waiting_for(_CAUSE):
+            return super()._save(name, content)

@@ -1,9 +1,9 @@
 """What the endpoints share."""
 
-from functools import cached_property
 from typing import Any, cast
 
 from django.db.models import QuerySet
+from django.utils.functional import cached_property
 from rest_framework.exceptions import APIException, UnsupportedMediaType
 from rest_framework.negotiation import DefaultContentNegotiation
 from rest_framework.permissions import SAFE_METHODS

@@ -4,10 +4,11 @@ import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, time
-from functools import cached_property, reduce
+from functools import reduce
 from operator import and_
 
 import numpy as np
+from django.utils.functional import cached_property  # Python 3.11's has one lock for all instances.
 
 from annotation.engine.selection.expected_f import best_columns
 from annotation.formats.keywords import name_key

@@ -12,8 +12,7 @@ from annotation.services.errors import Unavailable
 from annotation.services.learning import snapshots
 from annotation.services.learning.snapshots import Looks
 from annotation.services.learning.suggestions import Suggester
-from annotation.services.vision import image_model
-from annotation.services.work import follow_ups
+from annotation.services.vision import image_model, tag_vectors
 
 GRID = 30
 LARGEST_GRID = 90
@@ -35,7 +34,7 @@ def candidates(actor: Actor, tag: Tag, count: int = GRID) -> list[Candidate]:
     [column] = words.columns([tag.pk])
     if column >= 0 and not words.vocabulary.has_text[column] and image_model.status().is_ready:
         with suppress(Unavailable):  # A word that was taught a moment ago; its examples serve meanwhile.
-            follow_ups.EMBED_TAGS.call(collection)
+            tag_vectors.EMBED_ONE.call(collection, tag_id=tag.pk)
         collection.refresh_from_db()
 
     suggester = Suggester(actor)

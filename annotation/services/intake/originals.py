@@ -2,10 +2,14 @@
 
 import hashlib
 import os
+import shutil
 from collections.abc import Iterable
 from contextlib import ExitStack, suppress
 from pathlib import Path
+from tempfile import SpooledTemporaryFile
 from typing import Any, BinaryIO, cast
+
+from django.conf import settings
 
 from annotation.formats.errors import FormatError
 from annotation.formats.folders import is_raw_name
@@ -13,28 +17,68 @@ from annotation.formats.metadata import read_metadata
 from annotation.models import Photo
 from annotation.models.files import PhotoFile
 from annotation.services.access import Actor
-from annotation.services.errors import NotFound
+from annotation.services.errors import NotFound, Refused, Unavailable
 from annotation.services.intake import likeness
+from tagsite import drives
+from tagsite.storage import StorageAway
 
 NOT_THERE = "The file is not there, or cannot be opened. Is its drive connected?"
+_BYTES_IN_MEMORY = 16 << 20
+
+
+class FolderAway(NotFound):
+    """The file's whole folder is missing or empty, as when its drive is not connected."""
+
+
+class Unreadable(Unavailable):
+    """The file's drive fails or hangs, which says nothing about the file."""
+
+    def __init__(self, error: OSError | StorageAway) -> None:
+        cause = getattr(error, "strerror", None) or "its drive is not connected, or does not answer"
+        super().__init__(f"The photo's file cannot be read for now: {cause}.")
 
 
 def open_original(photo: Photo) -> BinaryIO:
-    """Makes no query if `files` was prefetched."""
+    """Open the photo's upload or its best file. It makes no query if `files` was prefetched.
+
+    Raises `Unreadable`, `FolderAway`, or plain `NotFound` if the file alone is gone.
+    """
+    refusal: Refused = NotFound(NOT_THERE)
     if photo.upload:
-        with suppress(FileNotFoundError):
-            return cast(BinaryIO, photo.upload.storage.open(photo.upload.name))
+        try:
+            with suppress(FileNotFoundError):
+                return cast(BinaryIO, photo.upload.storage.open(photo.upload.name))
+        except (OSError, StorageAway) as error:
+            refusal = Unreadable(error)
     for row in best_first(photo, photo.files.all()):
-        with suppress(OSError, FormatError):
-            if file := open_file(photo, row):
-                return file
-    raise NotFound(NOT_THERE)
+        try:
+            with suppress(FileNotFoundError, NotADirectoryError, IsADirectoryError, FormatError):
+                if file := open_file(photo, row):
+                    return file
+            if drives.is_missing_or_empty(Path(row.path).parent):
+                refusal = FolderAway(NOT_THERE)
+        except OSError as error:
+            refusal = Unreadable(error)
+    raise refusal
+
+
+def copy_of_original(photo: Photo) -> BinaryIO:
+    """Read the whole original into a temporary file, which no failing drive can affect afterwards."""
+    with open_original(photo) as file, ExitStack() as unless_returned:
+        copy = unless_returned.enter_context(SpooledTemporaryFile(_BYTES_IN_MEMORY, dir=settings.HOME))
+        try:
+            shutil.copyfileobj(file, copy, 1 << 20)
+        except OSError as error:
+            raise Unreadable(error) from error
+        copy.seek(0)
+        unless_returned.pop_all()
+    return cast(BinaryIO, copy)
 
 
 def open_file(photo: Photo, row: PhotoFile) -> BinaryIO | None:
     """None if another picture has come to that path since the last scan."""
     with ExitStack() as unless_returned:
-        file = unless_returned.enter_context(Path(row.path).open("rb"))
+        file = unless_returned.enter_context(drives.open_file(Path(row.path)))
         if not (
             is_as_scanned(row, os.fstat(file.fileno()))
             or digest_of(file) == row.digest

@@ -4,6 +4,7 @@ import logging
 import tempfile
 import uuid
 import zipfile
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
@@ -17,14 +18,14 @@ from django.db.models import Case, QuerySet, When
 from annotation.engine.scorers.base import State
 from annotation.engine.siglip.store import MODEL_ID
 from annotation.models import Collection, FittedModel
-from annotation.services.work import follow_ups
+from annotation.services.work import follow_ups, outages
 
 logger = logging.getLogger(__name__)
 
 VERSIONS_KEPT = 5
 # Scores of held-out photos share the file, but only the tuning pages read them.
 _ANSWERS = "answers"
-_DAMAGE = (FileNotFoundError, ValueError, EOFError, zipfile.BadZipFile)
+_DAMAGE = (ValueError, EOFError, zipfile.BadZipFile)
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,21 +51,40 @@ def in_use(collection: Collection, method: str) -> FittedModel | None:
     return _by_precedence(collection, method).first()
 
 
+def newest_if_there(collection: Collection, method: str) -> FittedModel | None:
+    """The newest version, unless its file is missing. Storage that is away raises its error."""
+    newest = versions(collection, method).first()
+    return newest if newest and default_storage.exists(newest.arrays.name) else None
+
+
 def current(collection: Collection, method: str) -> Fit:
-    name = _by_precedence(collection, method).values_list("arrays", flat=True).first()
-    try:
-        return _read(name) if name else UNFITTED
-    except _DAMAGE as error:
-        _discard(collection, str(name), error)
-        return current(collection, method)
+    """The first version that can be read. While storage is away, suggestions go on without a fit."""
+    for name in _by_precedence(collection, method).values_list("arrays", flat=True):
+        try:
+            return _read(name)
+        except (FileNotFoundError, *_DAMAGE) as error:
+            _replace(collection, name, error)
+        except Exception as error:
+            if not outages.reason(error):
+                raise
+            outages.log(logger, error, "The fitted model cannot be read")
+            break
+    return UNFITTED
+
+
+def require_readable(collection: Collection, method: str) -> None:
+    """Raise the error of storage that is away, for work that would store what `current` gives meanwhile."""
+    if model := in_use(collection, method):
+        with suppress(FileNotFoundError, *_DAMAGE):
+            _read(model.arrays.name)
 
 
 def answers(model: FittedModel) -> State:
     """What `publish` was given as `held_out`."""
     try:
         return _arrays(model.arrays.name, _ANSWERS)[_ANSWERS]
-    except _DAMAGE as error:
-        _discard(model.collection, model.arrays.name, error)
+    except (FileNotFoundError, *_DAMAGE) as error:
+        _replace(model.collection, model.arrays.name, error)
         return {}
 
 
@@ -95,9 +115,16 @@ def _by_precedence(collection: Collection, method: str) -> QuerySet[FittedModel]
     return versions(collection, method).order_by(held_first, "-id")
 
 
-def _discard(collection: Collection, name: str, error: Exception) -> None:
-    logger.warning("The fitted model %s is damaged (%s), and will be made again.", name, error)
-    collection.fitted_models.filter(arrays=name).delete()
+def _replace(collection: Collection, name: str, error: Exception) -> None:
+    """Ask for a new fit. Only a damaged model is dropped: a file that is missing may come back."""
+    model = collection.fitted_models.filter(arrays=name).first()
+    if not model:  # A newer fit has just pushed it out.
+        return
+    if not isinstance(error, FileNotFoundError):
+        logger.warning("The fitted model %s is damaged (%s), and will be made again.", name, error)
+        model.delete()
+    elif model != versions(collection, model.method).first():
+        return
     follow_ups.LEARN.request(collection, force=True)
 
 
@@ -108,9 +135,15 @@ def _read(name: str) -> Fit:
 
 def _arrays(name: str, *parts: str) -> dict[str, State]:
     found: dict[str, State] = {part: {} for part in parts}
-    with default_storage.open(name) as file, np.load(file, allow_pickle=False) as arrays:
-        for key in arrays:
-            part, _, array_name = key.partition("/")
-            if part in found:
-                found[part][array_name] = arrays[key]
+    with default_storage.open(name) as file:
+        try:
+            with np.load(file, allow_pickle=False) as arrays:
+                for key in arrays:
+                    part, _, array_name = key.partition("/")
+                    if part in found:
+                        found[part][array_name] = arrays[key]
+        except _DAMAGE:
+            for _chunk in file.chunks():  # `zipfile` calls a read error damage. Here it is raised as it is.
+                pass
+            raise
     return found

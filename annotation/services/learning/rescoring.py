@@ -20,6 +20,7 @@ GROWTH = 1.1
 
 def rescore(run: Run) -> None:
     collection = run.collection
+    fitted_models.require_readable(collection, collection.method)
     suggester = Suggester(access.operator(collection))
     revision, basis = collection.revision, _basis(suggester)
     photos = photo_arrays.analysed(collection.photos.visible())

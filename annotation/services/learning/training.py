@@ -3,6 +3,7 @@
 import time
 from dataclasses import asdict, replace
 
+from django.db.models import Q
 from scipy import sparse
 
 from annotation.engine.assurance import Assurance
@@ -15,7 +16,7 @@ from annotation.models import Collection, FittedModel, Job
 from annotation.services.learning import fitted_models, methods, similarities, snapshots, svm_training
 from annotation.services.learning.fitted_models import Fit
 from annotation.services.learning.words import Words
-from annotation.services.vision import image_model, visual_words
+from annotation.services.vision import image_model, tag_vectors, visual_words
 from annotation.services.work import follow_ups
 from annotation.services.work.job_runner import Progress, Run
 from tagsite import memory
@@ -27,7 +28,7 @@ STALE_SHARE = 0.02
 def learn(run: Run, force: bool = False, method: str | None = None) -> None:
     collection = run.collection
     method = method or collection.method
-    last = fitted_models.versions(collection, method).first()
+    last = fitted_models.newest_if_there(collection, method)
     if last and last.summary.get("settings", {}) != vars(methods.scorer_for(collection, method)):
         last = None  # What was measured with another |G| or |N| no longer holds.
     if last and last.summary.get("outside_tag_sets", []) != _outside_ids(collection):
@@ -39,7 +40,7 @@ def learn(run: Run, force: bool = False, method: str | None = None) -> None:
     if not force and last and _changed_photos(collection, last) < STALE_SHARE * last.photo_count:
         follow_ups.after_analysis(collection)
         return
-    if not force and follow_ups.EMBED_TAGS.jobs(collection).filter(state=Job.State.RUNNING).exists():
+    if not force and _vectors_are_on_their_way(collection):
         follow_ups.after_labels_change(collection)  # A fit made now would lack the new tags' meanings.
         return
     if image_model.status().is_ready:
@@ -103,6 +104,12 @@ def thrifty(progress: Progress) -> Progress:
 def outside_similarities(collection: Collection, words: Words) -> sparse.csr_array | None:
     """None if the library alone gives them: `tune` then works them out, blind to its test photos."""
     return similarities.matrix(collection, words) if collection.outside_tag_sets.exists() else None
+
+
+def _vectors_are_on_their_way(collection: Collection) -> bool:
+    """Whether tags that are on photos are about to get their vectors. A fit needs no others."""
+    is_running = follow_ups.EMBED_TAGS.jobs(collection).filter(state=Job.State.RUNNING).exists()
+    return is_running and bool(tag_vectors.lacking(collection, Q(photo_count__gt=0)))
 
 
 def _outside_ids(collection: Collection) -> list[int]:

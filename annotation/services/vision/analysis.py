@@ -4,21 +4,27 @@ import logging
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass
+from datetime import timedelta
 
 from django.db import transaction
 from django.db.models import F, Q, QuerySet
+from django.utils import timezone
 
 from annotation.engine.siglip.store import MODEL_ID
+from annotation.formats import images
+from annotation.formats.errors import FormatError
 from annotation.models import Collection, Features, Photo, Role
 from annotation.models.jobs import Claim
 from annotation.services import access
 from annotation.services.edits import editing
 from annotation.services.errors import REFUSALS
-from annotation.services.intake.originals import open_original
+from annotation.services.intake import originals
 from annotation.services.vision import decoders, image_model, inference, previews
 from annotation.services.work import follow_ups, leases, outages
 from annotation.services.work.queues import Queue, wake
+from tagsite import storage
 
 logger = logging.getLogger(__name__)
 
@@ -31,12 +37,16 @@ MAX_ATTEMPTS = 6
 # of an import's batches. If it is still waiting after this long, it goes to their front.
 HANDED_OVER_SECONDS = 8
 HURRIED_SECONDS = 10
+# A photo whose drive is away stays pending. Its claim has this holder, and `alive_at` is its next try.
+POSTPONED = "postponed"
+SHORTEST_PAUSE, LONGEST_PAUSE = timedelta(seconds=15), timedelta(minutes=15)
 
 
 @dataclass
 class _Outcome:
     photo: Photo
     description: inference.Description | None = None
+    is_postponed: bool = False
 
 
 def request() -> None:
@@ -69,6 +79,16 @@ def pending() -> QuerySet[Photo]:
     return Photo.objects.filter(status=Photo.Status.PENDING, trashed_at=None)
 
 
+def postponed() -> QuerySet[Photo]:
+    """The pending photos whose drive was away at the last try."""
+    return pending().filter(pk__in=Claim.objects.filter(holder=POSTPONED).values("photo"))
+
+
+def resume(photos: QuerySet[Photo]) -> int:
+    """Give those of the photos that are postponed their next try now. Returns how many there are."""
+    return Claim.objects.filter(holder=POSTPONED, photo__in=photos).delete()[0]
+
+
 def unclaimed() -> QuerySet[Photo]:
     """Without the model there are only thumbnails to make."""
     photos = pending().exclude(pk__in=Claim.objects.values("photo"))
@@ -76,8 +96,13 @@ def unclaimed() -> QuerySet[Photo]:
 
 
 def recover() -> None:
-    """Takes back the photos of dead workers, and those whose message may be lost."""
-    for holder, alive_at in dict(Claim.objects.values_list("holder", "alive_at")).items():
+    """Take back the photos of dead workers, those whose message may be lost, and postponed ones when due."""
+    due = Claim.objects.filter(holder=POSTPONED, alive_at__lte=timezone.now())
+    if due.exists():
+        due.delete()
+    for holder, alive_at in dict(
+        Claim.objects.exclude(holder=POSTPONED).values_list("holder", "alive_at")
+    ).items():
         if leases.has_ended(holder, alive_at):
             with transaction.atomic():
                 claims = Claim.objects.filter(holder=holder)
@@ -85,7 +110,8 @@ def recover() -> None:
                 if claims.delete()[0] and not leases.is_own(holder):
                     pending().filter(pk__in=photo_ids).update(attempts=F("attempts") + 1)
     now = int(time.time())
-    _set_urgency(unclaimed().filter(urgency__range=(HANDED_OVER_SECONDS - now, -1)), now)
+    just_handed_over = Q(urgency__range=(-now - 1, HANDED_OVER_SECONDS - now - 1))
+    _set_urgency(unclaimed().filter(~just_handed_over, urgency__lt=0), now)
 
 
 def redo_outdated() -> None:
@@ -102,13 +128,16 @@ def analyse_batch(among: Q | None = None, *, in_this_thread: bool = False) -> in
     if not unclaimed().filter(wanted).exists():
         return 0
     with_model = image_model.is_ready()
+    storage.default().require()  # or each photo would be decoded for a thumbnail that cannot be stored
     if with_model:
         image_model.image_encoder()  # A model that will not load is no photo's fault.
     mapper = map if in_this_thread else inference.threads().map
     with leases.lease(lambda holder: Claim.objects.filter(holder=holder)) as holder:
         try:
             photos = _claim(unclaimed().filter(wanted), holder)
-            _store(list(mapper(lambda photo: _analyse(photo, with_model), photos)))
+            outcomes = list(mapper(lambda photo: _analyse(photo, with_model), photos))
+            _store([outcome for outcome in outcomes if not outcome.is_postponed])
+            _postpone([outcome.photo for outcome in outcomes if outcome.is_postponed], holder)
         finally:
             Claim.objects.filter(holder=holder).delete()
     return len(photos)
@@ -134,13 +163,14 @@ def _claim(candidates: QuerySet[Photo], holder: str) -> list[Photo]:
 
 
 def _analyse(photo: Photo, with_model: bool) -> _Outcome:
-    """Runs on a pool thread, so it leaves the database alone."""
+    """Runs on a pool thread, so it writes nothing to the database."""
     if photo.attempts >= MAX_ATTEMPTS:
         return _failed(photo, f"Its worker died on each of {MAX_ATTEMPTS} tries.")
     try:
-        with open_original(photo) as file:
-            decoded = inference.decode(file)
+        decoded = _decode(photo)
         description = inference.describe(decoded.image) if with_model else None
+    except (originals.FolderAway, originals.Unreadable):
+        return _Outcome(photo, is_postponed=True)
     except Exception as error:  # One bad file never stops a batch.
         if outages.reason(error) or isinstance(error, decoders.DecoderUnavailable | MemoryError):
             raise
@@ -152,6 +182,21 @@ def _analyse(photo: Photo, with_model: bool) -> _Outcome:
     photo.thumbnail = previews.save_thumbnail(photo, decoded.image)
     photo.status = Photo.Status.READY if with_model else Photo.Status.PENDING
     return _Outcome(photo, description)
+
+
+def _decode(photo: Photo) -> images.Decoded:
+    """Decode the original. A decoder cannot tell a failing drive from damage, so only a copy is blamed."""
+    with originals.open_original(photo) as file, suppress(FormatError, OSError):
+        return inference.decode(file)
+    with originals.copy_of_original(photo) as file:
+        return inference.decode(file)
+
+
+def _postpone(photos: Sequence[Photo], holder: str) -> None:
+    now = timezone.now()
+    for photo in photos:  # The longer it has been waiting, the less often its drive is asked.
+        pause = min(max(SHORTEST_PAUSE, (now - photo.added_at) / 10), LONGEST_PAUSE)
+        Claim.objects.filter(photo=photo, holder=holder).update(holder=POSTPONED, alive_at=now + pause)
 
 
 def _failed(photo: Photo, reason: str) -> _Outcome:

@@ -1,6 +1,7 @@
 """Text vectors of tags: shipped for the starter words, and made by a worker for the rest."""
 
 import hashlib
+from collections import OrderedDict
 from collections.abc import Sequence
 from functools import cache
 
@@ -13,12 +14,14 @@ from annotation.formats.keywords import name_key
 from annotation.models import Collection, Tag, TagVector
 from annotation.models.tags import OWN
 from annotation.services import access
-from annotation.services.batches import batched
 from annotation.services.edits import editing
 from annotation.services.vision import image_model, inference, vectors
 from annotation.services.work.job_runner import Run
+from annotation.services.work.jobs import Kind
+from annotation.services.work.queues import Queue
 
 TAGS_A_STEP = 32
+EMBED_ONE = Kind("vision.tag_vectors:embed_one", "", Queue.INTERACTIVE)
 
 
 def shipped(key: str, description: str) -> np.ndarray | None:
@@ -30,9 +33,9 @@ def recipe(name: str, description: str) -> str:
     return hashlib.sha256(repr([MODEL_ID, prompts.prompts_for(name, description)]).encode()).hexdigest()
 
 
-def lacking(collection: Collection) -> list[Tag]:
-    """The most used first. An unused tag that is no starter word is never suggested, so it needs none."""
-    tags = collection.tags.filter(OWN | Q(is_starter=True)).order_by("-photo_count", "id")
+def lacking(collection: Collection, among: Q | None = None) -> list[Tag]:
+    """The tags that need a vector, the most used first. One that is never suggested needs none."""
+    tags = collection.tags.filter(OWN | Q(is_starter=True), among or Q()).order_by("-photo_count", "id")
     rows = tags.values_list("id", "name", "key", "description", "vector__made_from")
     return [
         Tag(pk=pk, name=name, description=description)
@@ -42,18 +45,31 @@ def lacking(collection: Collection) -> list[Tag]:
 
 
 def embed_missing(run: Run) -> None:
+    """Make the missing vectors. Tags that are made, changed or first used meanwhile go to the front."""
     if not image_model.is_ready():  # Getting it ready asks for this job again.
         return
-    tags = lacking(run.collection)
-    done = 0
-    for batch in batched(tags, TAGS_A_STEP):
-        run.progress("", done, len(tags))
-        _store(
-            run.collection,
-            batch,
-            list(inference.threads().map(lambda tag: embed(tag.name, tag.description), batch)),
-        )
+    collection, done = run.collection, 0
+    waiting: OrderedDict[int, Tag] = OrderedDict()
+    changed = Q()
+    while True:
+        collection.refresh_from_db(fields=["revision"])
+        for tag in reversed(lacking(collection, changed)):
+            waiting[tag.pk] = tag
+            waiting.move_to_end(tag.pk, last=False)
+        changed = Q(revision__gt=collection.revision)
+        if not waiting:
+            return
+        run.progress("", done, done + len(waiting))
+        batch = [waiting.popitem(last=False)[1] for _ in range(min(TAGS_A_STEP, len(waiting)))]
+        embedded = inference.threads().map(lambda tag: embed(tag.name, tag.description), batch)
+        _store(collection, batch, list(embedded))
         done += len(batch)
+
+
+def embed_one(run: Run, tag_id: int) -> None:
+    """Make the vector of a tag that someone is waiting for, beside any run of `embed_missing`."""
+    for tag in lacking(run.collection, Q(pk=tag_id)):
+        _store(run.collection, [tag], [embed(tag.name, tag.description)])
 
 
 def embed(name: str, description: str) -> np.ndarray:

@@ -3,6 +3,7 @@
 It claims the same rows as a worker does, so the two can run side by side.
 """
 
+import logging
 import time
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from typing import Any
@@ -16,6 +17,8 @@ from annotation.services.vision import analysis, image_model
 from annotation.services.work import follow_ups, job_runner
 from annotation.services.work.job_runner import Progress
 from annotation.services.work.jobs import Kind
+
+logger = logging.getLogger(__name__)
 
 POLL_SECONDS = 0.2
 
@@ -40,10 +43,12 @@ def run(kind: Kind, collection: Collection | None, progress: Progress, **argumen
 
 
 def analyse(collection: Collection, progress: Progress) -> None:
-    """Returns once no photo of the collection is pending."""
+    """Returns once no photo of the collection is pending, but those whose drive is away."""
     analysis.redo_outdated()
     analysis.recover()
-    pending = analysis.pending().filter(collection=collection)
+    analysis.resume(collection.photos.all())
+    postponed = analysis.postponed().filter(collection=collection)
+    pending = analysis.pending().filter(collection=collection).exclude(pk__in=postponed)
     if not (total := pending.count()):
         return
     image_model.prepare(progress)
@@ -70,6 +75,8 @@ def analyse(collection: Collection, progress: Progress) -> None:
     for feeder in running:
         feeder.result()
     progress("Analysing photos", total, total)
+    if count := postponed.count():
+        logger.warning("Photos that wait to be analysed, as their drive is away or failing: %d", count)
 
 
 def learn(collection: Collection, progress: Progress) -> None:
