@@ -33,8 +33,8 @@ def _resources(data: bytes) -> Iterator[tuple[int, bytes, bytes]]:
         position = start + length + length % 2
 
 
-def from_resources(data: bytes) -> bytes:
-    return next((content for kind, _, content in _resources(data) if kind == _IPTC_RESOURCE), b"")
+def from_resources(data: bytes, wanted: int = _IPTC_RESOURCE) -> bytes:
+    return next((content for kind, _, content in _resources(data) if kind == wanted), b"")
 
 
 def legacy_text(value: bytes) -> str:

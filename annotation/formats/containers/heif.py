@@ -30,7 +30,7 @@ class _Fields(io.BytesIO):
         return int.from_bytes(read_at(self, self.tell(), length))
 
 
-def _boxes(file: BinaryIO, position: int, end: int) -> Iterator[tuple[bytes, int, int]]:
+def boxes(file: BinaryIO, position: int, end: int) -> Iterator[tuple[bytes, int, int]]:
     """The type of each box, and where its content starts and ends."""
     for _ in range(MAX_PARTS):
         if position + 8 > end:
@@ -45,12 +45,12 @@ def _boxes(file: BinaryIO, position: int, end: int) -> Iterator[tuple[bytes, int
 
 
 def _children(data: bytes) -> list[tuple[bytes, bytes]]:
-    return [(kind, data[start:end]) for kind, start, end in _boxes(io.BytesIO(data), 0, len(data))]
+    return [(kind, data[start:end]) for kind, start, end in boxes(io.BytesIO(data), 0, len(data))]
 
 
 def _meta(file: BinaryIO) -> tuple[dict[bytes, bytes], int]:
     """The children of the `meta` box, and the id of the main picture."""
-    for kind, start, end in _boxes(file, 0, size_of(file)):
+    for kind, start, end in boxes(file, 0, size_of(file)):
         if kind == b"meta":
             meta = dict(_children(read_at(file, start, end - start)[4:]))
             return meta, int.from_bytes(meta.get(b"pitm", b"")[4:])
@@ -116,8 +116,25 @@ def states_rotation(file: BinaryIO) -> bool:
     return any(kind == b"imir" or (kind == b"irot" and any(data)) for kind, data in _children(properties))
 
 
+def colour_codes(file: BinaryIO) -> tuple[int, int] | None:
+    """The main picture's primaries and transfer curve (ITU-T H.273). A gain map beside it has its own."""
+    meta, picture = _meta(file)
+    parts = dict(_children(meta.get(b"iprp", b"")))
+    properties = dict(enumerate(_children(parts.get(b"ipco", b"")), 1))
+    links = _Fields(parts.get(b"ipma", bytes(8)))
+    width = 2 if links.flags & 1 else 1
+    for _ in range(links.number(4)):
+        item = links.number(4 if links.version else 2)
+        for _ in range(links.number(1)):
+            index = links.number(width) % (1 << (8 * width - 1))  # The highest bit means "essential".
+            kind, data = properties.get(index, (b"", b""))
+            if item == picture and kind == b"colr" and data.startswith(b"nclx"):
+                return int.from_bytes(data[4:6]), int.from_bytes(data[6:8])
+    return None
+
+
 def read_cr3_blocks(file: BinaryIO, blocks: Blocks) -> None:
-    for kind, start, end in _boxes(file, 0, size_of(file)):
+    for kind, start, end in boxes(file, 0, size_of(file)):
         if kind == b"uuid" and read_at(file, start, 16) == _XMP_BOX:
             blocks.xmp.append(read_at(file, start + 16, end - start - 16))
         elif kind == b"moov":
