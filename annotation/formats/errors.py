@@ -1,9 +1,12 @@
 """The one exception that bad input causes."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
+
+_PYTHON_BYTES = re.compile(r"""\bb(['"])(.*?)\1""")  # Some libraries' messages hold b'…'.
 
 
 class FormatError(ValueError):
@@ -18,7 +21,7 @@ def refusing(message: str) -> Iterator[None]:
     except FormatError:
         raise
     except Exception as error:  # Decoders document no closed set of exceptions for damaged input.
-        cause = " ".join(str(error).split())[:160] or type(error).__name__
+        cause = " ".join(_PYTHON_BYTES.sub(r"\2", str(error)).split())[:160] or type(error).__name__
         raise FormatError(f"{message} ({cause})") from error
 
 

@@ -1,12 +1,20 @@
-"""From a decoder's output, in any mode, depth and colour profile, to a small sRGB picture."""
+"""From a decoder's output, in any mode, depth and colour space, to a small sRGB picture."""
 
 import io
+from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
 from PIL import Image, ImageCms
 
-_STRIP_PIXELS = 4_000_000
+from annotation.formats import colours
+from annotation.formats.colours import ColourSpace
+
+Size = tuple[int, int]
+Picture = tuple[Image.Image, Size]  # The small picture, and the size of the upright original.
+Colours = bytes | ColourSpace | None  # An ICC profile, a named space, or sRGB.
+
+_STRIP_PIXELS = 1_000_000
 _TURNS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -18,55 +26,104 @@ _TURNS = {
 }
 
 
-def finish(image: Image.Image, shortest_side: int, orientation: int, profile: bytes | None) -> Image.Image:
+@dataclass(frozen=True)
+class Samples:
+    """Pixels of a depth or layout that Pillow cannot hold. They are made 8-bit a strip at a time."""
+
+    values: np.ndarray  # (height, width, channels): those of `mode`, and then any others
+    mode: str  # L, RGB, CMYK, or LAB with a and b neutral at half of `full`
+    full: float  # the highest level
+    inverted: bool = False
+    linear: bool = False  # If so, the strips are on sRGB's curve, since 8 linear bits would lose the shadows.
+    alpha: int | None = None  # its channel
+    premultiplied: bool = False
+
+    @property
+    def size(self) -> Size:
+        return self.values.shape[1], self.values.shape[0]
+
+    def strip(self, top: int, bottom: int) -> Image.Image:
+        """Those rows, on white where they are transparent."""
+        rows = self.values[top:bottom]
+        is_plain = self.full == 255 and self.alpha is None and not (self.inverted or self.linear)
+        levels = rows if is_plain and rows.dtype == np.uint8 else self._eight_bits(rows)
+        channels = [Image.fromarray(levels[..., band]) for band in range(Image.getmodebands(self.mode))]
+        return Image.merge(self.mode, channels)
+
+    def _eight_bits(self, rows: np.ndarray) -> np.ndarray:
+        levels = self._shares(rows[..., : Image.getmodebands(self.mode)])
+        opacity = None if self.alpha is None else self._shares(rows[..., self.alpha, None]).clip(0, 1)
+        if opacity is not None and self.premultiplied:
+            levels /= np.maximum(opacity, 1e-6)
+        if self.inverted:
+            levels = 1 - levels
+        if self.linear:
+            levels = colours.srgb_levels(levels)
+        if opacity is not None:
+            white = {"CMYK": 0, "LAB": (1, 0.5, 0.5)}.get(self.mode, 1)
+            levels = levels * opacity + np.asarray(white, np.float32) * (1 - opacity)
+        return (levels.clip(0, 1) * 255).round().astype(np.uint8)
+
+    def _shares(self, values: np.ndarray) -> np.ndarray:
+        shares = values.astype(np.float32) / np.float32(self.full)
+        return np.nan_to_num(shares, copy=False, posinf=1, neginf=0) if values.dtype.kind == "f" else shares
+
+
+def finish(
+    source: Image.Image | Samples, shortest_side: int, orientation: int, space: Colours
+) -> Image.Image:
     """Reduce by a whole factor, convert to sRGB, turn upright, and drop all metadata."""
-    image = _to_srgb(_reduce(image, max(1, min(image.size) // shortest_side)), profile)
+    image = _to_srgb(_reduce(source, max(1, min(source.size) // shortest_side)), space)
     if orientation in _TURNS:
         image = image.transpose(_TURNS[orientation])
     image.info = {}
     return image
 
 
-def _reduce(image: Image.Image, factor: int) -> Image.Image:
+def upright(size: Size, orientation: int) -> Size:
+    return (size[1], size[0]) if orientation in (5, 6, 7, 8) else size
+
+
+def _reduce(source: Image.Image | Samples, factor: int) -> Image.Image:
     """A plain 8-bit copy. Conversion goes strip by strip, so that a large picture is never held twice."""
-    if image.mode in ("RGB", "L", "CMYK") and not image.has_transparency_data:
-        return image.reduce(factor)
-    white = _white_level(image)
-    rows = max(1, _STRIP_PIXELS // (image.width * factor)) * factor
+    if (
+        isinstance(source, Image.Image)
+        and source.mode in ("RGB", "L", "CMYK")
+        and not source.has_transparency_data
+    ):
+        return source.reduce(factor)
+    width, height = source.size
+    rows = max(1, _STRIP_PIXELS // (width * factor)) * factor
     reduced = None
-    for top in range(0, image.height, rows):
-        strip = image.crop((0, top, image.width, min(top + rows, image.height)))
-        strip = _flatten(strip, white).reduce(factor)
-        reduced = reduced or Image.new(strip.mode, (strip.width, -(-image.height // factor)))
+    for top in range(0, height, rows):
+        bottom = min(top + rows, height)
+        if isinstance(source, Samples):
+            strip = source.strip(top, bottom).reduce(factor)
+        else:
+            strip = _flatten(source.crop((0, top, width, bottom))).reduce(factor)
+        reduced = reduced or Image.new(strip.mode, (strip.width, -(-height // factor)))
         reduced.paste(strip, (0, top // factor))
     assert reduced is not None
     return reduced
 
 
-def _white_level(image: Image.Image) -> float | None:
-    """The value of white in a grey picture of more than 8 bits."""
-    if image.mode.startswith("I;16"):
-        return 2 ** getattr(image, "tag_v2", {}).get(258, (16,))[0] - 1  # TIFF also has 12 bits.
-    if image.mode in ("I", "F"):
-        brightest = float(np.max(image.getextrema()))
-        return next((level for level in (1, 255, 65535) if brightest <= level * 1.5), brightest)
-    return None
-
-
-def _flatten(strip: Image.Image, white: float | None) -> Image.Image:
-    if white:
-        levels = np.nan_to_num(np.asarray(strip, np.float32)) * (255 / white)
-        return Image.fromarray(levels.clip(0, 255).round().astype(np.uint8))
+def _flatten(strip: Image.Image) -> Image.Image:
+    if strip.mode.startswith("I;16"):  # Pillow would cut these levels off at 255.
+        return Samples(np.asarray(strip)[..., None], "L", 65535).strip(0, strip.height)
     mode = "L" if strip.mode in ("1", "L", "LA") else "RGB"
     if strip.has_transparency_data:
         strip = Image.alpha_composite(Image.new("RGBA", strip.size, "white"), strip.convert("RGBA"))
     return strip.convert(mode)
 
 
-def _to_srgb(image: Image.Image, profile: bytes | None) -> Image.Image:
-    if isinstance(profile, bytes) and (transform := _transform(profile, image.mode)):
+def _to_srgb(image: Image.Image, space: Colours) -> Image.Image:
+    if isinstance(space, bytes) and (transform := _transform(space, image.mode)):
         return transform.apply(image)
-    return image if image.mode == "RGB" else image.convert("RGB")
+    if image.mode != "RGB":
+        image = image.convert("RGB")
+    if isinstance(space, ColourSpace) and space != colours.SRGB:
+        return image.filter(colours.to_srgb(space))
+    return image
 
 
 @lru_cache(maxsize=16)

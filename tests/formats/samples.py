@@ -5,6 +5,7 @@ import json
 import subprocess
 from xml.sax.saxutils import escape
 
+import imagecodecs
 import numpy as np
 import pillow_heif
 from hypothesis import settings
@@ -78,6 +79,8 @@ def encoded(image=None, kind="JPEG", **options):
     image, file = image or picture(), io.BytesIO()
     if kind == "HEIC":
         pillow_heif.from_pillow(image).save(file, **options)
+    elif kind == "JXL":
+        return imagecodecs.jpegxl_encode(np.asarray(image), **options)
     else:
         image.save(file, kind, **options)
     return file.getvalue()

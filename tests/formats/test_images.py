@@ -11,7 +11,7 @@ from annotation.formats import images
 from annotation.formats.errors import FormatError
 from tests.formats.samples import encoded, exif, noise, picture
 
-KINDS = ["JPEG", "PNG", "WEBP", "TIFF", "GIF", "AVIF", "HEIC"]
+KINDS = ["JPEG", "PNG", "WEBP", "TIFF", "GIF", "AVIF", "HEIC", "BMP", "JXL"]
 
 
 def decode(data, side=360):
@@ -142,7 +142,7 @@ def test_a_pixel_bomb_is_refused_from_its_header(side, message):
         decode(data[:12] + header + zlib.crc32(header).to_bytes(4) + data[33:])
 
 
-@pytest.mark.parametrize("data", [b"", b"text", encoded(kind="BMP"), encoded(kind="EPS")], ids=range(4))
+@pytest.mark.parametrize("data", [b"", b"text", b"BMW and other cars" * 9, encoded(kind="EPS")], ids=range(4))
 def test_other_formats_are_refused(data):
     with pytest.raises(FormatError, match=r"empty|not a JPEG"):
         decode(data)

@@ -22,6 +22,7 @@ from filelock import FileLock
 from PIL import Image
 
 from annotation.formats import images
+from annotation.formats.decoding import limits
 from annotation.formats.errors import FormatError
 
 SECONDS_A_PHOTO = 300
@@ -146,15 +147,29 @@ def _serve(lock_file: str) -> None:
     with suppress(OSError):  # When memory runs out, Linux should end this process and no other.
         Path("/proc/self/oom_score_adj").write_text("1000")
     # Huge pictures take turns among all of the home's decoders, as they do among one process's threads.
-    images.one_large_picture = cast(threading.Lock, FileLock(lock_file))
+    limits.one_large_picture = FileLock(lock_file)
     _send(answers, "ready")
     for line in sys.stdin:
         _answer(answers, *json.loads(line))
 
 
+def _limit_memory(file_size: int) -> None:
+    """A last line of defence, where the system has one: a codestream can be larger than its header says."""
+    if sys.platform == "linux":
+        import resource
+
+        libraries_and_stacks = (384 + 32 * (os.cpu_count() or 1)) * 2**20
+        _, ceiling = resource.getrlimit(resource.RLIMIT_DATA)
+        with suppress(ValueError):  # The ceiling is lower still.
+            resource.setrlimit(
+                resource.RLIMIT_DATA, (libraries_and_stacks + limits.memory_allowed(file_size), ceiling)
+            )
+
+
 def _answer(answers: IO[bytes], path: str, shortest_side: int) -> None:
     try:
         with Path(path).open("rb") as file:
+            _limit_memory(os.fstat(file.fileno()).st_size)
             image, *facts = images.decode(file, shortest_side)
     except FormatError as error:
         _send(answers, str(error))
