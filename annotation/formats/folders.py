@@ -9,7 +9,8 @@ from typing import NamedTuple
 _RAW = "3fr arw cr2 cr3 crw dcr dng erf fff iiq kdc mef mos mrw nef nrw orf pef raf raw rw2 rwl sr2 srf srw"
 RAW_EXTENSIONS = frozenset(_RAW.split())
 PHOTO_EXTENSIONS = RAW_EXTENSIONS | {
-    *("jpg", "jpeg", "jpe", "jfif", "png", "webp", "tif", "tiff", "gif", "avif", "heic", "heif", "hif")
+    *("jpg", "jpeg", "jpe", "jfif", "png", "webp", "tif", "tiff", "gif", "avif", "heic", "heif", "hif"),
+    *("jxl", "psd", "psb", "bmp"),
 }
 # Thumbnails, snapshots and deleted files of Windows, macOS, Synology, QNAP and photo programs.
 _SYSTEM_FOLDERS = {
