@@ -1,15 +1,14 @@
 """IPTC-IIM records, and the Photoshop resources that usually carry them."""
 
-import hashlib
 from collections import defaultdict
 from collections.abc import Iterator
 
 TITLE, KEYWORDS, DATE, TIME, CAPTION = (2, 5), (2, 25), (2, 55), (2, 60), (2, 120)
-_IPTC_RESOURCE, _DIGEST_RESOURCE = 0x0404, 0x0425
+IPTC_RESOURCE, DIGEST_RESOURCE = 0x0404, 0x0425
 _KEYWORD_LIMIT = 64
 
 
-def _datasets(data: bytes) -> Iterator[tuple[tuple[int, int], bytes, bytes]]:
+def datasets(data: bytes) -> Iterator[tuple[tuple[int, int], bytes, bytes]]:
     """Each dataset's number, value and whole encoding."""
     position = 0
     while position + 5 <= len(data) and data[position] == 0x1C:
@@ -22,7 +21,7 @@ def _datasets(data: bytes) -> Iterator[tuple[tuple[int, int], bytes, bytes]]:
         position = end
 
 
-def _resources(data: bytes) -> Iterator[tuple[int, bytes, bytes]]:
+def resources(data: bytes) -> Iterator[tuple[int, bytes, bytes]]:
     """Each resource's id, header (up to its length field) and content."""
     position = 0
     while position + 12 <= len(data):
@@ -33,8 +32,8 @@ def _resources(data: bytes) -> Iterator[tuple[int, bytes, bytes]]:
         position = start + length + length % 2
 
 
-def from_resources(data: bytes, wanted: int = _IPTC_RESOURCE) -> bytes:
-    return next((content for kind, _, content in _resources(data) if kind == wanted), b"")
+def from_resources(data: bytes, wanted: int = IPTC_RESOURCE) -> bytes:
+    return next((content for kind, _, content in resources(data) if kind == wanted), b"")
 
 
 def legacy_text(value: bytes) -> str:
@@ -50,30 +49,7 @@ def legacy_text(value: bytes) -> str:
 
 def read_fields(data: bytes) -> dict[tuple[int, int], list[str]]:
     fields = defaultdict(list)
-    for number, value, _ in _datasets(data):
+    for number, value, _ in datasets(data):
         if number in (TITLE, KEYWORDS, DATE, TIME, CAPTION):
             fields[number].append(legacy_text(value))
     return dict(fields)
-
-
-def without_keywords(data: bytes) -> bytes:
-    return b"".join(whole for number, _, whole in _datasets(data) if number != KEYWORDS)
-
-
-def resources_without_keywords(data: bytes) -> bytes:
-    old = from_resources(data)
-    if KEYWORDS not in read_fields(old):
-        return data
-    new = without_keywords(old)
-    parts = []
-    for kind, header, content in _resources(data):
-        if kind == _IPTC_RESOURCE:
-            content = without_keywords(content)
-        elif kind == _DIGEST_RESOURCE and content == _digest(old):
-            content = _digest(new)  # With a stale digest, Adobe's programs prefer IPTC to XMP.
-        parts.append(header + len(content).to_bytes(4) + content + bytes(len(content) % 2))
-    return b"".join(parts)
-
-
-def _digest(data: bytes) -> bytes:
-    return hashlib.md5(data, usedforsecurity=False).digest()

@@ -3,6 +3,7 @@
 import io
 import json
 import subprocess
+import tempfile
 from xml.sax.saxutils import escape
 
 import imagecodecs
@@ -12,6 +13,7 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from PIL import Image
 
+from annotation.formats import tagged_copies
 from annotation.formats.errors import FormatError
 from annotation.formats.keywords import clean_name, path_key
 from tests.resources import program
@@ -105,6 +107,19 @@ def iptc_segment(*keywords):
 
 def xmp_segment(data):
     return 0xE1, b"http://ns.adobe.com/xap/1.0/\0" + data
+
+
+def tagged_copy(data, paths, **options):
+    """The copy, and its sidecar if it needs one."""
+    with tempfile.TemporaryFile() as scratch:
+        chunks, sidecar = tagged_copies.make(io.BytesIO(data), scratch, paths, **options)
+        return b"".join(chunks), sidecar
+
+
+def tagged(data, paths, **options):
+    copy, sidecar = tagged_copy(data, paths, **options)
+    assert sidecar is None
+    return copy
 
 
 def exiftool(*arguments):

@@ -4,9 +4,8 @@ import pytest
 from hypothesis import given
 from PIL import Image
 
-from annotation.formats.embedding import NeedsSidecar, embed_keywords
 from annotation.formats.errors import FormatError
-from annotation.formats.metadata import read_metadata
+from annotation.formats.metadata import read_metadata, read_sidecar
 from annotation.formats.xmp import unwritable
 from tests.formats.samples import (
     encoded,
@@ -19,6 +18,8 @@ from tests.formats.samples import (
     picture,
     seeded,
     tag_sets,
+    tagged,
+    tagged_copy,
     xmp_segment,
 )
 
@@ -30,10 +31,6 @@ FILES = {
     "tif": encoded(kind="TIFF", compression="tiff_lzw"),
     "big.tif": encoded(kind="TIFF", big_tiff=True),
 }
-
-
-def tagged(data, paths):
-    return b"".join(embed_keywords(io.BytesIO(data), paths))
 
 
 def pixels(data, frame=0):
@@ -83,22 +80,28 @@ def test_segments_after_a_multi_picture_index_keep_their_length():
     assert b"stale" not in copy
 
 
-@pytest.mark.parametrize(
-    "data",
-    [encoded(kind="AVIF"), encoded(kind="GIF"), jpeg_with(xmp_segment(b"<broken")), FILES["png"][:60]],
-    ids=["avif", "gif", "broken xmp", "cut"],
-)
-def test_a_file_that_cannot_safely_hold_tags_asks_for_a_sidecar(data):
-    with pytest.raises(NeedsSidecar):
-        embed_keywords(io.BytesIO(data), [("beach",)])
+@pytest.mark.parametrize("kind", ["AVIF", "GIF"])
+def test_a_file_that_cannot_safely_hold_tags_gets_a_sidecar(kind):
+    copy, sidecar = tagged_copy(original := encoded(kind=kind), [("beach",)])
+    assert (copy, paths_of(read_sidecar(sidecar))) == (original, [("beach",)])
 
 
-def test_more_tags_than_a_jpeg_segment_holds_ask_for_a_sidecar():
-    with pytest.raises(NeedsSidecar, match="64 KB"):
-        tagged(FILES["jpg"], [(f"tag {number}",) for number in range(2000)])
+def test_xmp_that_cannot_be_read_at_all_is_replaced():
+    copy = tagged(jpeg_with(xmp_segment(b"<broken stale")), [("beach",)])
+    assert paths_of(read_metadata(io.BytesIO(copy))) == [("beach",)]
+    assert b"stale" not in copy
 
 
-def test_a_tag_that_xmp_cannot_hold_does_not_ask_for_a_sidecar():
-    with pytest.raises(FormatError) as refusal:
+def test_a_png_that_is_cut_short_is_refused():
+    with pytest.raises(FormatError, match="cut short"):
+        tagged(FILES["png"][:60], [("beach",)])
+
+
+def test_more_tags_than_a_jpeg_segment_holds_go_into_a_sidecar():
+    _, sidecar = tagged_copy(FILES["jpg"], [(f"tag {number}",) for number in range(2000)])
+    assert len(read_sidecar(sidecar).keywords) == 2000
+
+
+def test_a_tag_that_xmp_cannot_hold_is_refused():
+    with pytest.raises(FormatError, match="cannot hold"):
         tagged(FILES["jpg"], [("a", "b|c")])
-    assert not isinstance(refusal.value, NeedsSidecar)

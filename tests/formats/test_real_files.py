@@ -6,14 +6,15 @@ import re
 import pytest
 
 from annotation.formats import images
-from annotation.formats.embedding import NeedsSidecar, embed_keywords
 from annotation.formats.metadata import combine, read_metadata, read_sidecar, sidecar_for
 from annotation.formats.xmp import write_xmp
-from tests.formats.samples import exiftool_fields
+from tests.formats.samples import exiftool_fields, tagged_copy
 from tests.resources import data_set
 
 TAGS = [("Places", "Tromsø"), ("Smith, John",), ("Music", "AC/DC")]
-KEYWORD_FIELD = re.compile(r":(Subject|HierarchicalSubject|TagsList|CatalogSets|Categories|\w*Keyword\w*)$")
+KEYWORD_FIELD = re.compile(
+    r":(Subject|WeightedFlatSubject|HierarchicalSubject|TagsList|CatalogSets|Categories|\w*Keyword\w*)$"
+)
 # Positions and digests follow from the change; a simple WebP becomes an extended one.
 BOOKKEEPING = re.compile(r"SourceFile|^File:FileType|IPTCDigest|Offset|Start$|WebP_Flags")
 
@@ -52,16 +53,13 @@ def test_every_photo_is_decoded_upright_and_large_enough(expected):
 def test_exiftool_finds_the_written_tags_and_every_other_field_unchanged(expected, tmp_path):
     written, refused = {}, set()
     for path in expected:
-        with path.open("rb") as file:
-            try:
-                parts = (
-                    [write_xmp(file.read(), TAGS)] if path.suffix == ".xmp" else embed_keywords(file, TAGS)
-                )
-            except NeedsSidecar:
-                refused.add(path.suffix)
-                continue
+        data = path.read_bytes()
+        copy, sidecar = (write_xmp(data, TAGS), None) if path.suffix == ".xmp" else tagged_copy(data, TAGS)
+        if sidecar:
+            refused.add(path.suffix)
+        else:
             written[path] = tmp_path / path.name
-            written[path].write_bytes(b"".join(parts))
+            written[path].write_bytes(copy)
     assert refused == {".heic", ".heif", ".avif"}
 
     def others(fields):

@@ -1,6 +1,7 @@
 """What every container yields, and bounded reading of untrusted offsets and lengths."""
 
 import os
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import BinaryIO
 
@@ -32,6 +33,12 @@ def read_at(file: BinaryIO, offset: int, length: int) -> bytes:
     if len(data) < length:
         raise FormatError("The file is cut short or damaged.")
     return data
+
+
+def read_range(file: BinaryIO, start: int, end: int) -> Iterator[bytes]:
+    """Any amount, a megabyte at a time."""
+    for position in range(start, end, 2**20):
+        yield read_at(file, position, min(2**20, end - position))
 
 
 def too_many_parts() -> FormatError:

@@ -17,6 +17,7 @@ from annotation.formats.containers.jpeg import PHOTOSHOP, XMP
 from annotation.formats.errors import FormatError
 
 XMP_LABEL = b"XML:com.adobe.xmp"
+TEXT_CHUNKS = (b"iTXt", b"zTXt", b"tEXt")
 _HEX_LABELS = {b"Raw profile type " + kind for kind in (b"xmp", b"iptc", b"8bim", b"exif", b"APP1")}
 
 
@@ -38,25 +39,29 @@ def chunks(file: BinaryIO) -> Iterator[Chunk]:
     raise too_many_parts()
 
 
+def encode_chunk(kind: bytes, data: bytes) -> bytes:
+    return len(data).to_bytes(4) + kind + data + zlib.crc32(kind + data).to_bytes(4)
+
+
 def metadata_chunks(file: BinaryIO) -> Iterator[tuple[Chunk, str, bytes]]:
     """Each chunk of metadata, with its kind (xmp, exif, iptc or photoshop) and unpacked content."""
     room = MAX_BLOCK_BYTES
     for chunk in chunks(file):
-        if chunk.type not in (b"eXIf", b"iTXt", b"zTXt", b"tEXt"):
+        if chunk.type not in (b"eXIf", *TEXT_CHUNKS):
             continue
         data = read_at(file, chunk.start, chunk.end - chunk.start)
         label, _, text = data.partition(b"\0")
         if chunk.type == b"eXIf":
             yield chunk, "exif", data
         elif label == XMP_LABEL or label in _HEX_LABELS:
-            data = _unpack(chunk.type, text, room + 1)
+            data = unpack_text(chunk.type, text, room + 1)
             room -= len(data)
             if room < 0:
                 raise FormatError(f"The metadata unpacks to more than {MAX_BLOCK_BYTES >> 20} MB.")
             yield (chunk, "xmp", data) if label == XMP_LABEL else (chunk, *_from_hex(label, data))
 
 
-def _unpack(chunk_type: bytes, text: bytes, limit: int) -> bytes:
+def unpack_text(chunk_type: bytes, text: bytes, limit: int) -> bytes:
     if chunk_type == b"tEXt":
         return text
     packed = chunk_type == b"zTXt" or text[0]

@@ -9,7 +9,7 @@ from typing import BinaryIO, NamedTuple
 from annotation.formats.containers.blocks import Blocks, read_at
 from annotation.formats.errors import FormatError
 
-_BYTE, _UNDEFINED = 1, 7
+_BYTE = 1
 _TYPE_SIZES = {3: 2, 4: 4, 5: 8, 8: 2, 9: 4, 10: 8, 11: 4, 12: 8, 13: 4, 16: 8, 17: 8, 18: 8}
 _INTEGER_CODES = {1: "B", 3: "H", 4: "I", 13: "I", 16: "Q", 18: "Q"}
 _SENSOR_PHOTOMETRICS = {32803, 34892}  # Colour filter array, linear raw.
@@ -81,24 +81,28 @@ class Tiff:
         (self.first_offset,) = self.word.unpack(read_at(file, self.word.size, self.word.size))
         self.first = self.directory(self.first_offset)
 
-    def directory(self, offset: int) -> Directory:
+    def rows(self, offset: int) -> list[tuple[int, Entry]]:
+        """A directory's tags and entries, as they are stored."""
         (count,) = self.counter.unpack(read_at(self.file, offset, self.counter.size))
         rows = read_at(self.file, offset + self.counter.size, count * self.row.size)
-        return {tag: Entry(*entry) for tag, *entry in self.row.iter_unpack(rows)}
+        return [(tag, Entry(*entry)) for tag, *entry in self.row.iter_unpack(rows)]
 
-    def pack_first(self, directory: Directory) -> bytes:
-        """`directory` as a stand-in for the first one, with the same link to the next page."""
+    def directory(self, offset: int) -> Directory:
+        return dict(self.rows(offset))
+
+    def next_offset(self, offset: int) -> int:
+        """Where the page after this one starts, or 0."""
+        end = offset + self.counter.size + len(self.rows(offset)) * self.row.size
+        return self.word.unpack(read_at(self.file, end, self.word.size))[0]
+
+    def pack(self, directory: Directory, offset: int) -> bytes:
+        """`directory` as a stand-in for the one at `offset`, with the same link to the next page."""
         rows = [self.row.pack(tag, *entry) for tag, entry in sorted(directory.items())]
-        (count,) = self.counter.unpack(read_at(self.file, self.first_offset, self.counter.size))
-        link = read_at(
-            self.file, self.first_offset + self.counter.size + count * self.row.size, self.word.size
-        )
-        return self.counter.pack(len(rows)) + b"".join(rows) + link
+        return self.counter.pack(len(rows)) + b"".join(rows) + self.word.pack(self.next_offset(offset))
 
-    def new_entry(self, tag: Tag, value: bytes, offset: int) -> Entry:
-        """An entry for bytes that are to be stored at `offset`."""
-        held = value.ljust(self.word.size, b"\0") if len(value) <= self.word.size else self.word.pack(offset)
-        return Entry(_UNDEFINED if tag == Tag.IPTC else _BYTE, len(value), held)
+    def new_entry(self, value: bytes, offset: int) -> Entry:
+        """An entry for bytes that are to be stored at `offset`, and are too many to fit in it."""
+        return Entry(_BYTE, len(value), self.word.pack(offset))
 
     def children(self, tag: Tag) -> list[Directory]:
         return [self.directory(offset) for offset in self.numbers(self.first, tag)[:16]]

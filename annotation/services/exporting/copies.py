@@ -5,17 +5,18 @@ import time
 import zipfile
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from functools import partial
 from pathlib import Path, PurePosixPath
-from typing import BinaryIO, NamedTuple
+from tempfile import TemporaryFile
+from typing import BinaryIO, NamedTuple, cast
 
+from django.conf import settings
 from django.db.models import QuerySet
 
-from annotation.formats import xmp
-from annotation.formats.embedding import NeedsSidecar, embed_keywords
+from annotation.formats import tagged_copies
 from annotation.formats.errors import FormatError
 from annotation.formats.folders import is_raw_name
-from annotation.formats.metadata import sidecar_for
+from annotation.formats.metadata import read_metadata, read_sidecar, sidecar_for
+from annotation.formats.rdf import Packet
 from annotation.models import Photo
 from annotation.models.files import PhotoFile
 from annotation.services.access import Actor
@@ -23,11 +24,12 @@ from annotation.services.batches import batched
 from annotation.services.errors import REFUSALS, Refused
 from annotation.services.exporting import exports
 from annotation.services.exporting.exported_tags import ExportedPaths, XmpTags, tags_of
+from annotation.services.exporting.withheld_tags import WithheldTags
 from annotation.services.intake import originals, readings
 from annotation.services.summaries import Summary
 from annotation.services.work.job_runner import Progress
 
-_CHUNK_BYTES = 2**20
+CHANGED_TEXT = "with a withheld tag taken out of their text or faces"
 
 
 class Copy(NamedTuple):
@@ -103,7 +105,9 @@ def _copies(
     """A copy's chunks must be read before the next copy is asked for."""
     photo_ids = list(exports.exportable(actor, photos).order_by("id").values_list("id", flat=True))
     exported, taken, done = ExportedPaths(actor.collection), dict[str, int](), 0
+    withheld = WithheldTags(actor.collection)
     for batch in batched(photo_ids, 200):
+        withheld.read_ahead(batch)
         tags = tags_of(batch)
         exported.read_ahead(tags.values())
         for photo in (
@@ -122,9 +126,8 @@ def _copies(
             try:
                 for file, row in _sources(photo):
                     with file:
-                        yield _copy(
-                            file, row, name.with_suffix(Path(row.path).suffix) if row else name, written
-                        )
+                        own_name = name.with_suffix(Path(row.path).suffix) if row else name
+                        yield from _copy(photo, file, row, own_name, written, withheld, summary)
             except (OSError, *REFUSALS) as error:
                 summary.report(str(name), readings.reason(error))
 
@@ -143,17 +146,46 @@ def _sources(photo: Photo) -> Iterator[tuple[BinaryIO, PhotoFile | None]]:
         yield originals.open_original(photo), None
 
 
-def _copy(file: BinaryIO, row: PhotoFile | None, name: PurePosixPath, tags: XmpTags) -> Copy:
-    try:
-        return Copy(name, embed_keywords(file, tags.paths, tags.unconfirmed), None)
-    except NeedsSidecar:
-        existing = sidecar_for(Path(row.path)) if row else None  # It has the develop settings.
-        sidecar = xmp.write_xmp(
-            readings.sidecar_bytes(existing) if existing else None, tags.paths, tags.unconfirmed
-        )
+def _copy(
+    photo: Photo,
+    file: BinaryIO,
+    row: PhotoFile | None,
+    name: PurePosixPath,
+    tags: XmpTags,
+    withheld_tags: WithheldTags,
+    summary: Summary,
+) -> Iterator[Copy]:
+    """The file's copy, or none if it cannot be cleaned."""
+    sidecars = list(_sidecars(row, name, summary)) if row else []
+    sources = [read_metadata(file), *(read_sidecar(content) for content in sidecars)]
+    withheld = withheld_tags.of(photo.pk, tags.paths, sources)
+    with TemporaryFile(dir=settings.HOME) as scratch:  # The system's folder may be in memory.
+        try:
+            chunks, sidecar = tagged_copies.make(
+                file,
+                cast(BinaryIO, scratch),
+                tags.paths,
+                tags.unconfirmed,
+                list(map(Packet, sidecars)),
+                withheld,
+            )
+        except FormatError as error:
+            summary.report(str(name), f"Left out, as it could not be cleaned. {error}")
+            return
+        summary.counts[CHANGED_TEXT] += withheld.was_in_text
         sidecar_name = name.with_suffix(".xmp") if is_raw_name(name.name) else PurePosixPath(f"{name}.xmp")
-        file.seek(0)
-        return Copy(name, iter(partial(file.read, _CHUNK_BYTES), b""), (sidecar_name, sidecar))
+        yield Copy(name, chunks, (sidecar_name, sidecar) if sidecar else None)
+
+
+def _sidecars(row: PhotoFile, name: PurePosixPath, summary: Summary) -> Iterator[bytes]:
+    """Those that can be read."""
+    for path in filter(None, [sidecar_for(Path(row.path))]):
+        try:
+            if (content := readings.sidecar_bytes(path)).strip():
+                Packet(content)
+                yield content
+        except (OSError, FormatError) as error:
+            summary.report(str(name), f"The copy lacks what its sidecar holds. {readings.reason(error)}")
 
 
 def _free_name(photo: Photo, taken: dict[str, int]) -> PurePosixPath:

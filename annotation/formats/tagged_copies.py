@@ -1,0 +1,103 @@
+"""A photo's copy with exactly the given tags, what its sidecars hold, and none of the withheld words."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import BinaryIO, NamedTuple
+
+from lxml import etree
+
+from annotation.formats.cleaning import xmp
+from annotation.formats.cleaning.files import write_clean
+from annotation.formats.cleaning.withheld import Withheld
+from annotation.formats.containers.blocks import Blocks, read_range, size_of
+from annotation.formats.containers.kinds import identify
+from annotation.formats.embedding import NeedsSidecar, embed_xmp
+from annotation.formats.errors import FormatError, refusing
+from annotation.formats.keywords import TagPath
+from annotation.formats.rdf import RDF, Element, Packet
+from annotation.formats.xmp import write_xmp
+
+_DEVELOP_SETTINGS = "{http://ns.adobe.com/camera-raw-settings/1.0/}"
+_EXTENSION_NAME = "{http://ns.adobe.com/xmp/note/}HasExtendedXMP"
+
+
+class TaggedCopy(NamedTuple):
+    chunks: Iterator[bytes]
+    sidecar: bytes | None  # for a file that cannot hold the tags
+
+
+def make(
+    source: BinaryIO,
+    scratch: BinaryIO,
+    paths: Sequence[TagPath],
+    unconfirmed: Sequence[TagPath] = (),
+    sidecars: Sequence[Packet] = (),
+    withheld: Withheld | None = None,
+) -> TaggedCopy:
+    """Raises `FormatError`, before any byte is given, if the file cannot be cleaned.
+
+    `scratch` is an empty temporary file, which must stay open while the chunks are read. The first of the
+    sidecars wins where they disagree. They are used up.
+    """
+    withheld = withheld or Withheld()
+    write_clean(source, scratch, withheld)
+    merged = _own_packet(scratch)
+    for sidecar in reversed(sidecars):
+        xmp.clean(sidecar.root, withheld)
+        merged = _overlaid(merged, sidecar)
+    packet = write_xmp(merged, paths, unconfirmed)
+    try:
+        return TaggedCopy(embed_xmp(scratch, packet), None)
+    except NeedsSidecar:
+        return TaggedCopy(read_range(scratch, 0, size_of(scratch)), packet)
+
+
+def _own_packet(file: BinaryIO) -> bytes:
+    """The file's main XMP, or an empty packet where it has none that can be read."""
+    blocks = Blocks()
+    with suppress(FormatError), refusing("The metadata is damaged"):
+        if reader := identify(file)[1]:
+            reader(file, blocks)
+    with suppress(FormatError):
+        if blocks.xmp and Packet(blocks.xmp[0]).rdf is not None:
+            return blocks.xmp[0]
+    return write_xmp(None, [])
+
+
+def _overlaid(base: bytes, sidecar: Packet) -> bytes:
+    """`base`, with the sidecar's properties in place of its own of the same names."""
+    packet = Packet(base)
+    if packet.rdf is None or sidecar.rdf is None:
+        return base
+    for description in sidecar.descriptions:
+        blank = {child.tag for child in description if _is_blank(child)}
+        _drop(description, {_EXTENSION_NAME, *blank})
+    replaced = _property_names(sidecar)
+    if any(name.startswith(_DEVELOP_SETTINGS) for name in replaced):  # A mixture of two would be neither.
+        replaced |= {name for name in _property_names(packet) if name.startswith(_DEVELOP_SETTINGS)}
+    for description in packet.descriptions:
+        _drop(description, replaced)
+    # Every description of a packet must be about the same thing.
+    about = next((node.get(RDF + "about", "") for node in packet.descriptions), "")
+    for description in sidecar.descriptions:
+        if description.get(RDF + "nodeID") is None:
+            description.set(RDF + "about", about)
+    packet.rdf.extend(list(sidecar.rdf))
+    return etree.tostring(packet.root.getroottree(), encoding="UTF-8", xml_declaration=False)
+
+
+def _property_names(packet: Packet) -> set[str]:
+    names = (name for node in packet.descriptions for name in (*node.keys(), *(child.tag for child in node)))
+    return {name for name in names if isinstance(name, str) and not name.startswith(RDF)}
+
+
+def _is_blank(element: Element) -> bool:
+    values = (value for node in element.iter() for name, value in node.items() if not name.endswith("}lang"))
+    return not "".join(element.itertext()).strip() and not any(values)
+
+
+def _drop(description: Element, names: set[str]) -> None:
+    for name in names.intersection(description.keys()):
+        del description.attrib[name]
+    for child in [child for child in description if child.tag in names]:
+        description.remove(child)

@@ -1,0 +1,47 @@
+"""The tags that a photo's copy must not give away: never to be exported, deleted, or removed from it."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from annotation.formats.cleaning.withheld import Withheld
+from annotation.formats.keywords import TagPath, name_key
+from annotation.formats.metadata import Metadata
+from annotation.models import Collection, Rejection, Synonym
+
+_DELETION = "Deleted the tag “"
+
+
+class WithheldTags:
+    def __init__(self, collection: Collection) -> None:
+        marked = collection.tags.filter(never_export=True)
+        synonyms = Synonym.objects.filter(tag__in=marked, is_starter=False)
+        self._never = {*marked.values_list("name", flat=True), *synonyms.values_list("name", flat=True)}
+        self._deleted = set(map(name_key, _deleted_names(collection)))
+        self._removed: dict[int, set[str]] = {}
+
+    def read_ahead(self, photo_ids: Iterable[int]) -> None:
+        """Call this for each batch of photos, before `of`."""
+        self._removed = defaultdict(set)
+        rejections = Rejection.objects.filter(photo_id__in=list(photo_ids))
+        for photo_id, *keys in rejections.values_list("photo_id", "tag__key", "tag__synonyms__key"):
+            self._removed[photo_id].update(filter(None, keys))
+
+    def of(self, photo_id: int, exported: Iterable[TagPath], sources: Sequence[Metadata]) -> Withheld:
+        """`sources` are what the file and its sidecars say.
+
+        A deleted or removed tag is taken out of other text only where it was one of their keywords. A removed
+        one also stays in the title and caption, as "not far from the beach" is no claim to show a beach.
+        """
+        kept = {name_key(name) for path in exported for name in path}
+        deleted, removed = self._deleted - kept, self._removed[photo_id] - kept
+        held = {name for source in sources for keyword in source.keywords or () for name in keyword.path}
+        prose = "\n".join(text for source in sources for text in (source.title, source.caption))
+        words = {name for name in held if name_key(name) in deleted}
+        words |= {name for name in held if name_key(name) in removed and not Withheld([name]).is_in(prose)}
+        return Withheld(self._never | words, deleted | removed)
+
+
+def _deleted_names(collection: Collection) -> list[str]:
+    """Only the history remembers them."""
+    deletions = collection.actions.filter(summary__startswith=_DELETION, undone_at=None)
+    return [text[len(_DELETION) : text.rindex("”")] for text in deletions.values_list("summary", flat=True)]
