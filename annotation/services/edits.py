@@ -4,12 +4,10 @@ An edit holds the collection's lock, keeps the counts exact, stamps what it touc
 and writes the journal that undoes it.
 """
 
-import json
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
-from django.core.serializers.json import DjangoJSONEncoder
 from django.db import transaction
 from django.db.models import F, Model, QuerySet
 
@@ -27,6 +25,7 @@ from annotation.models import (
 from annotation.services import sql
 from annotation.services.access import Actor
 from annotation.services.batches import batched
+from annotation.services.journal import Change, Entry, Journal, subject_columns
 from annotation.services.tagging import tag_counts, tag_tree
 from annotation.services.work import follow_ups
 
@@ -44,7 +43,7 @@ class Edit:
         self.action: Action | None = None
         self.labels_changed = False
         self.vocabulary_changed = False
-        self._journal: list[dict[str, Any]] = []
+        self.journal = Journal()
         self._tags_before: tag_counts.TagSets = {}
         self._gave_verdicts = False
 
@@ -55,14 +54,14 @@ class Edit:
         model = type(rows[0])
         self._before_change(model, [vars(row) for row in rows])
         model._default_manager.bulk_create(rows, batch_size=2000)
-        self._after_creation(model, [row.pk for row in rows])
+        self._after_creation(model, [row.pk for row in rows], [vars(row) for row in rows])
 
     def insert(self, model: type[Model], rows: Sequence[dict[str, Any]]) -> None:
         """The rows all name the same columns, as in `tag_id`. The other columns take their defaults."""
         if not rows:
             return
         self._before_change(model, rows)
-        self._after_creation(model, sql.insert_named(model, rows))
+        self._after_creation(model, sql.insert_named(model, rows), rows)
 
     def delete(self, rows: QuerySet[Row]) -> int:
         """Rows that refer to these are not in the journal: delete those that matter first."""
@@ -76,19 +75,21 @@ class Edit:
         self._before_change(rows.model, deleted)
         for batch in batched(row["id"] for row in deleted):
             rows.model._default_manager.filter(pk__in=sql.among(batch)).delete()
-        self._record("delete", rows.model, deleted)
+        self.journal.add(Entry(Change.DELETE, rows.model, deleted))
         return len(deleted)
 
     def update(self, rows: QuerySet[Row], **values: Any) -> int:
-        """Give foreign keys as ids: `tag_id=…`."""
-        model = rows.model
-        owners = [name for name in ("photo_id", "tag_id") if hasattr(model, name)]
-        old = list(rows.values("id", *{*values, *owners}))
+        """Returns how many rows changed. Give foreign keys as ids: `tag_id=…`."""
+        model, fields = rows.model, tuple(values)
+        old, same = [], []
+        for row in rows.values(*dict.fromkeys(("id", *subject_columns(model), *fields))):
+            (same if all(row[name] == values[name] for name in fields) else old).append(row)
+        self.keep(model, same, *fields)
         self._before_change(model, [*old, *(row | values for row in old[:1])])
         for batch in batched(row["id"] for row in old):
             model._default_manager.filter(pk__in=sql.among(batch)).update(**values)
         self._gave_verdicts |= model in _VERDICTS
-        self._record("update", model, [{name: row[name] for name in ("id", *values)} for row in old])
+        self.journal.add(Entry(Change.UPDATE, model, old, fields))
         if model is Collection:
             self.collection.refresh_from_db()
         elif model is Tag and values.keys() & {"name", "parent_id"}:
@@ -96,6 +97,24 @@ class Edit:
         elif model is Tag and values.keys() & {"never_export", "is_category"}:
             self._touch_photos_of(tag_tree.with_descendants(row["id"] for row in old))
         return len(old)
+
+    def rearrange(self, starter_words: QuerySet[Tag], **values: Any) -> None:
+        """Moves or respells starter words that nobody uses. An undo leaves those that are in use by then."""
+        old = list(starter_words.values(*dict.fromkeys(("id", "parent_id", "key", *values))))
+        tag_ids = [row["id"] for row in old]
+        for batch in batched(tag_ids):
+            Tag.objects.filter(pk__in=batch).update(revision=self.revision, **values)
+            self.vocabulary_changed = True
+        self.journal.add(Entry(Change.REARRANGE, Tag, old, tuple(values)))
+        self.refresh_paths(tag_ids)
+
+    def keep(self, model: type[Model], rows: Iterable[dict[str, Any]], *fields: str) -> None:
+        """Notes rows, or fields of them, that were already as this edit wants them."""
+        self.journal.add(Entry(Change.KEEP, model, list(rows), fields))
+
+    def depend_on(self, model: type[Model], rows: Iterable[dict[str, Any]], *fields: str) -> None:
+        """Notes rows, or fields of them, whose changes can only be undone from the latest back."""
+        self.journal.add(Entry(Change.DEPEND, model, list(rows), fields))
 
     def touch_photos(self, photo_ids: Iterable[int]) -> None:
         """Call this before changing, by other means, photos or the rows that belong to them."""
@@ -140,18 +159,14 @@ class Edit:
             if "tag_id" in rows[0]:
                 self.labels_changed |= any(row.get("how") != Tagging.How.MACHINE for row in rows)
 
-    def _after_creation(self, model: type[Model], ids: list[int]) -> None:
-        self._record("create", model, [{"id": pk} for pk in ids])
+    def _after_creation(self, model: type[Model], ids: list[int], rows: Sequence[dict[str, Any]]) -> None:
+        columns = subject_columns(model)
+        for batch in batched(zip(ids, rows, strict=True)):
+            made = [{"id": pk} | {name: row.get(name) for name in columns} for pk, row in batch]
+            self.journal.add(Entry(Change.CREATE, model, made))
         self._gave_verdicts |= model in _VERDICTS
         if model is Tag:
             self.touch_tags(ids)
-
-    def _record(self, change: str, model: type[Model], rows: list[dict[str, Any]]) -> None:
-        for batch in batched(
-            rows
-        ):  # As text, a million rows take a tenth of the memory, here and in an undo.
-            text = json.dumps(batch, cls=DjangoJSONEncoder, separators=(",", ":"))
-            self._journal.append({"change": change, "model": model._meta.label_lower, "rows": text})
 
     def _settle(self) -> None:
         before, self._tags_before = self._tags_before, {}
@@ -164,13 +179,13 @@ class Edit:
     def _finish(self, role: Role) -> None:
         self._settle()
         collection = self.collection
-        if self.summary and self._journal:
+        if self.summary and self.journal.has_changes:
             self.action = Action.objects.create(
                 collection=collection,
                 user=self.actor.user,
                 role=role,
                 summary=self.summary,
-                journal=self._journal,
+                journal=self.journal.stored(),
             )
         if self.vocabulary_changed:
             collection.vocabulary_revision = self.revision

@@ -57,7 +57,9 @@ def insert_named(model: type[models.Model], rows: Sequence[dict[str, Any]]) -> l
         if field.attname not in given and not field.primary_key
     }
     values = ([*(convert(row[name]) for name, convert in given.items()), *defaults.values()] for row in rows)
-    return [pk for (pk,) in insert(model, [*given, *defaults], values, "RETURNING id")]
+    ids = [pk for (pk,) in insert(model, [*given, *defaults], values, "RETURNING id")]
+    # New ids rise in the order of the rows, which `RETURNING` does not promise to keep.
+    return [row["id"] for row in rows] if "id" in given else sorted(ids)
 
 
 def converter(field: models.Field) -> Callable[[Any], Any]:

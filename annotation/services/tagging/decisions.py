@@ -113,7 +113,7 @@ def mark_complete(
             if complete:
                 StoredSuggestion.objects.filter(photo_id__in=batch).delete()
             else:
-                edit.update(Photo.objects.filter(pk__in=batch).exclude(scope=None), scope_id=None)
+                edit.update(Photo.objects.filter(pk__in=batch), scope_id=None)
     return edit.action
 
 
@@ -121,8 +121,11 @@ def trash(actor: Actor, photo_ids: Sequence[int], trashed: bool = True) -> Actio
     """Takes photos out of the collection, or puts them back. Their tags are kept, and files untouched."""
     with editing(actor) as edit:
         for batch in batched(_checked(edit, photo_ids)):
-            photos = Photo.objects.filter(pk__in=batch, trashed_at__isnull=trashed)
-            edit.update(photos, trashed_at=timezone.now() if trashed else None)
+            photos = Photo.objects.filter(pk__in=batch)
+            edit.keep(Photo, photos.exclude(trashed_at__isnull=trashed).values("id"), "trashed_at")
+            edit.update(
+                photos.filter(trashed_at__isnull=trashed), trashed_at=timezone.now() if trashed else None
+            )
             StoredSuggestion.objects.filter(photo_id__in=batch).delete()
         edit.summary = f"Moved {_photos(photo_ids)} {'to' if trashed else 'out of'} the trash"
     return edit.action

@@ -1,27 +1,21 @@
 """Who did what, and undoing it."""
 
-import json
-from collections import defaultdict
-from typing import Any
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
-from django.apps import apps
 from django.db import IntegrityError
-from django.db.models import Model, QuerySet
+from django.db.models import QuerySet
 from django.utils import timezone
 
-from annotation.models import Action, Rejection, Role, Tag, Tagging
-from annotation.services import sql
+from annotation.models import Action, Collection, Photo, Role
+from annotation.services import journal
 from annotation.services.access import Actor
 from annotation.services.batches import batched
 from annotation.services.edits import Edit, editing
 from annotation.services.errors import NotFound, Refused
 from annotation.services.people import members
-from annotation.services.tagging import taggings
-
-_IDENTITIES: dict[type[Model], tuple[str, ...]] = {
-    Tagging: ("photo_id", "tag_id", "how", "user_id"),
-    Rejection: ("photo_id", "tag_id"),
-}
+from annotation.services.tagging import reversal
+from annotation.services.tagging.later_actions import LaterActions, in_the_way
 
 
 def actions(actor: Actor) -> QuerySet[Action]:
@@ -34,22 +28,58 @@ def undo(actor: Actor, action_id: int | None = None) -> Action:
         with editing(actor) as edit:
             action = _to_undo(actor, action_id)
             actor.require(Role(action.role))
-            restored_to: set[int] = set()
-            for entry in reversed(action.journal):
-                # Older actions hold their rows as a list.
-                rows = json.loads(entry["rows"]) if isinstance(entry["rows"], str) else entry["rows"]
-                _REVERSALS[entry["change"]](edit, apps.get_model(entry["model"]), rows)
-                if entry["change"] == "delete":
-                    restored_to.update(row["photo_id"] for row in rows if "photo_id" in row)
-            for batch in batched(restored_to):
-                taggings.settle_conflicts(edit, photo_id__in=sql.among(batch))
+            _take_back(edit, action)
             if actor.user:
                 members.keep_an_owner(actor)
             action.undone_at, action.undone_by = timezone.now(), actor.user
             action.save(update_fields=["undone_at", "undone_by"])
     except IntegrityError as error:
-        raise Refused("A later change stands in the way of this one. Undo that first.") from error
+        raise Refused("What this would bring back has since been made again, or is gone for good.") from error
     return action
+
+
+def forget_photos(collection: Collection, photos: Sequence[Photo]) -> None:
+    """Takes photos that are deleted for good out of the history. Call it within an edit.
+
+    An action on these photos alone is deleted. One on others too can still be undone for the others.
+    """
+    photo_ids = {photo.pk for photo in photos}
+    endings = tuple(f" {photo.name}" for photo in photos)
+    for action_id, summary, stored in _journals(collection):
+        action = collection.actions.filter(pk=action_id)
+        concerned = {pk for entry in journal.read(stored) for pk in entry.ids_of(Photo)}
+        # An action that version 0.2 undid names its photo in the summary alone.
+        if concerned <= photo_ids and (concerned or summary.endswith(endings)):
+            action.delete()
+        elif concerned & photo_ids:
+            rest = journal.Journal(_without(entry, photo_ids) for entry in journal.read(stored))
+            action.update(journal=rest.stored())
+
+
+def _journals(collection: Collection) -> Iterator[tuple[int, str, journal.Stored]]:
+    """Read a few at a time, so that the caller may change the actions meanwhile."""
+    for batch in batched(list(collection.actions.values_list("id", flat=True)), 50):
+        yield from list(Action.objects.filter(pk__in=batch).values_list("id", "summary", "journal"))
+
+
+def _without(entry: journal.Entry, photo_ids: set[int]) -> journal.Entry:
+    column = "id" if entry.model is Photo else "photo_id"
+    return replace(entry, rows=[row for row in entry.rows if row.get(column) not in photo_ids])
+
+
+def _take_back(edit: Edit, action: Action) -> None:
+    later, collection = LaterActions(action), edit.collection
+    listed = collection.tags.filter(listed=True)
+    had_words = collection.closed_vocabulary and listed.exists()
+    try:
+        reversal.take_back(edit, later.to_take_back(action.journal))
+    except reversal.PlaceTaken as taken:
+        if cause := later.placing(taken.tag_ids):
+            raise in_the_way(cause) from taken
+        raise
+    is_left_empty = had_words and collection.closed_vocabulary and not listed.exists()
+    if is_left_empty and (closing := later.setting("closed_vocabulary")):
+        raise in_the_way(closing)
 
 
 def _to_undo(actor: Actor, action_id: int | None) -> Action:
@@ -65,35 +95,3 @@ def _to_undo(actor: Actor, action_id: int | None) -> Action:
     if action.user != actor.user:
         actor.require(Role.OWNER)
     return action
-
-
-def _remove(edit: Edit, model: type[Model], rows: list[dict[str, Any]]) -> None:
-    for batch in batched(row["id"] for row in rows):
-        made = model._default_manager.filter(pk__in=sql.among(batch))
-        if model is Tag:  # One that has found other uses since is kept.
-            made = made.filter(listed=False, taggings=None, rejections=None, children=None, evidence=None)
-        edit.delete(made)
-
-
-def _restore(edit: Edit, model: type[Model], rows: list[dict[str, Any]]) -> None:
-    identity = _IDENTITIES.get(model)
-    for batch in batched(rows):
-        if identity:
-            same = {name + "__in": sql.among({row[name] for row in batch}) for name in ("photo_id", "tag_id")}
-            given_again = set(model._default_manager.filter(**same).values_list(*identity))
-            batch = [row for row in batch if tuple(row[name] for name in identity) not in given_again]
-        edit.insert(model, batch)
-    if model is Tag:  # Its parent may have been renamed since.
-        edit.refresh_paths(row["id"] for row in rows)
-
-
-def _revert(edit: Edit, model: type[Model], rows: list[dict[str, Any]]) -> None:
-    ids_by_values = defaultdict(list)
-    for row in rows:
-        ids_by_values[tuple((name, value) for name, value in row.items() if name != "id")].append(row["id"])
-    for values, ids in ids_by_values.items():
-        for batch in batched(ids):
-            edit.update(model._default_manager.filter(pk__in=sql.among(batch)), **dict(values))
-
-
-_REVERSALS = {"create": _remove, "delete": _restore, "update": _revert}

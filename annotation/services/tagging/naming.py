@@ -76,10 +76,7 @@ def check_in_vocabulary(collection: Collection, tag: Tag | None, name: str) -> N
 
 
 class Namer:
-    """Resolves names within one edit.
-
-    A starter word that gave way stays so after an undo, since others may have used it by then.
-    """
+    """Resolves names within one edit."""
 
     def __init__(self, edit: Edit) -> None:
         self._edit = edit
@@ -157,9 +154,8 @@ class Namer:
         return not (below & (self._claimed | self._placed) or in_use.exists())
 
     def _respell(self, tag: Tag, name: str, parent: Tag | None, **changes: object) -> None:
-        Tag.objects.filter(pk=tag.pk).update(name=name, parent=parent, **changes)
-        self._edit.refresh_paths([tag.pk])
-        self._edit.touch_tags([tag.pk])
+        row = Tag.objects.filter(pk=tag.pk)
+        self._edit.rearrange(row, name=name, parent_id=parent.pk if parent else None, **changes)
         tag.refresh_from_db()
 
     def _create(self, name: str, parent: Tag | None) -> Tag:

@@ -14,7 +14,7 @@ def mark_judged_on_own_tags(edit: Edit, photo_ids: Iterable[int]) -> None:
     """Records that the photos have every tag of the collection's own that applies."""
     scope = _scope(edit, edit.vocabulary_revision(), [])
     for batch in batched(photo_ids):
-        edit.update(Photo.objects.filter(pk__in=sql.among(batch)).exclude(scope=scope), scope_id=scope.pk)
+        edit.update(Photo.objects.filter(pk__in=sql.among(batch)), scope_id=scope.pk)
 
 
 def mark_judged(edit: Edit, photo_ids: Iterable[int], tag_ids: Iterable[int]) -> None:
@@ -34,7 +34,9 @@ def mark_judged(edit: Edit, photo_ids: Iterable[int], tag_ids: Iterable[int]) ->
         old = Scope.objects.get(pk=scope_id) if scope_id else Scope(tag_ids=[])
         missing = [pk for pk, since in own_since.items() if not old.holds_own_tag(since)]
         wider = _scope(edit, old.own_at, [*old.tag_ids, *missing])
-        for batch in batched(ids if wider != old else ()):
+        if scope_id and not (wider.own_at is None and set(wider.tag_ids) == own_since.keys()):
+            edit.depend_on(Photo, ({"id": pk} for pk in ids), "scope_id")  # The new scope holds the old one.
+        for batch in batched(ids):
             edit.update(Photo.objects.filter(pk__in=sql.among(batch)), scope_id=wider.pk)
 
 
@@ -46,7 +48,8 @@ def pass_on(edit: Edit, source: Tag, target: Tag) -> None:
     for scope in edit.collection.scopes.all():
         if source.pk in scope.tag_ids and target.pk not in scope.tag_ids:
             wider = _scope(edit, scope.own_at, [*scope.tag_ids, target.pk])
-            edit.update(Photo.objects.filter(scope=scope), scope_id=wider.pk)
+            edit.depend_on(Photo, scope.photos.values("id"), "scope_id")
+            edit.update(scope.photos.all(), scope_id=wider.pk)
 
 
 def _scope(edit: Edit, own_at: int | None, tag_ids: Iterable[int]) -> Scope:

@@ -112,6 +112,8 @@ def _set_synonyms(edit: Edit, tag: Tag, names: Sequence[str]) -> None:
 def _merge(edit: Edit, source: Tag, target: Tag) -> None:
     _move_children(edit, source, target)
     scopes.pass_on(edit, source, target)
+    photo_ids = source.taggings.values_list("photo_id").union(source.rejections.values_list("photo_id"))
+    edit.depend_on(Tagging, ({"photo_id": pk, "tag_id": target.pk} for (pk,) in photo_ids))
     on_target = target.taggings.filter(photo=OuterRef("photo"))
     same_how = on_target.filter(how=OuterRef("how"))
     edit.delete(source.taggings.filter(Exists(same_how.filter(user=OuterRef("user")))))

@@ -1,9 +1,13 @@
 """Walking the tree of tags."""
 
+import json
 from collections.abc import Iterable
+
+from django.db import connection
 
 from annotation.formats.keywords import MAX_DEPTH
 from annotation.models import Tag
+from annotation.services import sql
 from annotation.services.batches import batched
 from annotation.services.errors import Refused
 
@@ -19,21 +23,45 @@ def with_descendants(tag_ids: Iterable[int]) -> set[int]:
     return found
 
 
+def with_ancestors(tag_id: int | None) -> list[int]:
+    """The tag and those above it, from the tag up."""
+    line: list[int] = []
+    while tag_id:
+        line.append(tag_id)
+        tag_id = Tag.objects.filter(pk=tag_id).values_list("parent_id", flat=True).first()
+    return line
+
+
+def from_the_leaves(tag_ids: Iterable[int]) -> list[tuple[int, int | None]]:
+    """The tags and all below them, each with its parent's id. A child comes before its parent."""
+    rows: list[tuple[int, int | None, list[str]]] = []
+    for batch in batched(with_descendants(tag_ids)):
+        rows += Tag.objects.filter(pk__in=sql.among(batch)).values_list("id", "parent_id", "path")
+    rows.sort(key=lambda row: -len(row[2]))
+    return [(tag_id, parent_id) for tag_id, parent_id, _ in rows]
+
+
 def refresh_paths(tag_ids: Iterable[int]) -> list[int]:
     """Rewrites the stored path of tags that were renamed or moved, and of all below them. Returns those."""
-    tags = Tag.objects.select_related("parent").in_bulk(with_descendants(tag_ids))
+    tags = {}
+    for batch in batched(with_descendants(tag_ids)):
+        rows = Tag.objects.filter(pk__in=sql.among(batch))
+        tags |= {tag["id"]: tag for tag in rows.values("id", "name", "path", "parent_id", "parent__path")}
 
-    def path_of(tag: Tag, depth: int = 1) -> list[str]:
+    def path_of(tag_id: int, depth: int = 1) -> list[str]:
         if depth > MAX_DEPTH:  # A loop ends here too.
             raise Refused(f"A tag cannot be under itself, nor more than {MAX_DEPTH} levels deep.")
-        if tag.parent is None:
-            return [tag.name]
-        above = path_of(tags[tag.parent.pk], depth + 1) if tag.parent.pk in tags else tag.parent.path
+        tag = tags[tag_id]
+        if (parent_id := tag["parent_id"]) is None:
+            return [tag["name"]]
+        above = path_of(parent_id, depth + 1) if parent_id in tags else tag["parent__path"]
         if len(above) >= MAX_DEPTH:
             raise Refused(f"A tag cannot be more than {MAX_DEPTH} levels deep.")
-        return [*above, tag.name]
+        return [*above, tag["name"]]
 
-    paths = {tag.pk: path for tag in tags.values() if (path := path_of(tag)) != tag.path}
-    for tag_id, path in paths.items():
-        Tag.objects.filter(pk=tag_id).update(path=path)
+    paths = {tag_id: path for tag_id, tag in tags.items() if (path := path_of(tag_id)) != tag["path"]}
+    if paths:
+        with connection.cursor() as cursor:
+            values = [(json.dumps(path), tag_id) for tag_id, path in paths.items()]
+            cursor.executemany("UPDATE annotation_tag SET path = %s WHERE id = %s", values)
     return list(paths)

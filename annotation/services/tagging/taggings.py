@@ -23,9 +23,11 @@ def add(edit: Edit, pairs: Iterable[Pair], how: How, *, whole_photo: bool = True
     shared = {"user_id": user_id, "how": str(how), "whole_photo": whole_photo}
     for batch in batched(pairs):
         taggings = _matching(Tagging, batch)
-        found = list(taggings.values_list("photo_id", "tag_id", "user_id", "how"))
-        new = _rows(batch, {row[:2] for row in found if row[2] == user_id and row[3] in same_ways}, shared)
-        if any(row[3] == How.MACHINE for row in found):
+        found = list(taggings.values("photo_id", "tag_id", "user_id", "how"))
+        given_before = [row for row in found if row["user_id"] == user_id and row["how"] in same_ways]
+        edit.keep(Tagging, given_before)
+        new = _rows(batch, given_before, shared)
+        if any(row["how"] == How.MACHINE for row in found):
             edit.delete(taggings.filter(how=How.MACHINE))
         edit.delete(_matching(Rejection, batch))
         edit.insert(Tagging, new)
@@ -39,8 +41,9 @@ def reject(edit: Edit, pairs: Iterable[Pair]) -> int:
     """Takes the tags off, whoever gave them, and keeps them from being suggested for those photos."""
     rejected = 0
     for batch in batched(pairs):
-        known = set(_matching(Rejection, batch).values_list("photo_id", "tag_id"))
-        new = _rows(batch, known, {"user_id": _user_id(edit)})
+        rejected_before = list(_matching(Rejection, batch).values("photo_id", "tag_id"))
+        edit.keep(Rejection, rejected_before)
+        new = _rows(batch, rejected_before, {"user_id": _user_id(edit)})
         edit.delete(_matching(Tagging, batch))
         edit.insert(Rejection, new)
         _record_outcome(edit, batch, Offer.Outcome.REJECTED)
@@ -53,6 +56,13 @@ def decline(edit: Edit, pairs: Iterable[Pair]) -> None:
     for batch in batched(pairs):
         given = set(_matching(Tagging, batch).exclude(how=How.MACHINE).values_list("photo_id", "tag_id"))
         reject(edit, (pair for pair in batch if pair not in given))
+
+
+def keep(edit: Edit, pairs: Iterable[Pair]) -> None:
+    """Notes that the edit would have given these tags, had not somebody given them already."""
+    for batch in batched(pairs):
+        given = _matching(Tagging, batch).exclude(how=How.MACHINE)
+        edit.keep(Tagging, given.values("photo_id", "tag_id", "user_id", "how"))
 
 
 def withdraw(edit: Edit, pairs: Iterable[Pair], how: How) -> int:
@@ -75,7 +85,8 @@ def _user_id(edit: Edit) -> int | None:
     return edit.actor.user.pk if edit.actor.user else None
 
 
-def _rows(pairs: Sequence[Pair], known: set[Pair], shared: dict[str, Any]) -> list[dict[str, Any]]:
+def _rows(pairs: Sequence[Pair], existing: list[Any], shared: dict[str, Any]) -> list[dict[str, Any]]:
+    known = {(row["photo_id"], row["tag_id"]) for row in existing}
     new = (pair for pair in dict.fromkeys(pairs) if pair not in known)
     return [{"photo_id": photo_id, "tag_id": tag_id, **shared} for photo_id, tag_id in new]
 

@@ -1,6 +1,5 @@
 """Edits of many photos: their cost, and that they are right across batches."""
 
-import json
 import tracemalloc
 
 import pytest
@@ -12,7 +11,7 @@ from annotation.services.edits import editing
 from annotation.services.keeping import recount
 from annotation.services.tagging import decisions, history, tag_editing
 from annotation.services.tagging.naming import Namer
-from tests.factories import give, make_photo, tags_of
+from tests.factories import give, make_photo
 
 COUNT = ROWS_A_QUERY + 100
 
@@ -75,12 +74,3 @@ def test_many_new_tags_take_two_queries_each_and_old_names_are_still_found(
             more = [namer.imported(keyword) for keyword in named(*(f"word {n}" for n in range(30)))]
         assert [namer.imported(keyword) for keyword in named("SEA", "Ocean", "WORD 7")] == [sea, sea, more[7]]
     assert len({*first, *more}) == 60
-
-
-def test_an_action_whose_journal_holds_lists_is_undone(owner):
-    photo = make_photo(owner, tags=["sea"])
-    action = decisions.remove(owner, [photo.pk], [Tag.objects.get().pk])
-    action.journal = [entry | {"rows": json.loads(entry["rows"])} for entry in action.journal]
-    action.save()
-    history.undo(owner)
-    assert (tags_of(photo), Rejection.objects.count()) == (["sea"], 0)

@@ -1,0 +1,139 @@
+"""Taking back the changes in a journal, from the last to the first."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import groupby
+from typing import Any
+
+from django.db.models import Exists, Model, OuterRef, Q
+
+from annotation.models import Rejection, Tag, Tagging
+from annotation.models.evidence import Evidence
+from annotation.services import journal, sql
+from annotation.services.batches import batched
+from annotation.services.edits import Edit
+from annotation.services.errors import Refused
+from annotation.services.journal import Change, Entry, Row
+from annotation.services.tagging import tag_tree, taggings
+
+
+class PlaceTaken(Refused):
+    """A tag cannot go back to where it was, because of where these are now."""
+
+    def __init__(self, message: str, tag_ids: Sequence[int]) -> None:
+        super().__init__(message)
+        self.tag_ids = tag_ids
+
+
+def take_back(edit: Edit, stored: journal.Stored) -> None:
+    made_tags, restored_to = set[int](), set[int]()
+    rearranged: list[Entry] = []
+    for entry in journal.read(reversed(stored)):
+        match entry.change:
+            case Change.CREATE if entry.model is Tag:
+                made_tags |= entry.ids_of(Tag)
+            case Change.CREATE:
+                edit.delete(entry.model._default_manager.filter(pk__in=sql.among(_ids(entry.rows))))
+            case Change.DELETE:
+                _restore(edit, entry.model, entry.rows)
+                restored_to.update(row["photo_id"] for row in entry.rows if "photo_id" in row)
+            case Change.UPDATE:
+                _revert(edit, entry)
+            case Change.REARRANGE:
+                rearranged.append(entry)
+    for batch in batched(restored_to):
+        taggings.settle_conflicts(edit, photo_id__in=sql.among(batch))
+    if made_tags or rearranged:
+        _tidy_tags(edit, made_tags, rearranged)
+
+
+def _ids(rows: list[Row]) -> list[int]:
+    return [row["id"] for row in rows]
+
+
+def _restore(edit: Edit, model: type[Model], rows: list[Row]) -> None:
+    if model in journal.VERDICTS:  # A scan, the machine or a page may have made the same row since.
+        identity = journal.subject_columns(model)
+        same = {name + "__in": sql.among({row[name] for row in rows}) for name in ("photo_id", "tag_id")}
+        there = set(model._default_manager.filter(**same).values_list(*identity))
+        rows = [row for row in rows if tuple(row[name] for name in identity) not in there]
+    for row in rows if model is Tag else ():
+        _check_place(edit, row["id"], row["parent_id"], row["key"])
+    edit.insert(model, rows)
+    if model is Tag:  # Its parent may have been renamed since.
+        edit.refresh_paths(_ids(rows))
+
+
+def _revert(edit: Edit, entry: Entry) -> None:
+    ids_by_values: dict[tuple[Any, ...], list[int]] = defaultdict(list)
+    for row in entry.rows:
+        ids_by_values[tuple(row[name] for name in entry.fields)].append(row["id"])
+    for old_values, ids in ids_by_values.items():
+        values = dict(zip(entry.fields, old_values, strict=True))
+        rows = entry.model._default_manager.filter(pk__in=sql.among(ids))
+        if entry.model is Tag and values.keys() & {"key", "parent_id"}:
+            for tag in rows.values("id", "parent_id", "key"):
+                _check_place(edit, tag["id"], (tag | values)["parent_id"], (tag | values)["key"])
+        edit.update(rows, **values)
+
+
+def _check_place(edit: Edit, tag_id: int, parent_id: int | None, key: str) -> None:
+    if rival := edit.collection.tags.filter(parent_id=parent_id, key=key).exclude(pk=tag_id).first():
+        raise PlaceTaken(f"Another tag is now called “{rival}”. Rename or delete that one first.", [rival.pk])
+    if tag_id in (above := tag_tree.with_ancestors(parent_id)):
+        raise PlaceTaken("The tag would be under itself.", above[: above.index(tag_id)])
+
+
+def _tidy_tags(edit: Edit, made: set[int], rearranged: list[Entry]) -> None:
+    """Deletes the tags that the action made, and puts its starter words back, unless they are in use."""
+    starter_words = {pk for entry in rearranged for pk in entry.ids_of(Tag)}
+    in_use = _in_use(made, starter_words)
+    put_back = []
+    for entry in rearranged:
+        for row in entry.rows:
+            if row["id"] not in in_use and _is_free(edit, row):
+                Tag.objects.filter(pk=row["id"]).update(**{name: row[name] for name in entry.fields})
+                put_back.append(row["id"])
+    edit.touch_tags(put_back)
+    edit.refresh_paths(put_back)
+
+    paths: list[tuple[int, list[str]]] = []
+    for batch in batched(made - in_use):
+        paths += Tag.objects.filter(pk__in=sql.among(batch)).values_list("id", "path")
+    deepest_first = sorted(((len(path), pk) for pk, path in paths), reverse=True)
+    for _, level in groupby(deepest_first, lambda tag: tag[0]):
+        for batch in batched(pk for _, pk in level):
+            childless = Tag.objects.filter(pk__in=sql.among(batch), children=None)
+            edit.delete(Tagging.objects.filter(tag__in=childless))  # the machine's
+            edit.delete(childless)
+
+
+def _in_use(made: set[int], starter_words: set[int]) -> set[int]:
+    """Those of the tags that people or files have used since, or that are above such a tag."""
+
+    def has(rows: Any) -> Q:
+        return Q(Exists(rows.filter(tag=OuterRef("pk"))))
+
+    family = tag_tree.from_the_leaves(made | starter_words)
+    used: set[int] = set()
+    for batch in batched(pk for pk, _ in family):
+        tags = Tag.objects.filter(pk__in=sql.among(batch))
+        given = Q(listed=True) | has(Tagging.objects.by_people())
+        mentioned = Q(pk__in=sql.among(made.intersection(batch))) & (
+            has(Rejection.objects) | has(Evidence.objects)
+        )
+        ours = [pk for pk in batch if pk in made or pk in starter_words]
+        made_since = Q(is_starter=False) & ~Q(pk__in=sql.among([0, *ours]))
+        used.update(tags.filter(given | mentioned | made_since).values_list("id", flat=True))
+    for tag_id, parent_id in family:
+        if parent_id and tag_id in used:
+            used.add(parent_id)
+    return used
+
+
+def _is_free(edit: Edit, row: Row) -> bool:
+    """Whether a starter word's old place is still there, and empty."""
+    tags, parent_id = edit.collection.tags, row["parent_id"]
+    if tags.filter(parent_id=parent_id, key=row["key"]).exclude(pk=row["id"]).exists():
+        return False
+    return parent_id is None or tags.filter(pk=parent_id).exists()
