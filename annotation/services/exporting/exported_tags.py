@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from django.db.models import Q
+
 from annotation.formats import xmp
 from annotation.formats.keywords import TagPath, path_key
 from annotation.formats.metadata import Metadata
@@ -37,9 +39,11 @@ class ExportedPaths:
     """A tag marked "never export" is left out, also from the paths of the tags below it."""
 
     def __init__(self, collection: Collection) -> None:
-        self._hidden = dict(collection.tags.filter(never_export=True).values_list("id", "path"))
+        marked = collection.tags.filter(Q(never_export=True) | Q(is_category=True))
+        rows = list(marked.values_list("id", "path", "never_export", "is_category", named=True))
+        self._hidden = {row.id: row.path for row in rows if row.never_export}
         self._hidden_paths = set(map(tuple, self._hidden.values()))
-        self._categories = set(collection.tags.filter(is_category=True).values_list("id", flat=True))
+        self._categories = {row.id for row in rows if row.is_category}
         self._full: dict[int, TagPath] = {}
 
     def full(self, tag_ids: Iterable[int]) -> dict[int, TagPath]:
