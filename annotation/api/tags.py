@@ -24,7 +24,7 @@ from annotation.services import access
 from annotation.services.browsing import overview, tag_lookup
 from annotation.services.errors import NotFound
 from annotation.services.learning import similarities
-from annotation.services.tagging import naming, tag_editing, tag_references
+from annotation.services.tagging import former_paths, naming, tag_editing, tag_references
 
 _NOISE = "True: it does not show in photos, so it is never selected. Null: as measured."
 
@@ -39,6 +39,10 @@ class CountedTagSerializer(TagSerializer):
 class WholeTagSerializer(CountedTagSerializer):
     collection = serializers.IntegerField(source="collection_id")
     synonyms = serializers.ListField(child=serializers.CharField())
+    former_paths = serializers.ListField(
+        child=serializers.ListField(child=serializers.CharField()),
+        help_text="Where it was before it was renamed, moved or merged. They still lead to it.",
+    )
     description = serializers.CharField()
     listed = serializers.BooleanField(help_text="It is in the vocabulary even if it is on no photo.")
     never_suggest = serializers.BooleanField()
@@ -50,6 +54,7 @@ class WholeTagSerializer(CountedTagSerializer):
 
     example = CountedTagSerializer.example | {
         **{"collection": 1, "synonyms": ["Paname"], "description": "", "listed": False},
+        "former_paths": [["France", "Paris"]],
         **{"never_suggest": False, "never_export": False, "is_category": False},
         **{"is_noise": None, "measured_as_noise": False, "predictability": 0.71},
     }
@@ -113,6 +118,7 @@ class TagChangeSerializer(Input):
     never_export = serializers.BooleanField()
     is_category = serializers.BooleanField()
     is_noise = serializers.BooleanField(allow_null=True, help_text=_NOISE)
+    forget_former_paths = serializers.BooleanField(help_text="True: its earlier names stop leading to it.")
 
     example = {"parent": "Pets", "description": "a small brown terrier"}
 
@@ -126,9 +132,8 @@ class MergeSerializer(Input):
 def _whole(actor: access.Actor, tag_id: int) -> Any:
     tag = actor.tag(tag_id)
     synonyms = tag.synonyms.order_by("key").values_list("name", flat=True)
-    return WholeTagSerializer(
-        vars(tag) | vars(overview.concreteness(actor, tag)) | {"synonyms": synonyms}
-    ).data
+    names = {"synonyms": synonyms, "former_paths": former_paths.of(tag)}
+    return WholeTagSerializer(vars(tag) | vars(overview.concreteness(actor, tag)) | names).data
 
 
 class Tags(CollectionEndpoint):

@@ -15,7 +15,7 @@ from annotation.models.history import Action, Offer
 from annotation.models.jobs import Job
 from annotation.models.people import ApiToken, Invitation, User
 from annotation.models.photos import Folder, Photo, Scope
-from annotation.models.tags import OutsideTagSets, Rejection, Synonym, Tag, Tagging
+from annotation.models.tags import FormerPath, OutsideTagSets, Rejection, Synonym, Tag, Tagging
 
 __all__ = [
     "Action",
@@ -24,6 +24,7 @@ __all__ = [
     "Features",
     "FittedModel",
     "Folder",
+    "FormerPath",
     "Invitation",
     "Job",
     "Member",

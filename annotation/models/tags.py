@@ -69,7 +69,7 @@ class Synonym(models.Model):
     tag = models.ForeignKey(Tag, models.CASCADE, related_name="synonyms")
     name = models.CharField(max_length=255)
     key = models.TextField(db_index=True)
-    # A starter synonym helps to find its tag, but never replaces a word that a person wrote.
+    # A starter synonym gives its tag when it is typed, but never replaces a keyword in a file.
     is_starter = models.BooleanField(default=False)
 
     class Meta:
@@ -77,6 +77,22 @@ class Synonym(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+
+class FormerPath(models.Model):
+    """Where a tag was before it was renamed, moved or merged. The path keeps leading to it."""
+
+    collection = models.ForeignKey(Collection, models.CASCADE, related_name="former_paths", db_index=False)
+    # None: the tag was marked "never export" and deleted. If a file brings it back, it has the mark again.
+    tag = models.ForeignKey(Tag, models.CASCADE, null=True, related_name="former_paths")
+    path = models.JSONField()
+    key = models.TextField()  # of the last name in the path
+
+    class Meta:
+        indexes = [models.Index(fields=["collection", "key"])]
+
+    def __str__(self) -> str:
+        return " › ".join(self.path)
 
 
 class TaggingQuerySet(models.QuerySet["Tagging"]):

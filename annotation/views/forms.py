@@ -142,3 +142,4 @@ class TagForm(forms.Form):
     is_category = forms.BooleanField(
         label="Category: export it only as a level above other tags", required=False
     )
+    forget_former_paths = forms.BooleanField(label="Forget its earlier names", required=False)

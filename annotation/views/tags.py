@@ -1,5 +1,6 @@
 """The vocabulary: cloud, tree, one tag's page, and autocomplete."""
 
+import json
 import math
 from typing import Any
 
@@ -12,8 +13,9 @@ from annotation.models import Tag
 from annotation.services.access import Actor
 from annotation.services.browsing import overview, tag_lookup
 from annotation.services.browsing.search import Criteria, Search
+from annotation.services.errors import Refused
 from annotation.services.learning import similarities
-from annotation.services.tagging import naming, tag_editing
+from annotation.services.tagging import former_paths, naming, tag_editing
 from annotation.views.base import announce, id_in, in_collection, on_tag, page, valid
 from annotation.views.forms import TagForm
 
@@ -74,15 +76,19 @@ def find(request: HttpRequest, actor: Actor) -> HttpResponse:
 @require_GET
 @on_tag
 def tag_page(request: HttpRequest, actor: Actor, tag: Tag) -> HttpResponse:
-    synonyms = list(tag.synonyms.order_by("key").values_list("name", flat=True))
-    initial = vars(tag) | {"parent": tag.place, "synonyms": "\n".join(synonyms)}
+    shown, earlier = _form_values(tag), former_paths.of(tag)
+    form = TagForm(initial=shown)
+    if not earlier:
+        del form.fields["forget_former_paths"]
     return page(
         request,
         actor,
         "tags/tag.html",
         tag=tag,
-        synonyms=synonyms,
-        form=TagForm(initial=initial),
+        synonyms=shown["synonyms"].splitlines(),
+        former_paths=[" › ".join(path) for path in earlier],
+        form=form,
+        shown=json.dumps(shown),
         photos=Search(actor, Criteria(tag_ids=[tag.pk])).after(None, 12),
         related=similarities.related(tag)[:20],
         concreteness=overview.concreteness(actor, tag),
@@ -92,10 +98,16 @@ def tag_page(request: HttpRequest, actor: Actor, tag: Tag) -> HttpResponse:
 @require_POST
 @on_tag
 def change(request: HttpRequest, actor: Actor, tag: Tag) -> HttpResponse:
-    values = valid(TagForm(request.POST))
-    values["synonyms"] = [line for line in values["synonyms"].splitlines() if line.strip()]
-    if (place := values.pop("parent")) != tag.place:
-        values["parent"] = naming.parse(actor.collection, place) if place else None
+    """Applies only the fields that differ from what the page showed, which may be out of date by now."""
+    now = _form_values(tag)
+    shown = _shown(request.POST) or now
+    values = {name: value for name, value in valid(TagForm(request.POST)).items() if value != shown.get(name)}
+    if "synonyms" in values:
+        typed, before = _lines(values["synonyms"]), _lines(str(shown.get("synonyms", "")))
+        kept = [name for name in _lines(now["synonyms"]) if name in typed or name not in before]
+        values["synonyms"] = kept + [name for name in typed if name not in before]
+    if "parent" in values:
+        values["parent"] = naming.parse(actor.collection, values["parent"]) if values["parent"] else None
     announce(request, tag_editing.change(actor, tag.pk, **values))
     return redirect("tag", tag.pk)
 
@@ -115,6 +127,23 @@ def merge(request: HttpRequest, actor: Actor, tag: Tag) -> HttpResponse:
 def delete(request: HttpRequest, actor: Actor, tag: Tag) -> HttpResponse:
     announce(request, tag_editing.delete(actor, tag.pk))
     return redirect("tags", actor.collection.pk)
+
+
+def _form_values(tag: Tag) -> dict[str, Any]:
+    synonyms = tag.synonyms.order_by("key").values_list("name", flat=True)
+    values = vars(tag) | {"parent": tag.place, "synonyms": "\n".join(synonyms), "forget_former_paths": False}
+    return {name: values[name] for name in TagForm.base_fields}
+
+
+def _shown(values: QueryDict) -> dict[str, Any]:
+    try:
+        return dict(json.loads(values.get("shown", "{}")))
+    except (ValueError, TypeError, RecursionError) as error:
+        raise Refused("The form is damaged. Load the page again.") from error
+
+
+def _lines(text: str) -> list[str]:
+    return [line.strip() for line in text.splitlines() if line.strip()]
 
 
 def _named(values: QueryDict, actor: Actor) -> Tag:

@@ -17,7 +17,7 @@ from annotation.services.access import Actor
 from annotation.services.browsing import catalogue, tag_query
 from annotation.services.errors import NotFound
 from annotation.services.learning import probes, snapshots
-from annotation.services.tagging import naming, tag_tree
+from annotation.services.tagging import former_paths, naming, tag_tree
 
 # A search by look ranks every photo, and only the best are worth showing.
 MOST_BY_LOOK = 300
@@ -163,7 +163,7 @@ class Search:
         return [
             *self._collection.tags.filter(key=key).values_list("id", flat=True),
             *synonyms.values_list("tag_id", flat=True),
-        ]
+        ] or [tag.pk for tag in former_paths.tags_named(self._collection, name)]
 
     def _carrying_name(self, name: str) -> np.ndarray:
         keyword = naming.parse(self._collection, name)

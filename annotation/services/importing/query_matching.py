@@ -52,7 +52,9 @@ def make_tags(actor: Actor, photo_counts: Counter[str], least: int, progress: Pr
             for query in batch:
                 try:
                     # A starter word keeps its spelling and its place.
-                    tag = naming.find(edit.collection, query) or namer.typed(Keyword((query,), placed=False))
+                    tag = naming.find(edit.collection, query) or namer.imported(
+                        Keyword((query,), placed=False)
+                    )
                     tag_ids.append(tag.pk)
                 except REFUSALS as refusal:
                     summary.report("New tags", refusal)

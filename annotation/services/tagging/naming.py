@@ -10,7 +10,7 @@ from annotation.models import Collection, Synonym, Tag
 from annotation.models.tags import OWN
 from annotation.services.edits import Edit
 from annotation.services.errors import Refused
-from annotation.services.tagging import tag_tree
+from annotation.services.tagging import former_paths, tag_tree
 
 MAX_TAGS = 100_000
 # After making so many tags, a `Namer` reads all names once, which spares three queries for each further one.
@@ -31,6 +31,7 @@ def find(collection: Collection, name: str) -> Tag | None:
         [tag for tag in named if tag.is_own]
         or _by_synonym(collection, key)
         or [tag for tag in named if not tag.is_starter]
+        or former_paths.tags_named(collection, key)
         or named
     )
     if len(candidates) > 1:
@@ -38,22 +39,45 @@ def find(collection: Collection, name: str) -> Tag | None:
     return candidates[0] if candidates else None
 
 
-def _by_synonym(collection: Collection, key: str) -> list[Tag]:
+def _by_synonym(collection: Collection, key: str, *, is_starter: bool = False) -> list[Tag]:
     # Asked for the collection too, SQLite would go through all of its tags.
-    rows = Synonym.objects.filter(key=key, is_starter=False).select_related("tag").order_by("tag_id")
+    rows = Synonym.objects.filter(key=key, is_starter=is_starter).select_related("tag").order_by("tag_id")
     return [row.tag for row in rows if row.tag.collection_id == collection.pk]
 
 
+def _by_starter_synonym(collection: Collection, name: str) -> Tag | None:
+    """A word that several tags share is left free, to be a tag of its own."""
+    tags = _by_synonym(collection, name_key(clean_name(name)), is_starter=True)
+    candidates = [tag for tag in tags if tag.is_own]
+    if not candidates and collection.uses_starter_words:
+        candidates = [tag for tag in tags if not tag.never_suggest]
+    return candidates[0] if len(candidates) == 1 else None
+
+
 def find_path(collection: Collection, path: Sequence[str]) -> Tag | None:
-    tag = None
-    for name in path:
-        if not (tag := collection.tags.filter(parent=tag, key=name_key(clean_name(name))).first()):
-            return None
+    """The tag that is at the path, or that was there before it was renamed, moved or merged."""
+    tag, names = None, [clean_name(name) for name in path]
+    for depth, name in enumerate(names, 1):
+        # A path may lead on through a parent that has been deleted.
+        can_be_there = tag or depth == 1
+        there = collection.tags.filter(parent=tag, key=name_key(name)).first() if can_be_there else None
+        if there is None or (there.is_starter and not there.is_own):
+            moved = former_paths.tag_at(collection, names[:depth])
+            there = moved or there or (_sibling_by_synonym(collection, tag, name) if can_be_there else None)
+        tag = there
     return tag
 
 
+def _sibling_by_synonym(collection: Collection, parent: Tag | None, name: str) -> Tag | None:
+    tags = _by_synonym(collection, name_key(name))
+    return next((tag for tag in tags if tag.parent_id == (parent.pk if parent else None)), None)
+
+
 def find_keyword(collection: Collection, keyword: Keyword) -> Tag | None:
-    return find_path(collection, keyword.path) if keyword.placed else find(collection, keyword.name)
+    """The tag that a person or a program means. Unlike a file, they may use a starter word's synonym."""
+    if keyword.placed:
+        return find_path(collection, keyword.path)
+    return find(collection, keyword.name) or _by_starter_synonym(collection, keyword.name)
 
 
 def parse(collection: Collection, text: str) -> Keyword:
@@ -94,9 +118,10 @@ class Namer:
         collection = self._collection
         tag = find_keyword(collection, keyword)
         check_in_vocabulary(collection, tag, keyword.name)
-        if tag is None or (tag.is_starter and not collection.uses_starter_words):
+        if tag is None or (self._is_unused_starter(tag) and not collection.uses_starter_words):
             return self.imported(keyword)
-        if self._is_unused_starter(tag) and (tag.name != keyword.name or tag.never_suggest):
+        is_its_name = tag.key == name_key(keyword.name)
+        if self._is_unused_starter(tag) and is_its_name and (tag.name != keyword.name or tag.never_suggest):
             # A mere grouping, such as "nature", is a real tag once a person types it.
             self._respell(tag, keyword.name, tag.parent, never_suggest=False)
         self._claimed.add(tag.pk)
@@ -120,7 +145,8 @@ class Namer:
         if path not in self._parents:
             # A starter word that is already in this place stays one, and so is still suggested.
             tag = find_path(self._collection, path)
-            self._parents[path] = tag if tag and tag.path == list(path) else self._at(path)
+            is_as_written = tag and (tag.path == list(path) or not self._is_unused_starter(tag))
+            self._parents[path] = tag if tag and is_as_written else self._at(path)
             self._placed.add(self._parents[path].pk)
         return self._parents[path]
 
@@ -128,6 +154,10 @@ class Namer:
         if len(path) > MAX_DEPTH:
             raise Refused(f"A tag cannot be more than {MAX_DEPTH} levels deep.")
         name = clean_name(path[-1])
+        if self._may_have_changed(name):
+            known = find_path(self._collection, path)
+            if known and not self._is_unused_starter(known):
+                return known
         parent = self._parent_at(path[:-1]) if len(path) > 1 else None
         named = [] if self._is_surely_new(name) else list(self._collection.tags.filter(key=name_key(name)))
         parent_id = parent.pk if parent else None
@@ -137,13 +167,25 @@ class Namer:
             (tag for tag in named if self._is_unused_starter(tag) and self._may_move(tag)), None
         )
         if tag is None:
-            return self._create(name, parent)
+            is_marked = self._may_have_changed(name) and former_paths.was_never_exported(
+                self._collection, path
+            )
+            return self._create(name, parent, never_export=is_marked)
         if self._is_unused_starter(tag):
             self._respell(tag, name, parent, is_starter=False, description="", never_suggest=False)
         return tag
 
     def _is_surely_new(self, name: str) -> bool:
         return self._keys is not None and name_key(clean_name(name)) not in self._keys
+
+    def _may_have_changed(self, name: str) -> bool:
+        """Whether a tag was, or is also, called so. It spares most names a walk down their path."""
+        if self._is_surely_new(name):
+            return False
+        key = name_key(name)
+        return self._collection.former_paths.filter(key=key).exists() or bool(
+            _by_synonym(self._collection, key)
+        )
 
     def _is_unused_starter(self, tag: Tag) -> bool:
         return tag.is_starter and not tag.is_own and tag.pk not in self._claimed
@@ -158,17 +200,21 @@ class Namer:
         self._edit.rearrange(row, name=name, parent_id=parent.pk if parent else None, **changes)
         tag.refresh_from_db()
 
-    def _create(self, name: str, parent: Tag | None) -> Tag:
+    def _create(self, name: str, parent: Tag | None, *, never_export: bool) -> Tag:
         self._room = (MAX_TAGS - self._collection.tags.count() if self._room is None else self._room) - 1
         if self._room < 0:
             raise Refused(f"A collection can have at most {MAX_TAGS:,} tags.")
         path = [*(parent.path if parent else []), name]
+        if len(path) > MAX_DEPTH:  # Its parent may have been moved down.
+            raise Refused(f"A tag cannot be more than {MAX_DEPTH} levels deep.")
         tag = Tag(collection=self._collection, name=name, key=name_key(name), parent=parent, path=path)
+        tag.never_export = never_export
         self._edit.create([tag])
         self._made += 1
         if self._keys is not None:
             self._keys.add(tag.key)
         elif self._made == _MANY_NEW_TAGS:
-            names = (self._collection.tags.all(), Synonym.objects.filter(tag__collection=self._collection))
+            synonyms = Synonym.objects.filter(tag__collection=self._collection)
+            names = (self._collection.tags.all(), self._collection.former_paths.all(), synonyms)
             self._keys = {key for rows in names for key in rows.values_list("key", flat=True)}
         return tag

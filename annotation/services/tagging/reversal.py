@@ -125,10 +125,7 @@ def _in_use(made: set[int], starter_words: set[int]) -> set[int]:
         ours = [pk for pk in batch if pk in made or pk in starter_words]
         made_since = Q(is_starter=False) & ~Q(pk__in=sql.among([0, *ours]))
         used.update(tags.filter(given | mentioned | made_since).values_list("id", flat=True))
-    for tag_id, parent_id in family:
-        if parent_id and tag_id in used:
-            used.add(parent_id)
-    return used
+    return tag_tree.with_those_above(used, family)
 
 
 def _is_free(edit: Edit, row: Row) -> bool:

@@ -6,13 +6,14 @@ from typing import Any
 from django.db.models import Exists, OuterRef, QuerySet
 
 from annotation.formats.keywords import Keyword, clean_name, name_key
-from annotation.models import Action, Offer, Rejection, Role, Synonym, Tag, Tagging
+from annotation.models import Action, FormerPath, Offer, Rejection, Role, Synonym, Tag, Tagging
 from annotation.models.evidence import Evidence
+from annotation.services import sql
 from annotation.services.access import Actor
 from annotation.services.batches import batched
 from annotation.services.edits import Edit, editing
 from annotation.services.errors import Refused
-from annotation.services.tagging import scopes, tag_tree, taggings
+from annotation.services.tagging import former_paths, scopes, starter_words, tag_tree, taggings
 from annotation.services.tagging.naming import Namer
 
 MAX_SYNONYMS = 100
@@ -27,7 +28,7 @@ def teach(actor: Actor, keyword: Keyword, example_ids: Sequence[int] = ()) -> Ta
             if actor.is_owner and edit.collection.closed_vocabulary
             else namer.typed(keyword)
         )
-        edit.update(_row(tag).filter(listed=False), listed=True)
+        edit.update(_row(tag), listed=True)
         for batch in batched(example_ids):
             examples = edit.collection.photos.filter(pk__in=batch).values_list("id", flat=True)
             taggings.add(edit, ((pk, tag.pk) for pk in examples), Tagging.How.TYPED, whole_photo=False)
@@ -36,10 +37,16 @@ def teach(actor: Actor, keyword: Keyword, example_ids: Sequence[int] = ()) -> Ta
 
 
 def change(actor: Actor, tag_id: int, **values: Any) -> Action | None:
-    """Sets any of: name, parent (a `Keyword` or None), synonyms, and the tag's plain fields."""
+    """Sets any of: name, parent (a `Keyword` or None), synonyms, and the tag's plain fields.
+
+    With `forget_former_paths`, the names and paths that it had until now no longer lead to it.
+    """
     with editing(actor, Role.OWNER) as edit:
         tag = actor.tag(tag_id)
+        edit.summary = f"Changed the tag “{tag.name}”"
         synonyms = values.pop("synonyms", None)
+        if values.pop("forget_former_paths", False):
+            edit.delete(tag.former_paths.all())
         if "parent" in values:
             keyword = values.pop("parent")
             values["parent_id"] = Namer(edit).imported(keyword).pk if keyword else None
@@ -48,39 +55,58 @@ def change(actor: Actor, tag_id: int, **values: Any) -> Action | None:
             values["name"] = clean_name(values["name"])
             values["key"] = name_key(values["name"])
         changed = {name: value for name, value in values.items() if getattr(tag, name) != value}
+        if changed.keys() & {"key", "parent_id"}:
+            _prepare_to_leave(edit, tag)
+            place = changed.get("key", tag.key), changed.get("parent_id", tag.parent_id)
+            if rival := _unused_rival(edit, tag, *place):
+                _merge(edit, rival, tag)
         if changed.keys() & {"name", "parent_id"}:
-            _make_room(edit, tag, changed.get("key", tag.key), changed.get("parent_id", tag.parent_id))
             changed["is_starter"] = False
-            if not tag.is_own and not edit.collection.closed_vocabulary:
+            if tag.is_starter and not tag.is_own and not edit.collection.closed_vocabulary:
                 changed["listed"] = True  # or it would now be neither a starter word nor an own one
         if changed:
             edit.update(_row(tag), **changed)
         if synonyms is not None:
             _set_synonyms(edit, actor.tag(tag_id), synonyms)
-        edit.summary = (
-            f"Renamed “{tag.name}” to “{changed['name']}”"
-            if "name" in changed
-            else f"Changed the tag “{tag.name}”"
-        )
+        if "name" in changed:
+            edit.summary = f"Renamed “{tag.name}” to “{changed['name']}”"
+        elif "parent_id" in changed:
+            edit.summary = f"Moved “{tag}” to “{actor.tag(tag_id)}”"
     return edit.action
 
 
 def merge(actor: Actor, source_id: int, target_id: int) -> Action | None:
-    """The source's photos, children and names become the target's."""
+    """The source's photos, children, names and "never export" become the target's."""
     with editing(actor, Role.OWNER) as edit:
         source, target = actor.tag(source_id), actor.tag(target_id)
         if target.pk in tag_tree.with_descendants([source.pk]):
             raise Refused("A tag cannot be merged into itself or into a tag below it.")
-        _merge(edit, source, target)
+        _prepare_to_leave(edit, source)
+        merged = _merge(edit, source, target)
         edit.summary = f"Merged “{source.name}” into “{target.name}”"
+        if namesakes := [child.name for child, twin in merged[1:] if child.is_own and twin.is_own]:
+            edit.summary += f", and the tags that both had below them: {_some(namesakes)}"
+        if marked := [kept.name for gone, kept in merged if gone.never_export and not kept.never_export]:
+            edit.summary += f". Now marked “never export”: {_some(marked)}"
     return edit.action
 
 
 def delete(actor: Actor, tag_id: int) -> Action | None:
-    """Takes the tag off every photo. Its children move up."""
+    """Takes the tag off every photo. Its children move up, unless a namesake is there."""
     with editing(actor, Role.OWNER) as edit:
         tag = actor.tag(tag_id)
-        _move_children(edit, tag, tag.parent)
+        _prepare_to_leave(edit, tag)
+        for child, twin in _namesakes(edit, tag, tag.parent_id):
+            in_use = tag_tree.in_use([child.pk, twin.pk])
+            if {child.pk, twin.pk} <= in_use:
+                raise Refused(
+                    f"“{child}” would move up, but there is already a tag “{twin}”."
+                    " First rename or move one of the two, or merge them."
+                )
+            _merge(edit, *((twin, child) if child.pk in in_use else (child, twin)))
+        _move_children(edit, tag, tag.parent_id)
+        if tag.never_export:
+            edit.update(tag.former_paths.all(), tag_id=None)
         _delete(edit, tag)
         edit.summary = f"Deleted the tag “{tag.name}”"
     return edit.action
@@ -90,14 +116,30 @@ def _row(tag: Tag) -> QuerySet[Tag]:
     return Tag.objects.filter(pk=tag.pk)
 
 
-def _make_room(edit: Edit, tag: Tag, key: str, parent_id: int | None) -> None:
-    if parent_id in tag_tree.with_descendants([tag.pk]):
+def _some(names: Sequence[str]) -> str:
+    more = f" and {len(names) - 5:,} more" if names[5:] else ""
+    return ", ".join(f"“{name}”" for name in names[:5]) + more
+
+
+def _unused_rival(edit: Edit, tag: Tag, key: str, parent_id: int | None) -> Tag | None:
+    """The starter word or leftover that is where the tag is to go. Any other tag there is a refusal."""
+    if tag.pk in tag_tree.with_ancestors(parent_id):
         raise Refused("A tag cannot be moved under itself.")
     rival = edit.collection.tags.filter(parent_id=parent_id, key=key).exclude(pk=tag.pk).first()
-    if rival and (rival.is_own or tag.pk in tag_tree.with_descendants([rival.pk])):
+    if rival and (tag_tree.in_use([rival.pk]) or rival.pk in tag_tree.with_ancestors(tag.pk)):
         raise Refused(f"There is already a tag “{rival}”. Merge the two instead.")
-    if rival:  # a starter word or a leftover that nobody uses
-        _merge(edit, rival, tag)
+    return rival
+
+
+def _prepare_to_leave(edit: Edit, tag: Tag) -> None:
+    """Before a tag's path changes or goes: the old paths are noted, and unseen starter words stay behind."""
+    former_paths.remember(edit, sorted({tag.pk, *tag_tree.in_use([tag.pk])}))
+    for parent_id, words in starter_words.other_parents(edit.collection, tag).items():
+        word_ids = {word.pk for word in words}
+        for word, twin in _namesakes(edit, tag, parent_id):
+            if word.pk in word_ids:
+                _merge(edit, word, twin)
+        edit.rearrange(tag.children.filter(pk__in=sql.among(word_ids)), parent_id=parent_id)
 
 
 def _set_synonyms(edit: Edit, tag: Tag, names: Sequence[str]) -> None:
@@ -109,8 +151,12 @@ def _set_synonyms(edit: Edit, tag: Tag, names: Sequence[str]) -> None:
     edit.create([Synonym(tag=tag, name=name, key=key) for key, name in wanted.items() if key not in kept])
 
 
-def _merge(edit: Edit, source: Tag, target: Tag) -> None:
-    _move_children(edit, source, target)
+def _merge(edit: Edit, source: Tag, target: Tag) -> list[tuple[Tag, Tag]]:
+    """Returns the two, and the pairs of namesakes below them that were merged too, as they were."""
+    merged = [(source, target)]
+    for child, twin in _namesakes(edit, source, target.pk):
+        merged += _merge(edit, child, twin)
+    _move_children(edit, source, target.pk)
     scopes.pass_on(edit, source, target)
     photo_ids = source.taggings.values_list("photo_id").union(source.rejections.values_list("photo_id"))
     edit.depend_on(Tagging, ({"photo_id": pk, "tag_id": target.pk} for (pk,) in photo_ids))
@@ -123,29 +169,39 @@ def _merge(edit: Edit, source: Tag, target: Tag) -> None:
     taggings.settle_conflicts(edit, tag=target)
     edit.update(source.evidence.all(), tag_id=target.pk)
 
-    taken = {target.key, *target.synonyms.values_list("key", flat=True)}
-    edit.update(source.synonyms.exclude(key__in=taken), tag_id=target.pk)
-    if source.key not in taken and source.is_own:
-        edit.create([Synonym(tag=target, name=source.name, key=source.key)])
-    elif source.is_own:
-        edit.update(target.synonyms.filter(key=source.key, is_starter=True), is_starter=False)
-    if source.listed:
-        edit.update(_row(target).filter(listed=False), listed=True)
+    _pass_on_names(edit, source, target)
+    if marks := {name: True for name in ("listed", "never_export") if getattr(source, name)}:
+        edit.update(_row(target), **marks)
     _delete(edit, source)
+    return merged
 
 
-def _move_children(edit: Edit, tag: Tag, parent: Tag | None) -> None:
-    for child in tag.children.all():
-        twin = edit.collection.tags.filter(parent=parent, key=child.key).first()
-        if twin and twin != tag:
-            _merge(edit, child, twin)
-        else:
-            if twin:  # The child takes the place of the namesake that it was under, which is about to go.
-                edit.update(_row(tag), key=f"\x01{tag.pk}")
-            edit.update(_row(child), parent_id=parent.pk if parent else None)
+def _pass_on_names(edit: Edit, source: Tag, target: Tag) -> None:
+    edit.update(source.former_paths.all(), tag_id=target.pk)
+    names = {row.key: (row.name, row.is_starter) for row in source.synonyms.all()}
+    if source.is_own:
+        names[source.key] = source.name, False
+    names.pop(target.key, None)
+    by_people = [key for key, (_, is_starter) in names.items() if not is_starter]
+    edit.update(target.synonyms.filter(key__in=by_people), is_starter=False)
+    taken = set(target.synonyms.values_list("key", flat=True))
+    new = [(key, *rest) for key, rest in names.items() if key not in taken]
+    edit.create([Synonym(tag=target, key=key, name=name, is_starter=starter) for key, name, starter in new])
+
+
+def _namesakes(edit: Edit, tag: Tag, parent_id: int | None) -> list[tuple[Tag, Tag]]:
+    """Each child of the tag that has a namesake under that parent, with the namesake."""
+    there = edit.collection.tags.filter(parent_id=parent_id, key__in=tag.children.values("key"))
+    return [(tag.children.get(key=twin.key), twin) for twin in there.exclude(pk=tag.pk).order_by("id")]
+
+
+def _move_children(edit: Edit, tag: Tag, parent_id: int | None) -> None:
+    if tag.parent_id == parent_id and tag.children.filter(key=tag.key).exists():
+        edit.update(_row(tag), key=f"\x01{tag.pk}")  # The child takes its place, and it is about to go.
+    edit.update(tag.children.all(), parent_id=parent_id)
 
 
 def _delete(edit: Edit, tag: Tag) -> None:
-    for model in (Tagging, Rejection, Synonym, Offer, Evidence):
+    for model in (Tagging, Rejection, Synonym, FormerPath, Offer, Evidence):
         edit.delete(model._default_manager.filter(tag=tag))
     edit.delete(_row(tag))

@@ -4,9 +4,11 @@ import json
 from collections.abc import Iterable
 
 from django.db import connection
+from django.db.models import Exists, OuterRef
 
 from annotation.formats.keywords import MAX_DEPTH
-from annotation.models import Tag
+from annotation.models import Tag, Tagging
+from annotation.models.tags import OWN
 from annotation.services import sql
 from annotation.services.batches import batched
 from annotation.services.errors import Refused
@@ -39,6 +41,24 @@ def from_the_leaves(tag_ids: Iterable[int]) -> list[tuple[int, int | None]]:
         rows += Tag.objects.filter(pk__in=sql.among(batch)).values_list("id", "parent_id", "path")
     rows.sort(key=lambda row: -len(row[2]))
     return [(tag_id, parent_id) for tag_id, parent_id, _ in rows]
+
+
+def in_use(tag_ids: Iterable[int]) -> set[int]:
+    """Of the tags and all below them, those that people gave or listed, and those above such a one."""
+    family, used = from_the_leaves(tag_ids), set[int]()
+    given = Exists(Tagging.objects.by_people().filter(tag=OuterRef("pk")))  # also to photos in the trash
+    for batch in batched(tag_id for tag_id, _ in family):
+        used.update(Tag.objects.filter(OWN | given, pk__in=sql.among(batch)).values_list("id", flat=True))
+    return with_those_above(used, family)
+
+
+def with_those_above(tag_ids: set[int], family: list[tuple[int, int | None]]) -> set[int]:
+    """The tags with their ancestors within a family, as `from_the_leaves` gives one."""
+    found = set(tag_ids)
+    for tag_id, parent_id in family:
+        if parent_id and tag_id in found:
+            found.add(parent_id)
+    return found.intersection(tag_id for tag_id, _ in family)
 
 
 def refresh_paths(tag_ids: Iterable[int]) -> list[int]:

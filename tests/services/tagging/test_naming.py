@@ -72,12 +72,12 @@ def test_a_starter_word_gives_way_to_the_owners_spelling_place_and_plural(with_s
     assert not {"dog", "cat"} & offered
 
 
-def test_a_starter_synonym_never_replaces_a_persons_word(with_starter_words):
+def test_a_starter_synonym_never_replaces_a_keyword_from_a_file(with_starter_words):
     actor = with_starter_words
     synonym = (
         actor.collection.tags.filter(never_suggest=False).exclude(synonyms=None).first().synonyms.first()
     )
-    assert type_in(actor, make_photo(actor), synonym.name) == [synonym.name]
+    assert tags_of(make_photo(actor, tags=[synonym.name])) == [synonym.name]
     assert synonym.tag.name not in suggestible(actor)
 
 
