@@ -16,6 +16,7 @@ class WithheldTags:
         marked = collection.tags.filter(never_export=True)
         synonyms = Synonym.objects.filter(tag__in=marked, is_starter=False)
         self._never = {*marked.values_list("name", flat=True), *synonyms.values_list("name", flat=True)}
+        self._never |= {row.path[-1] for row in collection.former_paths.filter(tag__in=marked)}
         self._deleted = set(map(name_key, _deleted_names(collection)))
         self._removed: dict[int, set[str]] = {}
 

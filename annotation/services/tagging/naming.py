@@ -119,7 +119,8 @@ class Namer:
         tag = find_keyword(collection, keyword)
         check_in_vocabulary(collection, tag, keyword.name)
         if tag is None or (self._is_unused_starter(tag) and not collection.uses_starter_words):
-            return self.imported(keyword)
+            tag = self._at(keyword.path)
+            self._claimed.add(tag.pk)
         is_its_name = tag.key == name_key(keyword.name)
         if self._is_unused_starter(tag) and is_its_name and (tag.name != keyword.name or tag.never_suggest):
             # A mere grouping, such as "nature", is a real tag once a person types it.
@@ -154,7 +155,8 @@ class Namer:
         if len(path) > MAX_DEPTH:
             raise Refused(f"A tag cannot be more than {MAX_DEPTH} levels deep.")
         name = clean_name(path[-1])
-        if self._may_have_changed(name):
+        may_have_changed = self._may_have_changed(name)
+        if may_have_changed:
             known = find_path(self._collection, path)
             if known and not self._is_unused_starter(known):
                 return known
@@ -167,9 +169,7 @@ class Namer:
             (tag for tag in named if self._is_unused_starter(tag) and self._may_move(tag)), None
         )
         if tag is None:
-            is_marked = self._may_have_changed(name) and former_paths.was_never_exported(
-                self._collection, path
-            )
+            is_marked = may_have_changed and former_paths.was_never_exported(self._collection, path)
             return self._create(name, parent, never_export=is_marked)
         if self._is_unused_starter(tag):
             self._respell(tag, name, parent, is_starter=False, description="", never_suggest=False)
@@ -182,10 +182,9 @@ class Namer:
         """Whether a tag was, or is also, called so. It spares most names a walk down their path."""
         if self._is_surely_new(name):
             return False
-        key = name_key(name)
-        return self._collection.former_paths.filter(key=key).exists() or bool(
-            _by_synonym(self._collection, key)
-        )
+        former = self._collection.former_paths.filter(key=name_key(name))
+        synonyms = Synonym.objects.filter(key=name_key(name), is_starter=False)
+        return former.values("id").union(synonyms.values("id")).exists()
 
     def _is_unused_starter(self, tag: Tag) -> bool:
         return tag.is_starter and not tag.is_own and tag.pk not in self._claimed

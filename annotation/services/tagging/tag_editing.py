@@ -6,7 +6,7 @@ from typing import Any
 from django.db.models import Exists, OuterRef, QuerySet
 
 from annotation.formats.keywords import Keyword, clean_name, name_key
-from annotation.models import Action, FormerPath, Offer, Rejection, Role, Synonym, Tag, Tagging
+from annotation.models import Action, Offer, Rejection, Role, Synonym, Tag, Tagging
 from annotation.models.evidence import Evidence
 from annotation.services import sql
 from annotation.services.access import Actor
@@ -107,6 +107,7 @@ def delete(actor: Actor, tag_id: int) -> Action | None:
         _move_children(edit, tag, tag.parent_id)
         if tag.never_export:
             edit.update(tag.former_paths.all(), tag_id=None)
+        edit.delete(tag.former_paths.all())
         _delete(edit, tag)
         edit.summary = f"Deleted the tag “{tag.name}”"
     return edit.action
@@ -202,6 +203,6 @@ def _move_children(edit: Edit, tag: Tag, parent_id: int | None) -> None:
 
 
 def _delete(edit: Edit, tag: Tag) -> None:
-    for model in (Tagging, Rejection, Synonym, FormerPath, Offer, Evidence):
+    for model in (Tagging, Rejection, Synonym, Offer, Evidence):
         edit.delete(model._default_manager.filter(tag=tag))
     edit.delete(_row(tag))

@@ -23,6 +23,9 @@ FACE = '<i:PersonInImage xmlns:i="http://iptc.org/std/Iptc4xmpExt/2008-02-29/"><
 TECHNICAL = re.compile("^SourceFile|^ExifTool:|^File:(FileType|MIME)|^ICC|XMPToolkit")
 WITHHOLD = {
     "never export": lambda actor, photo, tag: tag_editing.change(actor, tag.pk, never_export=True),
+    "never export, and renamed": lambda actor, photo, tag: tag_editing.change(
+        actor, tag.pk, name="Someone", never_export=True
+    ),
     "deleted": lambda actor, photo, tag: tag_editing.delete(actor, tag.pk),
     "removed": lambda actor, photo, tag: decisions.remove(actor, [photo.pk], [tag.pk]),
 }

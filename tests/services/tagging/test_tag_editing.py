@@ -145,7 +145,7 @@ def test_a_never_export_parent_that_was_deleted_comes_back_from_a_file_with_its_
 
 
 @pytest.mark.parametrize(
-    "change", [rename("dog", "Rex"), move("dog", "Family"), merge("dog", "Bello"), delete("dog")]
+    "change", [rename("dog", "Rex"), move("dog", "Household of ours"), merge("dog", "Bello"), delete("dog")]
 )
 def test_unused_starter_words_stay_behind_until_the_change_is_undone(with_starter_words, change):
     actor = with_starter_words
