@@ -23,7 +23,16 @@ from annotation.services.exporting import downloads
 from annotation.services.importing import flickr_imports, outside_tag_sets, table_imports, vocabulary_lists
 
 
-class FileSerializer(InCollection):
+class TextSerializer(InCollection):
+    encoding = serializers.CharField(
+        default="",
+        allow_blank=True,
+        max_length=40,
+        help_text="Such as `windows-1250` or `mac-roman`. By default it is told from the text file.",
+    )
+
+
+class FileSerializer(TextSerializer):
     file = OneFileField()
 
 
@@ -37,10 +46,13 @@ class ZipsSerializer(InCollection):
     file = ManyField(child=serializers.FileField(), min_length=1, max_length=100)
 
 
-class VocabularySerializer(InCollection):
+class VocabularySerializer(TextSerializer):
     """Give either `file` or `shipped`."""
 
-    file = OneFileField(required=False, help_text="A name on each line, or Lightroom's keyword list.")
+    file = OneFileField(
+        required=False,
+        help_text="A name or path on each line, a table with a column `tag`, or Lightroom's keyword list.",
+    )
     shipped = one_of(vocabulary_lists.SHIPPED, required=False)
     only = serializers.BooleanField(default=False, help_text="Close the vocabulary to these tags.")
 
@@ -97,7 +109,11 @@ class VocabularyImport(Import):
         """Import tags that may be suggested. For owners."""
         values = self.body(VocabularySerializer)
         source = values.get("shipped") or values["file"]
-        return accepted(vocabulary_lists.request_import(self.actor, source, only=values["only"]))
+        return accepted(
+            vocabulary_lists.request_import(
+                self.actor, source, only=values["only"], encoding=values["encoding"]
+            )
+        )
 
 
 class TagSetsImport(Import):
@@ -106,7 +122,7 @@ class TagSetsImport(Import):
     @extend_schema(request=FileSerializer, responses={202: JobSerializer})
     def post(self, request: Request) -> Response:
         """Import the tag sets of other people's photos, which tell what goes with what. For owners."""
-        return accepted(outside_tag_sets.request_import(self.actor, self.body(FileSerializer)["file"]))
+        return accepted(outside_tag_sets.request_import(self.actor, **self.body(FileSerializer)))
 
 
 class TagSets(CollectionEndpoint):

@@ -6,6 +6,7 @@ import re
 import shutil
 import tempfile
 import zipfile
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
@@ -16,6 +17,7 @@ from annotation.formats.errors import FormatError, quoted, refusing
 from annotation.formats.folders import is_photo_name
 from annotation.formats.images import MAX_FILE_BYTES
 from annotation.formats.keywords import clean_text
+from annotation.formats.machine_tags import MACHINE_TAGS, is_machine_tag
 from annotation.formats.metadata import MAX_CAPTION_LENGTH, MAX_LINE_LENGTH, Metadata, parse_time
 from annotation.formats.xmp_keywords import place, within_limit
 
@@ -25,6 +27,7 @@ MAX_RECORD_BYTES = 16 * 2**20
 MAX_EXPANSION = 30
 _ALLOWANCE = 64 * 2**20
 
+_UNUSED_FIELDS = ("albums", "groups", "people", "notes", "comments", "geo")
 _RECORD_NAME = re.compile(r"photo_(\d+)\.json", re.IGNORECASE)
 
 
@@ -62,6 +65,7 @@ class Photo:
 class Export:
     photos: list[Photo] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
+    unused: Counter[str] = field(default_factory=Counter)  # by its label in a summary
 
 
 @contextmanager
@@ -104,27 +108,36 @@ def _match(records: dict[str, Member], members: list[Member], export: Export) ->
         # In `<title>_<id>_o.jpg` the title may hold another photo's id, so the last match counts.
         words = reversed(re.split(r"[\W_]", member.name))
         photo_id = next((word for word in words if word in records), None)
-        if member.name.lower().endswith(".json"):
+        if _RECORD_NAME.fullmatch(member.name):
+            continue
+        if member.name.lower().endswith(".json") or not (photo_id or is_photo_name(member.name)):
+            export.unused["other files in the zips not used"] += 1
             continue
         found.add(photo_id)
         if not is_photo_name(member.name):
-            if photo_id:
-                export.problems.append(f"{quoted(member.name)} is a video, or another file that is no photo.")
+            export.problems.append(f"{quoted(member.name)} is a video, or another file that is no photo.")
         elif photo_id:
-            export.photos.append(Photo(photo_id, member, _read_record(records[photo_id])))
+            export.photos.append(Photo(photo_id, member, _read_record(records[photo_id], export.unused)))
         else:
             problem = "No photo_<id>.json describes this image, so it has no tags from Flickr."
             export.photos.append(Photo(None, member, Metadata(problems=(problem,))))
     export.problems += [f"Photo {key} has no image in these zips." for key in records if key not in found]
 
 
-def _read_record(member: Member) -> Metadata:
+def _read_record(member: Member, unused: Counter[str]) -> Metadata:
     problems: list[str] = []
     try:
         with member.open(MAX_RECORD_BYTES) as file, refusing(f"{member.name} is damaged"):
             record = json.load(file)
             names = [str(tag["tag"]) for tag in within_limit(record.get("tags") or [], problems)]
-            keywords = place(names, (), problems)
+            words = [name for name in names if not is_machine_tag(name)]
+            unused[MACHINE_TAGS] += len(names) - len(words)
+            unused.update(
+                f"photos whose Flickr field “{name}” was not used"
+                for name in _UNUSED_FIELDS
+                if record.get(name)
+            )
+            keywords = place(words, (), problems)
             return Metadata(
                 keywords=keywords,
                 title=clean_text(str(record.get("name") or ""))[:MAX_LINE_LENGTH],

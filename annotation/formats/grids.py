@@ -7,26 +7,35 @@ import csv
 import io
 import re
 import zipfile
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from itertools import chain, islice
-from typing import Any, BinaryIO, Generic, TypeVar
+from typing import Any, BinaryIO, Generic, NamedTuple, TypeVar
 
-from annotation.formats.errors import FormatError, refusing
-from annotation.formats.text import decode_text
+from annotation.formats.errors import FormatError, quoted, refusing
+from annotation.formats.text import MAX_LINE_LENGTH, read_text
 
 MAX_UNPACKED_BYTES = 256 * 2**20
-MAX_LINE_LENGTH = 4 * 2**20
-# A larger file is not held in memory, so its encoding cannot be found out: it must be UTF-8.
-STREAMED_FROM_BYTES = 32 * 2**20
 _HEAD_ROWS = 50
 _HEAD_LENGTH = 2**20
 _EXCEL_COLUMNS = 16_384
+_NAMES_SHOWN = 5
 
 SEPARATORS = (",", ";", "\t", "|")
-# With these two, a quotation mark is a character like any other.
-BARE_TABS, WHITE_SPACE = "bare tabs", "white space"
+# With these, a quotation mark is a character like any other. In the last, two leading spaces are a tab.
+BARE_TABS, WHITE_SPACE, INDENTS = "bare tabs", "white space", "indents"
+JSON_LINES = "JSON Lines"  # A line is one cell. Only a reader that asks for this is given JSON.
+
+_SEPARATOR_LINE = re.compile(r'"?sep=([,;|\t])"?[,;\s]*', re.IGNORECASE)  # As Excel reads it.
+_DOCUMENTS = {
+    "an XML, RDF or HTML file": r"<\?xml|<!--|<!doctype|<[\w:-]+(\s+[\w:-]+\s*=|>\s*<|>[^<]*</)",
+    "an RDF file": r"(#.*\n\s*)*(@prefix\s|@base\s|prefix\s+\S*:\s*<|<\w+:[^\s>]+>\s+[<a])",
+    "a JSON array": r'\[\s*(\[\s*)?["{]',
+    "a JSON file": r'\{\s*"',
+    "an RTF or PDF document": r"\{\\rtf|%PDF-",
+}
 
 FILE_HEADS = ("file", "filepath", "sourcefile", "path", "filename", "image", "photo", "files")
 PHOTO_HEADS = (*FILE_HEADS, "imageid", "photoid", "imagekey", "key", "url", "id")
@@ -39,6 +48,11 @@ Cells = tuple[int, list[str]]  # A row's line number and trimmed cells.
 Form = tuple[Callable[[list[Cells]], Layout | None], Sequence[str]]
 
 
+class Problem(NamedTuple):
+    line: int
+    message: str
+
+
 @dataclass(frozen=True)
 class Grid(Generic[Layout]):
     layout: Layout
@@ -46,38 +60,37 @@ class Grid(Generic[Layout]):
     rows: Iterator[Cells]  # from the top, without the empty ones
     separator: str = ""  # none in a workbook
     notice: str = ""  # for users, when the encoding had to be guessed
+    # What the reader passes over, by its label in a summary. The grids of one file share it.
+    unused: Counter[str] = field(default_factory=Counter)
 
 
 def in_file(
-    file: BinaryIO, forms: Sequence[Form[Layout]], max_bytes: int, errors: str = "strict"
+    file: BinaryIO,
+    forms: Sequence[Form[Layout]],
+    max_bytes: int,
+    encoding: str = "",
+    errors: str = "strict",
+    width: int = _EXCEL_COLUMNS,
 ) -> list[Grid[Layout]]:
     """The grids of the first form that fits: none, one, or several sheets. Keep `file` open to read them.
 
-    `errors` is as in `bytes.decode`, for a file that is streamed.
+    `encoding` and `errors` are as in `read_text`. Of a workbook, `width` columns are read.
     """
     if not file.seekable():
         file = io.BytesIO(file.read(max_bytes + 1))
-    size = file.seek(0, io.SEEK_END)
-    if size > max_bytes:
+    if file.seek(0, io.SEEK_END) > max_bytes:
         raise FormatError(f"The file is larger than {max_bytes >> 20:,} MB.")
     file.seek(0)
     start = file.read(4)
-    file.seek(0)
-    if is_workbook(start):
-        return in_workbook(file, forms)
-    if size > STREAMED_FROM_BYTES:
-        return in_lines(_streamed(file, errors), forms)
-    text, notice = decode_text(file.read())
-    return [replace(grid, notice=notice) for grid in in_lines(lines_of(text), forms)]
-
-
-def is_workbook(start: bytes) -> bool:
-    if start.startswith(b"\xd0\xcf\x11\xe0"):
+    if start == b"\xd0\xcf\x11\xe0":
         raise FormatError("This is an old or password-protected Excel file; save it as .xlsx or CSV.")
-    return start.startswith(b"PK\x03\x04")
+    if start == b"PK\x03\x04":
+        return _in_workbook(file, forms, width)
+    lines, notice = read_text(file, encoding, errors)
+    return [replace(grid, notice=notice) for grid in _in_lines(lines, forms)]
 
 
-def in_lines(lines: Iterator[str], forms: Sequence[Form[Layout]]) -> list[Grid[Layout]]:
+def _in_lines(lines: Iterator[str], forms: Sequence[Form[Layout]]) -> list[Grid[Layout]]:
     first: list[str] = []
     length = 0
     for line in lines:
@@ -85,20 +98,31 @@ def in_lines(lines: Iterator[str], forms: Sequence[Form[Layout]]) -> list[Grid[L
         length += len(line)
         if length > _HEAD_LENGTH or len(first) > 10 * _HEAD_ROWS:
             break
-    if not any(line.strip() for line in first):
-        raise FormatError("The table is empty.")
+    if not (start := "".join(first).lstrip()[:4096]):
+        raise FormatError("The file is empty.")
+    if stated := _SEPARATOR_LINE.fullmatch(first[0]):
+        first[0] = "\n"
+        forms = [(find, [stated[1]]) for find, separators in forms if JSON_LINES not in separators]
+    for kind, pattern in _DOCUMENTS.items():
+        if re.match(pattern, start, re.IGNORECASE):
+            of_json = [form for form in forms if JSON_LINES in form[1]]
+            if grids := _first_fit(first, lines, of_json):
+                return grids
+            raise FormatError(f"This is {kind}, not rows of text. Save it as plain text, CSV or .xlsx.")
+    return _first_fit(first, lines, forms)
+
+
+def _first_fit(first: list[str], rest: Iterator[str], forms: Sequence[Form[Layout]]) -> list[Grid[Layout]]:
     sample = [line[:_HEAD_LENGTH] for line in first]
     for find, separators in forms:
         for separator in separators:
             head = list(islice(_split(sample, separator), _HEAD_ROWS))
             if layout := find(head):
-                return [Grid(layout, head, _split(chain(first, lines), separator), separator)]
+                return [Grid(layout, head, _split(chain(first, rest), separator), separator)]
     return []
 
 
-def in_workbook(
-    file: BinaryIO, forms: Sequence[Form[Layout]], width: int = _EXCEL_COLUMNS
-) -> list[Grid[Layout]]:
+def _in_workbook(file: BinaryIO, forms: Sequence[Form[Layout]], width: int) -> list[Grid[Layout]]:
     """One for each visible sheet that fits."""
     import openpyxl
 
@@ -106,20 +130,44 @@ def in_workbook(
         with zipfile.ZipFile(file) as archive:
             if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
                 raise FormatError(f"The workbook unpacks to more than {MAX_UNPACKED_BYTES >> 20} MB.")
-        workbook = openpyxl.load_workbook(file, read_only=True, data_only=True)
-        sheets = [sheet for sheet in workbook.worksheets if sheet.sheet_state == "visible"]
-    heads = [(sheet, list(islice(_cells(sheet, width), _HEAD_ROWS))) for sheet in sheets]
-    for find, _ in forms:
-        if grids := [
-            Grid(layout, head, _cells(sheet, width)) for sheet, head in heads if (layout := find(head))
-        ]:
-            return grids
+        sheets = openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets
+    heads = {sheet: head for sheet in sheets if (head := list(islice(_cells(sheet, width), _HEAD_ROWS)))}
+    visible = [sheet for sheet in heads if sheet.sheet_state == "visible"]
+    for find in (find for find, separators in forms if JSON_LINES not in separators):
+        if layouts := {sheet: layout for sheet in visible if (layout := find(heads[sheet]))}:
+            unused = not_used("sheets", [sheet.title for sheet in heads if sheet not in layouts])
+            return [
+                Grid(layout, heads[sheet], _cells(sheet, width), unused=unused)
+                for sheet, layout in layouts.items()
+            ]
     return []
 
 
-def lines_of(text: str) -> Iterator[str]:
-    """With their ends. `io.StringIO` would copy the text at four bytes a character."""
-    return (line[0] for line in re.finditer(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+", text))
+def body(
+    grid: Grid[Layout], header_line: int, header: list[str], used: Iterable[int | None]
+) -> Iterator[Cells]:
+    """The rows under a header. Those above it, and columns not `used`, are counted in `grid.unused`."""
+    columns = set(used)
+    grid.unused.update(
+        not_used("columns", [name for at, name in enumerate(header) if name and at not in columns])
+    )
+    for line, cells in grid.rows:
+        if line < header_line:
+            grid.unused["title rows not used"] += 1
+        elif line > header_line and cells != header:
+            yield line, cells
+
+
+def not_used(things: str, names: Sequence[str]) -> Counter[str]:
+    """A count for a summary, whose label names the first few."""
+    shown = ", ".join(map(quoted, names[:_NAMES_SHOWN])) + (", …" if names[_NAMES_SHOWN:] else "")
+    return +Counter({f"{things} not used ({shown})": len(names)})
+
+
+def remarks(notice: str, unused: Counter[str]) -> str:
+    """The two as sentences, for a command that has no summary."""
+    sentences = (f"{label[0].upper()}{label[1:]}: {count:,}." for label, count in unused.items())
+    return " ".join([notice, *sentences]).strip()
 
 
 def heads_of(cells: Sequence[str]) -> list[str]:
@@ -150,29 +198,27 @@ def unclosed_quotation(line: int) -> FormatError:
     return FormatError(f"Line {line} has a quotation mark that is never closed.")
 
 
-def _streamed(file: BinaryIO, errors: str) -> Iterator[str]:
-    text = io.TextIOWrapper(file, "utf-8-sig", errors, newline="")
-    not_utf8 = FormatError(f"A file of more than {STREAMED_FROM_BYTES >> 20} MB must be UTF-8 text.")
-    try:
-        while line := text.readline(MAX_LINE_LENGTH):
-            if len(line) == MAX_LINE_LENGTH:
-                raise FormatError(f"A line is longer than {MAX_LINE_LENGTH >> 20} MB.")
-            if "\0" in line.rstrip("\0"):
-                raise not_utf8
-            yield line
-    except UnicodeDecodeError as error:
-        raise not_utf8 from error
-
-
 def _split(lines: Iterable[str], separator: str) -> Iterator[Cells]:
-    if separator in (BARE_TABS, WHITE_SPACE):
-        mark = "\t" if separator == BARE_TABS else None
-        rows: Iterable[Cells] = enumerate((line.split(mark) for line in lines), 1)
+    rows: Iterable[Cells]
+    if separator == JSON_LINES:
+        rows = enumerate(([line] for line in lines), 1)
+    elif separator == WHITE_SPACE:
+        rows = enumerate(map(str.split, lines), 1)
+    elif separator in (BARE_TABS, INDENTS):
+        lines = map(_indented_by_tabs, lines) if separator == INDENTS else lines
+        rows = enumerate((line.split("\t") for line in lines), 1)
     else:
         rows = _quoted_rows(lines, separator)
     for number, cells in rows:
-        if any(trimmed := [cell.strip("\0").strip() for cell in cells]):
+        trimmed = [cell.strip("\0").strip() for cell in cells]
+        if any(trimmed) and trimmed != ['""']:  # That is how a spreadsheet saves an empty row of one column.
             yield number, trimmed
+
+
+def _indented_by_tabs(line: str) -> str:
+    """One stray space is a slip of the hand, not a level."""
+    text = line.lstrip(" \xa0")
+    return line if text.startswith("\t") else "\t" * ((len(line) - len(text)) // 2) + text
 
 
 def _quoted_rows(lines: Iterable[str], separator: str) -> Iterator[Cells]:

@@ -25,19 +25,19 @@ class Sample(NamedTuple):
     concepts: list[str]  # those to be judged, in the order in which a run scores them
 
 
-def read_concept_lists(file: BinaryIO) -> list[Sample]:
+def read_concept_lists(file: BinaryIO, encoding: str = "") -> list[Sample]:
     samples = []
-    for line, (image, *concepts) in _lines(file):
+    for line, (image, *concepts) in _lines(file, encoding):
         if not concepts:
             raise FormatError(f"Line {line} needs an image's id and then its concepts, with spaces between.")
         samples.append(Sample(image, list(map(intern, concepts))))
     return samples
 
 
-def read_run(file: BinaryIO, samples: Sequence[Sample]) -> Matrix:
+def read_run(file: BinaryIO, samples: Sequence[Sample], encoding: str = "") -> Matrix:
     """Its scores. Its own decisions are checked and left out."""
     entries, numbers = Entries(), None
-    for row, (line, sample, fields) in enumerate(_beside(file, samples)):
+    for row, (line, sample, fields) in enumerate(_beside(file, samples, encoding)):
         if len(fields) != 2 * len(sample.concepts):
             needed = f"a score and a decision for each of its {len(sample.concepts)} concepts"
             raise FormatError(f"Line {line} has {len(fields)} values after the id, but needs {needed}.")
@@ -54,10 +54,10 @@ def read_run(file: BinaryIO, samples: Sequence[Sample]) -> Matrix:
     return entries.matrix([sample.image for sample in samples])
 
 
-def read_ground_truth(file: BinaryIO, samples: Sequence[Sample]) -> Matrix:
+def read_ground_truth(file: BinaryIO, samples: Sequence[Sample], encoding: str = "") -> Matrix:
     """A sample is judged on the concepts of its list alone."""
     entries = Entries()
-    for row, (line, sample, fields) in enumerate(_beside(file, samples)):
+    for row, (line, sample, fields) in enumerate(_beside(file, samples, encoding)):
         present = set(map(name_key, fields))
         for concept in sample.concepts:
             entries.add(line, row, concept, name_key(concept) in present)
@@ -72,16 +72,18 @@ def write_run(samples: Sequence[Sample], scores: Matrix, selected: np.ndarray) -
         yield " ".join([sample.image, *(f"{values[at]} {decisions[at]:d}" for at in listed)]) + "\n"
 
 
-def _lines(file: BinaryIO) -> Iterator[Cells]:
-    found = grids.in_file(file, [(bool, [grids.WHITE_SPACE])], MAX_BYTES)
+def _lines(file: BinaryIO, encoding: str) -> Iterator[Cells]:
+    found = grids.in_file(file, [(bool, [grids.WHITE_SPACE])], MAX_BYTES, encoding)
     if not found:
         raise FormatError("The file is empty.")
     return found[0].rows
 
 
-def _beside(file: BinaryIO, samples: Sequence[Sample]) -> Iterator[tuple[int, Sample, list[str]]]:
+def _beside(
+    file: BinaryIO, samples: Sequence[Sample], encoding: str
+) -> Iterator[tuple[int, Sample, list[str]]]:
     rule = "It must have the same lines as the concept lists, in the same order."
-    for row, sample in zip_longest(_lines(file), samples):
+    for row, sample in zip_longest(_lines(file, encoding), samples):
         if row is None:
             raise FormatError(f"The file ends before {quoted(sample.image)}. {rule}")
         line, (image, *fields) = row

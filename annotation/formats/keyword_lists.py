@@ -1,19 +1,43 @@
-"""Vocabularies: a plain list of names, or Lightroom's keyword list."""
+"""Vocabularies: a list of names or paths, a table with a column of them, or Lightroom's keyword list."""
 
-import io
 import re
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import islice
+from typing import BinaryIO
 
+from annotation.formats import grids, word_rows
 from annotation.formats.errors import FormatError, quoted
+from annotation.formats.grids import Cells, Grid
 from annotation.formats.keywords import TagPath, clean_name, clean_path, path_key
-from annotation.formats.text import decode_text
+from annotation.formats.machine_tags import MACHINE_TAGS, is_machine_tag
+from annotation.formats.numbers import readings
+from annotation.formats.word_rows import Heading, filled
 
 MAX_LIST_BYTES = 32 * 2**20
+MAX_LINES = 1_000_000
 MAX_SYNONYMS = 200
 
-# A spreadsheet quotes a name that has a comma or a quotation mark.
-_QUOTED = re.compile(r'"((?:[^"]|"")*)"')
+# In the order in which they count, where a table has several.
+_HEADS = (
+    "tag",
+    "keyword",
+    "tagname",
+    "preflabel",
+    "term",
+    "tags",
+    "keywords",
+    "terms",
+    "concept",
+    "subject",
+    "label",
+    "name",
+    "word",
+)
+_HEAD = re.compile("|".join(_HEADS))
+_LEVELS = re.compile(r"\||›|\s>\s")
 
 
 @dataclass(frozen=True)
@@ -24,41 +48,99 @@ class Entry:
     line: int = 0
 
 
-def read_keyword_list(data: bytes, warn: Callable[[str], None] = lambda notice: None) -> list[Entry]:
-    """Each keyword once, parents before their children. A bad line refuses the list, by its number."""
-    if len(data) > MAX_LIST_BYTES:
-        raise FormatError(f"The keyword list is larger than {MAX_LIST_BYTES >> 20} MB.")
+@dataclass(frozen=True)
+class KeywordList:
+    entries: list[Entry]  # Each keyword once, parents before their children.
+    notice: str = ""  # For users, when the encoding had to be guessed.
+    unused: Counter[str] = field(default_factory=Counter)  # By its label in a summary.
+
+
+def read_keyword_list(file: BinaryIO, encoding: str = "") -> KeywordList:
+    """A bad line refuses the list, by its number."""
+    found = grids.in_file(file, _FORMS, MAX_LIST_BYTES, encoding)
+    if len(found) > 1 and not all(grid.layout.header for grid in found):
+        raise FormatError(
+            "Several sheets are filled. Put the header 'tag' above the keywords, or save one sheet."
+        )
     entries: dict[TagPath, Entry] = {}
-    above: list[tuple[int, TagPath]] = []  # The indent and key of each keyword that is still open.
-    text, notice = decode_text(data)
-    if notice:
-        warn(notice)
-    by_tabs = re.search(r"(^|[\r\n]) *\t+ *\S", text) is not None
-    for number, line in enumerate(io.StringIO(text, newline=None), 1):
-        if not (name := line.strip()):
-            continue
-        margin = line[: len(line) - len(line.lstrip())]
-        # One stray space is a slip of the hand, not a level.
-        indent = margin.count("\t") if by_tabs else len(margin) // 2
-        try:
-            _add_line(entries, above, _unquoted(name), indent, number)
-        except FormatError as error:
-            raise FormatError(f"Line {number}: {error}") from error
+    for grid in found:
+        names = list(_names(grid))
+        is_flat = len({indent for _, indent, _ in names}) == 1
+        above: list[tuple[int, TagPath]] = []  # The indent and key of each keyword that is still open.
+        for line, indent, text in names:
+            try:
+                for depth, name in enumerate(
+                    filled([part.strip() for part in _LEVELS.split(text)]) if is_flat else [text]
+                ):
+                    _add_line(entries, above, name, indent + depth, line)
+            except FormatError as error:
+                raise FormatError(f"Line {line}: {error}") from error
     if not entries:
         raise FormatError("The keyword list is empty.")
-    return list(entries.values())
+    return KeywordList(list(entries.values()), found[0].notice, found[0].unused)
 
 
-def _unquoted(text: str) -> str:
-    match = _QUOTED.fullmatch(text)
-    return match[1].replace('""', '"') if match and re.search('[,;"]', match[1]) else text
+def _find_table(names: re.Pattern[str], head: list[Cells]) -> Heading | None:
+    if not (heading := word_rows.find_table(names, head)):
+        return None
+    heads = grids.heads_of(heading.header)
+    return heading._replace(columns=[min(heading.columns, key=lambda at: _HEADS.index(heads[at]))])
+
+
+def _find_tabbed(head: list[Cells]) -> Heading | None:
+    """A tree that is indented by tabs, in which commas and leading spaces mean nothing."""
+    return word_rows.find_heading(_HEAD, head) if any(not cells[0] for _, cells in head) else None
+
+
+def _find_separated(head: list[Cells]) -> Heading | None:
+    """Rows of which most have the separator."""
+    is_separated = 2 * sum(len(cells) > 1 for _, cells in head) > len(head)
+    heading = word_rows.find_heading(_HEAD, head)
+    return heading if is_separated and len(heading.header) != 1 else None
+
+
+def _find_names_with_commas(head: list[Cells]) -> Heading | None:
+    """Rows such as "Smith, John". A spreadsheet would not put a space after its separator."""
+    texts = [cells[0] for _, cells in head if "," in cells[0]]
+    are_names = all(re.fullmatch(r"[^,;]+, \D[^,;]*", text) for text in texts)
+    return word_rows.find_heading(_HEAD, head) if len(texts) > 1 and are_names else None
+
+
+_FORMS: list[grids.Form[Heading]] = [
+    (partial(_find_table, _HEAD), [",", ";", "\t"]),
+    (partial(_find_table, re.compile("tag|keyword")), ["|"]),  # "Subject|Birds" is a path.
+    (_find_tabbed, [grids.BARE_TABS]),
+    (_find_names_with_commas, [grids.INDENTS]),
+    (_find_separated, [";", ","]),
+    (partial(word_rows.find_heading, _HEAD), [grids.INDENTS]),
+]
+
+
+def _names(grid: Grid[Heading]) -> Iterator[tuple[int, int, str]]:
+    """Each name with its line and its indent, which is the number of empty cells before it."""
+    rows = list(islice(word_rows.rows(grid), MAX_LINES + 1))
+    if len(rows) > MAX_LINES:
+        raise FormatError(f"The keyword list has more than {MAX_LINES:,} lines.")
+    if len(rows) == 1 and not grid.layout.header and len(filled(rows[0][1])) > 2:  # All on one line.
+        rows = [(rows[0][0], [name]) for name in filled(rows[0][1])]
+    for line, cells in rows:
+        name, *others = filled(cells)
+        if others and not all(map(readings, others)):
+            raise FormatError(
+                f"Line {line}: {quoted(name)} has {quoted(others[0])} beside it. "
+                "Put one keyword on each line, and the header 'tag' above them."
+            )
+        if others:
+            grid.unused["numbers beside the tags not used"] += len(others)
+        if is_machine_tag(name):
+            grid.unused[MACHINE_TAGS] += 1
+        else:
+            yield line, cells.index(name), name
 
 
 def _add_line(
     entries: dict[TagPath, Entry], above: list[tuple[int, TagPath]], text: str, indent: int, line: int
 ) -> None:
-    if "\t" in text:
-        raise FormatError(f"{quoted(text)} has several columns; a keyword list has one keyword a line.")
     is_synonym = text[0] + text[-1] == "{}"
     while above and above[-1][0] >= indent:
         above.pop()
@@ -86,7 +168,7 @@ def write_keyword_list(entries: Iterable[Entry]) -> str:
     lines = []
     for _, entry in sorted(tree.items()):
         name, indent = entry.path[-1], "\t" * (len(entry.path) - 1)
-        if entry.exported and (name[0] + name[-1] in ("[]", "{}") or _unquoted(name) != name):
+        if entry.exported and (name[0] + name[-1] in ("[]", "{}") or word_rows.unquoted(name) != name):
             raise FormatError(
                 f"A keyword list cannot hold the tag {quoted(name)}: its outer marks have a meaning there."
             )

@@ -1,14 +1,14 @@
 """Logs that tie photos to queries: search engines' ranks, and clicks. They are read a line at a time."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import BinaryIO, NamedTuple
 
 from annotation.formats import grids
 from annotation.formats.errors import FormatError
-from annotation.formats.grids import Cells, Grid, below
+from annotation.formats.grids import Cells, Grid, Problem, below
 from annotation.formats.numbers import Numbers, readings
-from annotation.formats.tables import Problem
 
 MAX_LOG_BYTES = 2 * 2**30
 
@@ -29,6 +29,7 @@ class Hit(NamedTuple):
 class Log(NamedTuple):
     entries: Iterator[Hit | Problem]  # Keep the file open to read them.
     notice: str
+    unused: Counter[str]  # complete once the entries are read
 
 
 class _Columns(NamedTuple):
@@ -44,33 +45,33 @@ _CLICKTURE = _Columns(0, ["key", "query", "clicks"], 0, 1, 2)
 _IMAGECLEF = _Columns(0, [], 0, 2, 3, 4)  # where a line's first triple is
 
 
-def read_ranks(file: BinaryIO) -> Log:
+def read_ranks(file: BinaryIO, encoding: str = "") -> Log:
     """A table, or ImageCLEF's lines: an id, a count, and that many triples of word, rank and engine."""
     header = partial(_find_header, _RANK_HEADS, _ENGINE_HEADS)
     forms: list[grids.Form[_Columns]] = [(header, grids.SEPARATORS), (_find_triples, [grids.WHITE_SPACE])]
-    found = grids.in_file(file, forms, MAX_LOG_BYTES, errors="replace")
+    found = grids.in_file(file, forms, MAX_LOG_BYTES, encoding, errors="replace")
     if not found:
         raise FormatError(
             "Ranks need a header row with the columns 'file', 'query', 'rank' and 'engine',"
             " or ImageCLEF's lines of an id, a count, and triples of word, rank and engine."
         )
-    return Log(_entries(found, least=1), found[0].notice)
+    return Log(_entries(found, least=1), found[0].notice, found[0].unused)
 
 
-def read_clicks(file: BinaryIO) -> Log:
+def read_clicks(file: BinaryIO, encoding: str = "") -> Log:
     """A table, or Clickture's lines of key, query and clicks."""
     header = partial(_find_header, _CLICK_HEADS, ())
     forms: list[grids.Form[_Columns]] = [
         (header, grids.SEPARATORS),
         (_find_clickture, [grids.BARE_TABS, *grids.SEPARATORS]),
     ]
-    found = grids.in_file(file, forms, MAX_LOG_BYTES, errors="replace")
+    found = grids.in_file(file, forms, MAX_LOG_BYTES, encoding, errors="replace")
     if not found:
         raise FormatError(
             "Clicks need a header row with the columns 'file', 'query' and 'clicks',"
             " or no header and just those three, in that order."
         )
-    return Log(_entries(found, least=0), found[0].notice)
+    return Log(_entries(found, least=0), found[0].notice, found[0].unused)
 
 
 def _find_header(numbers: Sequence[str], engines: Sequence[str], head: list[Cells]) -> _Columns | None:
@@ -103,14 +104,13 @@ def _entries(found: Sequence[Grid[_Columns]], least: int) -> Iterator[Hit | Prob
     for grid in found:
         columns = grid.layout
         numbers = Numbers(below(grid.head, columns.line, [columns.number]), grid.separator)
-        for line, cells in grid.rows:
-            if line <= columns.line or cells == columns.header:
-                continue
+        used = (columns.photo, columns.query, columns.number, columns.engine)
+        for line, cells in grids.body(grid, columns.line, columns.header, used):
             grids.check_quotation((line, cells), grid.separator, len(columns.header))
             try:
                 for photo, query, text, engine in _fields(cells, grid):
                     if "\ufffd" in query or "\ufffd" in photo:
-                        raise FormatError("The line is not UTF-8 text.")
+                        raise FormatError("The line has letters that are not in the file's encoding.")
                     if (number := numbers.count(text)) < least:
                         raise FormatError("The rank is 0, but ranks start at 1. Add 1 to all of them.")
                     yield Hit(line, photo, query, number, engine)

@@ -28,8 +28,8 @@ _SUMMARY_ROWS = ("Total", "TOTAL", "Grand Total", "Sum", "Average")
 Selection = tuple[str, Mapping[str, float]]  # A photo, and the scores of its selected tags, best first.
 
 
-def read_scores(file: BinaryIO) -> Matrix:
-    found = grids.in_file(file, forms(find_long, find_wide, guess), MAX_BYTES)
+def read_scores(file: BinaryIO, encoding: str = "") -> Matrix:
+    found = grids.in_file(file, forms(find_long, find_wide, guess), MAX_BYTES, encoding)
     if not found:
         raise FormatError(
             "The table needs a header row: 'file' and then a tag a column, or 'file', 'tag' and 'score'."
@@ -37,9 +37,9 @@ def read_scores(file: BinaryIO) -> Matrix:
     return read_grid(found)
 
 
-def read_similarities(file: BinaryIO) -> Matrix:
+def read_similarities(file: BinaryIO, encoding: str = "") -> Matrix:
     """Its `photos` are tags too."""
-    found = grids.in_file(file, forms(guess), MAX_BYTES)
+    found = grids.in_file(file, forms(guess), MAX_BYTES, encoding)
     if not found:
         raise FormatError(
             "The table needs a header row: 'tag' and then a tag a column, or 'tag', 'other' and 'similarity'."
@@ -94,9 +94,9 @@ _Rows = Iterable[tuple[int, list[str], Sequence[float] | np.ndarray]]
 def _body(grid: Grid[Layout]) -> Iterator[Cells]:
     layout, width = grid.layout, len(grid.layout.header)
     unnamed = [at for at in range(layout.photo + 1, width) if not layout.header[at]]
-    for line, cells in grid.rows:
-        if line <= layout.line or cells == layout.header:
-            continue
+    for line, cells in grids.body(
+        grid, layout.line, layout.header, [layout.photo, layout.tag, *layout.values]
+    ):
         grids.check_quotation((line, cells), grid.separator, width)
         cells += [""] * (width - len(cells))
         for stray in filter(None, [*cells[width:], *(cells[at] for at in unnamed)]):
@@ -122,7 +122,9 @@ def _from_wide(rows: _Rows, grid: Grid[Layout]) -> Matrix:
             raise FormatError(f"Lines {lines[photo]} and {line} both name {quoted(photo)}. Keep one.")
         check_size(len(lines), len(tags))
         table.frombytes(np.asarray(values, np.float64).tobytes())
-    return Matrix(list(lines), tags, np.asarray(table).reshape(-1, len(tags)), grid.notice)
+    return Matrix(
+        list(lines), tags, np.asarray(table).reshape(-1, len(tags)), grids.remarks(grid.notice, grid.unused)
+    )
 
 
 def _from_long(rows: _Rows, grid: Grid[Layout], tag: int) -> Matrix:
@@ -133,4 +135,4 @@ def _from_long(rows: _Rows, grid: Grid[Layout], tag: int) -> Matrix:
             entries.add(line, photos.setdefault(cells[grid.layout.photo], len(photos)), cells[tag], value)
         except FormatError as error:
             raise FormatError(f"Line {line}: {error}") from error
-    return entries.matrix(list(photos), grid.notice)
+    return entries.matrix(list(photos), grids.remarks(grid.notice, grid.unused))

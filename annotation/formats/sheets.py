@@ -1,27 +1,29 @@
-"""Finding the file, tags and paths columns in a sheet, as people and spreadsheets save it."""
+"""Finding the file, tags and paths columns in a sheet, as people, spreadsheets and ExifTool save it."""
 
-import io
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from annotation.formats import grids
-from annotation.formats.errors import FormatError
 from annotation.formats.folders import is_photo_name
-from annotation.formats.grids import Cells, Grid
+from annotation.formats.grids import Cells, Grid, below
+from annotation.formats.keywords import name_key
 
-MAX_ROWS = 2_000_000
-_MAX_COLUMNS = 256
+MAX_COLUMNS = 1024  # ExifTool gives each of several hundred fields a column.
 
 _TAG_HEAD = re.compile(r"(tags?|keywords?)\d*")
 _OTHER_TAG_HEADS = ("labels", "label", "subject")
+# ExifTool's columns, in the order in which they count. Each hierarchy has its mark between levels.
+_EXIFTOOL_NAMES = ("subject", "keywords", "xpkeywords")
+_EXIFTOOL_HIERARCHIES = {"hierarchicalsubject": "|", "tagslist": "/"}
 
 
 class Line(NamedTuple):
     number: int
     file: str = ""
     tags: list[str] | None = None  # None when the table has paths alone.
-    paths: str = ""
+    paths: str = ""  # as JSON
+    hierarchy: list[list[str]] = []  # ExifTool's paths
     problem: str = ""
 
 
@@ -30,67 +32,126 @@ class Columns(NamedTuple):
     header: list[str]
     file: int
     tags: list[int]
-    paths: int | None
+    paths: int | None = None
+    joiner: str = "|"  # between the tags in a cell
+    exiftool: dict[str, int] = {}  # its columns of keywords, by their names
+
+    @property
+    def used(self) -> list[int]:
+        return [self.file, *self.tags, *self.exiftool.values(), *([] if self.paths is None else [self.paths])]
+
+    @property
+    def notice(self) -> str:
+        if self.joiner == "|":
+            return ""
+        return f"The tags were split at {self.joiner!r}. To keep that mark in names, join the tags with '|'."
 
 
-def from_text(text: str) -> Iterator[Line]:
-    """The separator is the one that gives a header, or failing that a photo's name in the first column."""
-    return _all_lines(grids.in_lines(grids.lines_of(text), _FORMS))
+def find_json_lines(head: list[Cells]) -> Columns | None:
+    is_record = [cells[0].startswith("{") and '"file"' in cells[0] for _, cells in head]
+    return Columns(0, [], 0, []) if any(is_record) and not head[0][1][0].startswith("[") else None
 
 
-def from_workbook(data: bytes) -> Iterator[Line]:
-    """The lines of every visible sheet that has the header."""
-    return _all_lines(grids.in_workbook(io.BytesIO(data), _FORMS, _MAX_COLUMNS))
-
-
-def find_header(rows: Iterable[Cells]) -> Columns | None:
-    for number, cells in rows:
-        heads = grids.heads_of(cells[:_MAX_COLUMNS])
-        file = grids.column(heads, grids.FILE_HEADS)
-        tags = [at for at, head in enumerate(heads) if _TAG_HEAD.fullmatch(head)]
-        tags = tags or [heads.index(head) for head in _OTHER_TAG_HEADS if head in heads][:1]
-        paths = heads.index("paths") if "paths" in heads else None
-        if file is not None and (tags or paths is not None):
-            return Columns(number, cells, file, tags, paths)
-    return None
-
-
-def _assume_columns(rows: Iterable[Cells]) -> Columns | None:
-    """Two columns without a header can only be files and their tags."""
-    first = next((cells for _, cells in rows), [])
-    if len(first) > 1 and is_photo_name(first[0]) and not any(first[2:]):
-        return Columns(0, ["file", "tags"], 0, [1], None)
-    return None
-
-
-_FORMS = ((find_header, grids.SEPARATORS), (_assume_columns, grids.SEPARATORS))
-
-
-def _all_lines(found: Sequence[Grid[Columns]]) -> Iterator[Line]:
-    if not found:
-        raise FormatError("The table needs a header row with the columns 'file' and 'tags'.")
-    return (line for grid in found for line in _lines(grid.rows, grid.layout, grid.separator))
-
-
-def _lines(rows: Iterable[Cells], columns: Columns, separator: str) -> Iterator[Line]:
-    width = max(columns.file, *columns.tags, columns.paths or 0) + 1
-    for number, cells in rows:
-        if number > MAX_ROWS:
-            raise FormatError(f"The table has more than {MAX_ROWS:,} rows.")
-        if number <= columns.header_line or cells == columns.header:
+def find_header(head: list[Cells]) -> Columns | None:
+    for number, cells in head:
+        # ExifTool may put a group before a name, as in "XMP-dc:Subject".
+        heads = grids.heads_of([re.sub(r"^[\w-]+:(?=\w)", "", cell) for cell in cells[:MAX_COLUMNS]])
+        if (file := grids.column(heads, grids.FILE_HEADS)) is None:
             continue
+        exiftool = {
+            name: heads.index(name) for name in (*_EXIFTOOL_NAMES, *_EXIFTOOL_HIERARCHIES) if name in heads
+        }
+        if (
+            exiftool
+            and "tags" not in heads
+            and ("sourcefile" in heads or exiftool.keys() & _EXIFTOOL_HIERARCHIES)
+        ):
+            return Columns(number, cells, file, [], exiftool=exiftool)
+        tags = [at for at, name in enumerate(heads) if _TAG_HEAD.fullmatch(name)]
+        tags = tags or [heads.index(name) for name in _OTHER_TAG_HEADS if name in heads][:1]
+        if "paths" in heads:
+            return Columns(number, cells, file, tags, heads.index("paths"))
+        if tags:
+            # One tag a column, or a row, is a whole name. So is "Smith, John" in this product's own column.
+            is_list = len(tags) == 1 and heads[tags[0]] not in ("tag", "keyword", "label")
+            least = 2 if heads[tags[0]] == "tags" else 1
+            return Columns(
+                number,
+                cells,
+                file,
+                tags,
+                joiner=_joiner(below(head, number, tags), least) if is_list else "|",
+            )
+    return None
+
+
+def _joiner(cells: Sequence[str], least: int) -> str:
+    """Other programs join tags with commas or semicolons: most cells have one, and some have `least`."""
+    if not any("|" in cell or "\n" in cell for cell in cells):
+        for mark in ";,":
+            counts = [cell.count(mark) for cell in cells if mark in cell]
+            if 2 * len(counts) > len(cells) and max(counts) >= (least if mark == "," else 1):
+                return mark
+    return "|"
+
+
+def _assume_columns(head: list[Cells]) -> Columns | None:
+    """Two columns without a header can only be files and their tags."""
+    first = head[0][1] if head else []
+    if len(first) > 1 and is_photo_name(first[0]) and not any(first[2:]):
+        return Columns(0, ["file", "tags"], 0, [1], joiner=_joiner(below(head, 0, [1]), 2))
+    return None
+
+
+FORMS: Sequence[grids.Form[Columns]] = (
+    (find_json_lines, [grids.JSON_LINES]),
+    (find_header, grids.SEPARATORS),
+    (_assume_columns, grids.SEPARATORS),
+)
+
+
+def lines(grid: Grid[Columns]) -> Iterator[Line]:
+    columns, separator = grid.layout, grid.separator
+    used, width = columns.used, len(columns.header)
+    unnamed = [at for at, name in enumerate(columns.header) if not name]
+    for number, cells in grids.body(grid, columns.header_line, columns.header, used):
         cells += [""] * (width - len(cells))
-        tags = [cells[at] for at in columns.tags]
-        if separator and any(cells[len(columns.header) :]):
+        if separator and any(cells[width:]):
             problem = f"The row has more cells than the header; join tags with '|', not {separator!r}."
             yield Line(number, problem=problem)
-        elif separator and any(_swallows_rows(cell, separator) for cell in (*tags, cells[columns.file])):
+            continue
+        if separator and any(_swallows_rows(cells[at], separator) for at in used):
             raise grids.unclosed_quotation(number)
-        else:
-            # A line break typed in a cell separates tags, since no name can hold one.
-            tags = [part for cell in tags for part in re.split(r"[\r\n]+", cell)]
-            paths = "" if columns.paths is None else cells[columns.paths]
-            yield Line(number, cells[columns.file], tags or None, paths)
+        if strays := sum(map(bool, [*cells[width:], *(cells[at] for at in unnamed)])):
+            grid.unused["cells under no heading not used"] += strays
+        if columns.exiftool:
+            yield _exiftool_line(number, cells, columns)
+            continue
+        # A line break typed in a cell separates tags, since no name can hold one.
+        marks = "\r\n" if columns.joiner == "|" else "\r\n" + columns.joiner
+        tags = [part for at in columns.tags for part in re.split(f"[{marks}]+", cells[at])]
+        yield Line(
+            number, cells[columns.file], tags or None, "" if columns.paths is None else cells[columns.paths]
+        )
+
+
+def _exiftool_line(number: int, cells: list[str], columns: Columns) -> Line:
+    """As in a photo's file: XMP comes before IPTC, and a name that is part of a path is not a tag again."""
+    fields = {name: cells[at] for name, at in columns.exiftool.items() if cells[at] not in ("", "-")}
+    paths = [
+        item.split(mark)
+        for name, mark in _EXIFTOOL_HIERARCHIES.items()
+        for item in _exiftool_items(fields.get(name, ""))
+    ]
+    levels = {name_key(name) for path in paths for name in path}
+    flat = next((fields[name] for name in _EXIFTOOL_NAMES if name in fields), "")
+    names = [name for name in _exiftool_items(flat) if name_key(name) not in levels]
+    return Line(number, cells[columns.file], [*(path[-1] for path in paths), *names], hierarchy=paths)
+
+
+def _exiftool_items(cell: str) -> list[str]:
+    """ExifTool joins a list with ", ". Windows' keywords, and those of `-sep ";"`, have semicolons."""
+    return [item for item in cell.split(";" if ";" in cell else ", ") if item.strip()]
 
 
 def _swallows_rows(cell: str, separator: str) -> bool:

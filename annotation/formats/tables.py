@@ -4,14 +4,15 @@ import csv
 import io
 import json
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
 from decimal import Decimal
-from typing import Any, NamedTuple
+from functools import lru_cache
+from typing import Any, BinaryIO, NamedTuple
 
-from annotation.formats import sheets
+from annotation.formats import grids, sheets
 from annotation.formats.errors import FormatError, quoted
-from annotation.formats.grids import is_workbook
+from annotation.formats.grids import Grid, Problem
 from annotation.formats.keywords import (
     Keyword,
     TagPath,
@@ -21,10 +22,11 @@ from annotation.formats.keywords import (
     name_key,
     split_names,
 )
-from annotation.formats.text import decode_text
+from annotation.formats.machine_tags import MACHINE_TAGS, is_machine_tag
 from annotation.formats.xmp_keywords import MAX_KEYWORDS
 
 MAX_TABLE_BYTES = 256 * 2**20
+MAX_ROWS = 2_000_000
 
 # A file, its tags, and on request the machine's. These have a column of their own, which is never read.
 Record = tuple[str, Sequence[TagPath]] | tuple[str, Sequence[TagPath], Sequence[TagPath]]
@@ -33,6 +35,7 @@ Record = tuple[str, Sequence[TagPath]] | tuple[str, Sequence[TagPath], Sequence[
 _FORMULA = re.compile(r"(^|[;\t\r\n])(?=['\" ]*[=+\-@])")
 _GUARD = re.compile(r"(^|[;\t\r\n])'(?=['\" ]*[=+\-@])")
 _NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?")
+_MAX_FIELDS_NAMED = 256
 
 
 class Row(NamedTuple):
@@ -41,30 +44,19 @@ class Row(NamedTuple):
     keywords: tuple[Keyword, ...]
 
 
-class Problem(NamedTuple):
-    line: int
-    message: str
+class Table(NamedTuple):
+    entries: Iterator[Row | Problem]  # Keep the file open to read them.
+    notice: str  # For users, on what had to be guessed.
+    unused: Counter[str]  # By its label in a summary. It is complete once the entries are read.
 
 
-@dataclass
-class Table:
-    rows: list[Row] = field(default_factory=list)
-    problems: list[Problem] = field(default_factory=list)
-    notice: str = ""  # For the import's summary, when the encoding had to be guessed.
-
-
-def read_table(data: bytes) -> Table:
-    """The rows of a table of any kind. A bad row or tag is a problem; an unreadable file is an error."""
-    if len(data) > MAX_TABLE_BYTES:
-        raise FormatError(f"The table is larger than {MAX_TABLE_BYTES >> 20} MB.")
-    if is_workbook(data):
-        return _read_sheet(sheets.from_workbook(data))
-    text, notice = decode_text(data)
-    if re.match(r"\s*\[\s*\{", text):
-        raise FormatError("This is a JSON array; a table in JSON Lines has one object on each line.")
-    table = _read_json_lines(text) if re.match(r'\s*\{\s*"', text) else _read_sheet(sheets.from_text(text))
-    table.notice = notice
-    return table
+def read_table(file: BinaryIO, encoding: str = "") -> Table:
+    """A table of any kind, a row at a time. A bad row or tag is a problem; an unreadable file is an error."""
+    found = grids.in_file(file, sheets.FORMS, MAX_TABLE_BYTES, encoding, width=sheets.MAX_COLUMNS)
+    if not found:
+        raise FormatError("The table needs a header row with the columns 'file' and 'tags'.")
+    notices = [found[0].notice, *dict.fromkeys(grid.layout.notice for grid in found)]
+    return Table(_entries(found), " ".join(filter(None, notices)), found[0].unused)
 
 
 def write_csv(records: Iterable[Record], *, machine_tags: bool = False) -> Iterator[str]:
@@ -92,18 +84,24 @@ def write_jsonl(records: Iterable[Record], *, machine_tags: bool = False) -> Ite
         yield json.dumps(record, ensure_ascii=False) + "\n"
 
 
-def _read_sheet(lines: Iterable[sheets.Line]) -> Table:
-    table = Table()
-    for line in lines:
+def _entries(found: Sequence[Grid[sheets.Columns]]) -> Iterator[Row | Problem]:
+    for grid in found:
+        for entry in _json_lines(grid) if grid.separator == grids.JSON_LINES else _sheet_rows(grid):
+            if entry.line > MAX_ROWS:
+                raise FormatError(f"The table has more than {MAX_ROWS:,} rows.")
+            yield entry
+
+
+def _sheet_rows(grid: Grid[sheets.Columns]) -> Iterator[Row | Problem]:
+    for line in sheets.lines(grid):
         try:
             if line.problem:
                 raise FormatError(line.problem)
-            paths = _paths(_parse_json(line.paths) if line.paths else [])
+            paths = _paths(_parse_json(line.paths) if line.paths else line.hierarchy)
             names = None if line.tags is None else _names(line.tags, [path[-1] for path in paths])
-            _add_row(table, line.number, _GUARD.sub(r"\1", line.file), names, paths)
+            yield from _row(line.number, _GUARD.sub(r"\1", line.file), names, paths, grid.unused)
         except FormatError as error:
-            table.problems.append(Problem(line.number, str(error)))
-    return table
+            yield Problem(line.number, str(error))
 
 
 def _names(cells: Sequence[str], leaves: list[str]) -> list[str]:
@@ -119,11 +117,9 @@ def _same_number(first: str, second: str) -> bool:
     return len(numbers) == 2 and numbers[0] == numbers[1]
 
 
-def _read_json_lines(text: str) -> Table:
-    table = Table()
-    for number, line in enumerate(io.StringIO(text, newline=None), 1):
-        if not line.strip():
-            continue
+def _json_lines(grid: Grid[sheets.Columns]) -> Iterator[Row | Problem]:
+    fields: dict[str, None] = {}
+    for number, (line,) in grid.rows:
         try:
             record = _parse_json(line)
             if not isinstance(record, dict) or not isinstance(record.get("file"), str):
@@ -133,10 +129,14 @@ def _read_json_lines(text: str) -> Table:
                 names = split_names(names, "|")
             if not (_is_names(names) or (names is None and "paths" in record)):
                 raise FormatError('"tags" must be a list of names.')
-            _add_row(table, number, record["file"], names, _paths(record.get("paths") or []))
+            if len(fields) < _MAX_FIELDS_NAMED:
+                fields |= dict.fromkeys(record)
+            yield from _row(number, record["file"], names, _paths(record.get("paths") or []), grid.unused)
         except FormatError as error:
-            table.problems.append(Problem(number, str(error)))
-    return table
+            yield Problem(number, str(error))
+    grid.unused.update(
+        grids.not_used("fields", [name for name in fields if name not in ("file", "tags", "paths")])
+    )
 
 
 def _parse_json(text: str) -> Any:
@@ -156,7 +156,9 @@ def _paths(value: Any) -> list[TagPath]:
     return [clean_path(path) for path in value]
 
 
-def _add_row(table: Table, line: int, file: str, names: list[str] | None, paths: list[TagPath]) -> None:
+def _row(
+    line: int, file: str, names: list[str] | None, paths: list[TagPath], unused: Counter[str]
+) -> Iterator[Row | Problem]:
     """`names` say which tags the photo has; `paths` only say where they are in the tree."""
     if not file or re.search("[\0\ud800-\udfff]", file):
         raise FormatError("The row names no file.")
@@ -167,8 +169,17 @@ def _add_row(table: Table, line: int, file: str, names: list[str] | None, paths:
         places.setdefault(name_key(path[-1]), []).append(Keyword(path, placed=True))
     keywords: list[Keyword] = []
     for text in dict.fromkeys(places if names is None else names):
+        if is_machine_tag(text):
+            unused[MACHINE_TAGS] += 1
+            continue
         try:
-            keywords += places.get(name_key(text)) or [Keyword((clean_name(text),), placed=False)]
+            keywords += places.get(name_key(text)) or [_bare_keyword(text)]
         except FormatError as error:
-            table.problems.append(Problem(line, str(error)))
-    table.rows.append(Row(line, file, distinct(keywords)))
+            yield Problem(line, str(error))
+    yield Row(line, file, distinct(keywords))
+
+
+@lru_cache(maxsize=2**14)
+def _bare_keyword(text: str) -> Keyword:
+    """Shared between rows, of which an import may hold millions."""
+    return Keyword((clean_name(text),), placed=False)

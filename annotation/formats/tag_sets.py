@@ -1,46 +1,88 @@
-"""Tag sets without photos: one set a line."""
+"""Tag sets without photos: one set a row."""
 
-import csv
-import io
+import re
+from collections import Counter
+from collections.abc import Iterator
+from functools import lru_cache, partial
+from typing import BinaryIO, NamedTuple
 
-from annotation.formats.errors import FormatError, refusing
+from annotation.formats import grids, word_rows
+from annotation.formats.errors import FormatError
+from annotation.formats.grids import Cells, Grid, Problem
 from annotation.formats.keywords import clean_name, name_key
-from annotation.formats.text import decode_text
+from annotation.formats.machine_tags import MACHINE_TAGS, is_machine_tag
+from annotation.formats.word_rows import Heading, filled
 
 MAX_SETS_BYTES = 32 * 2**20
 MAX_TAGS_A_SET = 500
 
+_HEAD = re.compile(r"(hash)?tags|tagsets?|keywords|labels|(tag|keyword)\d+")
+_LONE_HEAD = re.compile(rf"{_HEAD.pattern}|tag|keyword")
+_SEPARATORS = ("\t", ";", ",")  # Between cells. A bar always separates tags.
 
-def read_tag_sets(data: bytes) -> tuple[list[list[str]], list[tuple[int, str]]]:
-    """The sets as sorted keys, and the lines passed over with their reasons. A leading `#` is dropped."""
-    if len(data) > MAX_SETS_BYTES:
-        raise FormatError(f"The file of tag sets is larger than {MAX_SETS_BYTES >> 20} MB.")
-    lines = [line.strip() for line in io.StringIO(decode_text(data)[0], newline=None)]
-    separator = _separator([line for line in lines if line])
-    sets, problems, keys = [], [], dict[str, str]()
-    for number, line in enumerate(lines, 1):
-        try:
-            with refusing("The line cannot be read"):
-                names = (
-                    next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-                    if separator
-                    else line.split()
-                )
-            names = [name for text in names if (name := text.strip().removeprefix("#"))]
-            if len(names) > MAX_TAGS_A_SET:
-                raise FormatError(f"The set has more than {MAX_TAGS_A_SET} tags.")
-            keys |= {name: name_key(clean_name(name)) for name in names if name not in keys}
-        except FormatError as error:
-            problems.append((number, str(error)))
-        else:
-            sets += [sorted({keys[name] for name in names})] if names else []
-    if not sets:
+
+class TagSets(NamedTuple):
+    entries: Iterator[list[str] | Problem]  # A set is its sorted keys. Keep the file open to read them.
+    notice: str  # For users, when the encoding had to be guessed.
+    unused: Counter[str]  # By its label in a summary. It is complete once the entries are read.
+
+
+def read_tag_sets(file: BinaryIO, encoding: str = "") -> TagSets:
+    """A leading `#` is dropped."""
+    found = grids.in_file(file, _FORMS, MAX_SETS_BYTES, encoding)
+    if not found:
         raise FormatError("The file has no tag sets.")
-    return sets, problems
+    return TagSets((entry for grid in found for entry in _sets(grid)), found[0].notice, found[0].unused)
 
 
-def _separator(lines: list[str]) -> str | None:
-    """The mark that most lines have, unless it is so rare that the tags are separated by spaces."""
-    counts = {mark: sum(mark in line for line in lines) for mark in "|\t;,"}
-    mark = max(counts, key=counts.__getitem__)
-    return mark if counts[mark] > len(lines) / 10 else None
+def _find_rows(head: list[Cells]) -> Heading:
+    heading = word_rows.find_heading(_LONE_HEAD, head)
+    return Heading() if heading.columns else heading  # "tag" among other words is a tag.
+
+
+def _find_separated(head: list[Cells]) -> Heading | None:
+    """Rows of which enough have the separator, and more than have a bar."""
+    separated = sum(len(cells) > 1 for _, cells in head)
+    with_bars = sum(any("|" in cell for cell in cells) for _, cells in head)
+    is_padded = all(len(filled(cells)) == 1 for _, cells in head)
+    return _find_rows(head) if separated > len(head) / 10 and (is_padded or separated > with_bars) else None
+
+
+_FORMS: list[grids.Form[Heading]] = [
+    (partial(word_rows.find_table, _HEAD), grids.SEPARATORS),
+    (_find_separated, _SEPARATORS),
+    (_find_rows, [grids.BARE_TABS]),
+]
+
+
+def _sets(grid: Grid[Heading]) -> Iterator[list[str] | Problem]:
+    marks = _marks_in_cells(grid)
+    for line, cells in word_rows.rows(grid):
+        parts = (word_rows.unquoted(part.strip()) for cell in cells for part in marks.split(cell))
+        names = filled([part.removeprefix("#") for part in parts])
+        words = [name for name in names if not is_machine_tag(name)]
+        if len(words) < len(names):
+            grid.unused[MACHINE_TAGS] += len(names) - len(words)
+        try:
+            if len(words) > MAX_TAGS_A_SET:
+                raise FormatError(f"The set has more than {MAX_TAGS_A_SET} tags.")
+            if words:
+                yield sorted(set(map(_key, words)))
+        except FormatError as error:
+            yield Problem(line, str(error))
+
+
+def _marks_in_cells(grid: Grid[Heading]) -> re.Pattern[str]:
+    """What separates the tags in a cell. Where each set is one cell, that may also be commas or spaces."""
+    line, _, columns = grid.layout
+    rows = [filled(cells) for number, cells in grid.head if number > line]
+    if len(columns) > 1 or (not columns and any(len(cells) > 1 for cells in rows)):
+        return re.compile(r"[|\r\n]")
+    cells = grids.below(grid.head, line, columns) if columns else [cells[0] for cells in rows]
+    mark = next((mark for mark in "|;," if sum(mark in cell for cell in cells) > len(cells) / 10), r"\s")
+    return re.compile(rf"[|\r\n{mark.strip('|')}]")
+
+
+@lru_cache(maxsize=2**16)
+def _key(name: str) -> str:
+    return name_key(clean_name(name))

@@ -8,7 +8,7 @@ import numpy as np
 
 from annotation.formats import grids, sheets
 from annotation.formats.errors import FormatError, quoted
-from annotation.formats.grids import Cells, below
+from annotation.formats.grids import Cells, Problem, below
 from annotation.formats.matrices import Entries, Matrix
 from annotation.formats.numbers import readings
 from annotation.formats.score_layouts import Layout, find_long, find_wide, forms, guess
@@ -18,17 +18,21 @@ from annotation.formats.tables import MAX_TABLE_BYTES, Table, read_table
 _WORDS = {"true": 1, "yes": 1, "false": 0, "no": 0, "nan": np.nan, "na": np.nan, "n/a": np.nan}
 
 
-def read_truth(file: BinaryIO) -> Matrix:
+def read_truth(file: BinaryIO, encoding: str = "") -> Matrix:
     """1, 0, or NaN where a tag was not judged."""
-    data = file.read(MAX_TABLE_BYTES + 1)
-    finders = forms(find_long, _find_tag_lists, find_wide, guess)
-    found = grids.in_file(io.BytesIO(data), finders, MAX_TABLE_BYTES)
+    file = io.BytesIO(file.read(MAX_TABLE_BYTES + 1))  # It may be a pipe, and is read twice.
+    finders = [(_find_json_lines, [grids.JSON_LINES]), *forms(find_long, _find_tag_lists, find_wide, guess)]
+    found = grids.in_file(file, finders, MAX_TABLE_BYTES, encoding)
     if not found or not found[0].layout.values:
-        return _from_tag_lists(read_table(data))
+        return _from_tag_lists(read_table(file, encoding))
     truth = read_grid(found, _judgement)
     if not (truth.values == 0).any():
         raise FormatError("The table has no 0. Put 0 where a tag is absent: an empty cell means not judged.")
     return truth
+
+
+def _find_json_lines(head: list[Cells]) -> Layout | None:
+    return Layout(0, [], 0, []) if sheets.find_json_lines(head) else None
 
 
 def _find_tag_lists(head: list[Cells]) -> Layout | None:
@@ -54,14 +58,15 @@ def _judgement(text: str) -> float:
 
 def _from_tag_lists(table: Table) -> Matrix:
     """Each photo counts as judged on every tag that the table uses."""
-    for line, message in table.problems[:1]:
-        raise FormatError(f"Line {line}: {message}")
     photos: dict[str, int] = {}
     entries = Entries()
-    for line, file, keywords in table.rows:
+    for entry in table.entries:
+        if isinstance(entry, Problem):
+            raise FormatError(f"Line {entry.line}: {entry.message}")
+        line, file, keywords = entry
         row = photos.setdefault(file, len(photos))
         for keyword in keywords:
             entries.add(line, row, keyword.name, 1)
-    truth = entries.matrix(list(photos), table.notice)
+    truth = entries.matrix(list(photos), grids.remarks(table.notice, table.unused))
     np.nan_to_num(truth.values, copy=False)
     return truth

@@ -2,7 +2,7 @@
 
 import io
 import sys
-from argparse import ArgumentParser
+from argparse import ArgumentParser, ArgumentTypeError
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -10,6 +10,8 @@ from typing import Any
 from django.core.management.base import BaseCommand, CommandError, OutputWrapper
 from django.db import DatabaseError
 
+from annotation.formats.errors import FormatError
+from annotation.formats.text import check_encoding
 from annotation.management.progress import ProgressBars
 from annotation.services import access
 from annotation.services.errors import REFUSALS
@@ -39,6 +41,19 @@ def print_lines(lines: Iterable[str], output: OutputWrapper) -> None:
         sys.stdout.reconfigure(encoding="utf-8", newline="")
     for line in lines:
         output.write(line, ending="")
+
+
+def add_encoding_option(parser: ArgumentParser) -> None:
+    """For a command that reads text files."""
+
+    def encoding(name: str) -> str:
+        try:
+            return check_encoding(name)
+        except FormatError as error:
+            raise ArgumentTypeError(str(error)) from error
+
+    description = "of the text files, such as windows-1250 or mac-roman; default: told from their content"
+    parser.add_argument("--encoding", type=encoding, default="", metavar="NAME", help=description)
 
 
 class CollectionCommand(BaseCommand):

@@ -9,6 +9,7 @@ from django.urls import include, path
 from django.views.decorators.http import require_GET, require_POST
 
 from annotation.formats.query_logs import MAX_LOG_BYTES
+from annotation.formats.text import COMMON_ENCODINGS
 from annotation.models import Role
 from annotation.models.evidence import Evidence
 from annotation.services.access import Actor
@@ -19,6 +20,7 @@ from annotation.views.base import in_collection, page, valid
 class LogForm(forms.Form):
     file = forms.FileField(label="File")
     source = forms.ChoiceField(label="Kind of log", choices=Evidence.Source.choices)
+    encoding = forms.CharField(required=False)
     replace = forms.BooleanField(required=False)
     new_tags_from = forms.IntegerField(label="Photos for a new tag", min_value=1, required=False)
 
@@ -26,7 +28,14 @@ class LogForm(forms.Form):
 @require_GET
 @in_collection
 def evidence_page(request: HttpRequest, actor: Actor) -> HttpResponse:
-    return page(request, actor, "evidence/page.html", max_bytes=MAX_LOG_BYTES, **_state(actor))
+    return page(
+        request,
+        actor,
+        "evidence/page.html",
+        max_bytes=MAX_LOG_BYTES,
+        encodings=COMMON_ENCODINGS,
+        **_state(actor),
+    )
 
 
 @require_GET

@@ -1,5 +1,6 @@
 """A collection that has one of everything, so that every call has something to work on."""
 
+import io
 from types import SimpleNamespace
 
 from django.core.files.base import ContentFile
@@ -33,7 +34,7 @@ def furnish(actor, word, folder):
     tag, sea = give(actor, [photo], f"{word} beach", f"{word} sea")
     decisions.reject(actor, [untagged.pk], [sea.pk])
     StoredSuggestion.objects.bulk_create([StoredSuggestion(photo=untagged, tag=tag, confidence=0.9)])
-    outside_tag_sets.import_sets(actor, f"{word},other\n".encode(), f"{word}.txt")
+    outside_tag_sets.import_sets(actor, io.BytesIO(f"{word},other\n".encode()), f"{word}.txt")
     accounts.invite(actor, Role.VIEWER)
     tagger = make_actor(f"{word} tagger", collection, Role.TAGGER)
     viewer = make_actor(f"{word} viewer", collection, Role.VIEWER)

@@ -91,7 +91,7 @@ def test_a_run_keeps_its_lines_and_scores_and_gets_new_decisions():
 
 def test_the_csv_holds_no_formula_and_can_be_imported():
     out, _ = select("scores.csv", scores="file,=1+1\n@a.jpg,1\n")
-    [row] = read_table(out.encode()).rows
+    [row] = read_table(io.BytesIO(out.encode())).entries
     assert (out.splitlines()[1], row.file, row.keywords[0].name) == ("'@a.jpg,'=1+1", "@a.jpg", "=1+1")
 
 
@@ -102,7 +102,7 @@ def test_the_csv_holds_no_formula_and_can_be_imported():
         (TRAINED, {"truth": "file,tags\ny/1.jpg,cat\n"}, "names none of the photos"),
         (TRAINED, {"truth": "file,tags\n1.jpg,Katze\n"}, "Check the names"),
         (TRAINED, {"truth": "file,tags\n1.jpg,cat\n1,dog\n"}, "both mean 'x/1.jpg'"),
-        (TRAINED, {"train": "file,cat\nx/1.jpg,1\ny/1.jpg,1\n"}, "'1' in the ground truth fits 2 photos"),
+        (TRAINED, {"train": "file,cat\nx/1.jpg,1\ny/1.jpg,1\n"}, "'1' in the ground truth: 2 photos have"),
         ("scores.csv", {"scores": "file,a|b\np,1\n"}, "--format jsonl"),
         ("scores.csv --weight nan", {}, "between 0 and 1"),
         ("scores.csv --k 0", {}, "at least 1"),

@@ -8,6 +8,7 @@ from xml.sax.saxutils import escape
 
 import imagecodecs
 import numpy as np
+import openpyxl
 import pillow_heif
 from hypothesis import settings
 from hypothesis import strategies as st
@@ -86,6 +87,20 @@ def encoded(image=None, kind="JPEG", **options):
     else:
         image.save(file, kind, **options)
     return file.getvalue()
+
+
+def workbook(*sheets):
+    book, file = openpyxl.Workbook(), io.BytesIO()
+    for number, rows in enumerate(sheets):
+        sheet = book.create_sheet(f"Page {number + 1}")
+        for row in rows:
+            sheet.append(row)
+    book.save(file)
+    return file.getvalue()
+
+
+def as_file(content):
+    return io.BytesIO(content if isinstance(content, bytes) else content.encode())
 
 
 def exif(fields):

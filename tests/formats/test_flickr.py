@@ -40,6 +40,22 @@ def test_a_photo_comes_with_its_tags_title_description_and_date(tmp_path):
     assert export.problems == []
 
 
+def test_machine_tags_and_all_else_that_is_not_used_are_counted():
+    tags = [{"tag": name} for name in ("geo:lat=48.8", "uploaded:by=instagram", "E=mc2", "Re: lake")]
+    members = {
+        "photo_1.json": {"tags": tags, "albums": [{}], "notes": []},
+        "albums.json": {},
+        "a_1_o.jpg": b"a",
+    }
+    with flickr.open_export([archive(members)]) as export:
+        assert paths_of(export.photos[0].metadata) == [("E=mc2",), ("Re: lake",)]
+    assert export.unused == {
+        "Flickr machine tags not used": 2,
+        "photos whose Flickr field “albums” was not used": 1,
+        "other files in the zips not used": 1,
+    }
+
+
 def test_both_kinds_of_image_name_find_their_record():
     images = archive({"like-22_11_o.jpg": b"a", "22_ab11cd_o.png": b"b", "other.jpg": b"c"})
     with flickr.open_export([records(11, 22), images, images]) as export:

@@ -1,10 +1,11 @@
 import io
+from itertools import islice
 
 import pytest
 
 from annotation.formats.errors import FormatError
+from annotation.formats.grids import Problem
 from annotation.formats.query_logs import Hit, read_clicks, read_ranks
-from annotation.formats.tables import Problem
 
 
 def read(reader, content):
@@ -59,13 +60,17 @@ def test_another_kind_of_file_is_refused(reader, content, message):
 
 
 def test_a_large_log_is_streamed_and_a_damaged_line_of_it_is_a_problem(monkeypatch):
-    monkeypatch.setattr("annotation.formats.grids.STREAMED_FROM_BYTES", 1000)
-    file = io.BytesIO(b"a\tcaf\xe9\t1\n" + "a\tcafé\t1\n".encode() * 50_000)
+    monkeypatch.setattr("annotation.formats.text.SAMPLE_BYTES", 1000)
+    sound = "a\tcafé\t1\n".encode()
+    file = io.BytesIO(sound * 200 + b"a\tcaf\xe9\t1\n" + sound * 50_000)
     entries = read_clicks(file).entries
-    assert [next(entries), next(entries)] == [
-        Problem(1, "The line is not UTF-8 text."),
-        Hit(2, "a", "café", 1),
+    assert list(islice(entries, 200, 202)) == [
+        Problem(201, "The line has letters that are not in the file's encoding."),
+        Hit(202, "a", "café", 1),
     ]
     assert file.tell() < 50_000
-    with pytest.raises(FormatError, match="must be UTF-8"):
-        read(read_clicks, ("a\tdog\t1\n" * 500).encode("utf-16"))
+
+
+def test_a_log_is_read_in_the_encoding_that_is_named():
+    file = io.BytesIO("a\tżółw\t1\n".encode("cp1250"))
+    assert list(read_clicks(file, "windows-1250").entries) == [Hit(1, "a", "żółw", 1)]

@@ -184,7 +184,7 @@ def test_no_table_causes_any_error_but_a_format_error(rows, separator):
             assert all(entry.line <= len(rows) for entry in reader(io.BytesIO(data)).entries)
 
 
-def test_a_large_table_that_is_not_utf_8_is_refused(monkeypatch):
-    monkeypatch.setattr("annotation.formats.grids.STREAMED_FROM_BYTES", 10)
-    with pytest.raises(FormatError, match="must be UTF-8"):
+def test_a_table_whose_start_does_not_tell_its_encoding_is_refused(monkeypatch):
+    monkeypatch.setattr("annotation.formats.text.SAMPLE_BYTES", 8)
+    with pytest.raises(FormatError, match="name its encoding"):
         read_scores(io.BytesIO("file,café,sea\na.jpg,0.5,0.25\n".encode("cp1252")))

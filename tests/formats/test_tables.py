@@ -1,19 +1,28 @@
 import csv
 import io
 import zipfile
+from types import SimpleNamespace
 
 import openpyxl
 import pytest
 from hypothesis import given
 
+from annotation.formats import tables
 from annotation.formats.errors import FormatError
 from annotation.formats.keywords import Keyword
-from annotation.formats.tables import read_table, write_csv, write_jsonl
-from tests.formats.samples import names, paths_of, seeded, tag_sets
+from annotation.formats.tables import Row, write_csv, write_jsonl
+from tests.formats.samples import as_file, names, paths_of, seeded, tag_sets
 
 
-def contents(data):
-    table = read_table(data if isinstance(data, bytes) else data.encode())
+def read_table(data, encoding=""):
+    table = tables.read_table(as_file(data), encoding)
+    entries = list(table.entries)
+    rows, problems = ([e for e in entries if isinstance(e, Row) == wanted] for wanted in (True, False))
+    return SimpleNamespace(rows=rows, problems=problems, notice=table.notice, unused=table.unused)
+
+
+def contents(data, encoding=""):
+    table = read_table(data, encoding)
     assert table.problems == []
     return [(row.file, [keyword.name for keyword in row.keywords]) for row in table.rows]
 
@@ -68,6 +77,54 @@ def test_short_files_in_excel_s_encodings_give_the_right_letters(encoding, tags)
     assert contents(f"file;tags\r\na.jpg;{tags}\r\n".encode(encoding)) == [("a.jpg", tags.split("|"))]
 
 
+@pytest.mark.parametrize("encoding", ["windows-1250", "mac-latin2", "UTF-16"])
+def test_a_table_is_read_in_the_encoding_that_is_named(encoding):
+    assert contents("file,tags\na.jpg,żółw|łoś".encode(encoding), encoding) == [("a.jpg", ["żółw", "łoś"])]
+
+
+@pytest.mark.parametrize(
+    ("encoding", "cause"), [("utf-8", "is not utf-8 text"), ("klingon", "not an"), ("zip", "not an")]
+)
+def test_a_wrong_encoding_is_refused(encoding, cause):
+    with pytest.raises(FormatError, match=cause):
+        read_table("file,tags\na.jpg,żółw".encode("cp1250"), encoding)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'SourceFile,Subject\na.jpg,"sea, sand"',
+        'SourceFile,IPTC:Keywords,XMP-dc:Subject\na.jpg,stale,"sea, sand"',
+        'SourceFile,Subject,Keywords\na.jpg,-,"sea, sand"',
+        "SourceFile,XPKeywords\na.jpg,sea;sand",
+        'Filename,Title,Keywords\na.jpg,Dusk,"sea,sand"',
+        "file,tags\na.jpg,sea; sand",
+    ],
+)
+def test_the_lists_of_other_programs_are_split(text):
+    assert contents(text) == [("a.jpg", ["sea", "sand"])]
+
+
+def test_exiftool_s_hierarchy_places_its_keywords():
+    text = 'SourceFile,Subject,HierarchicalSubject\na.jpg,"Places, Lyon, dog","Places|Lyon, People|Ann"'
+    assert paths_of(read_table(text).rows[0]) == [("People", "Ann"), ("Places", "Lyon"), ("dog",)]
+
+
+@pytest.mark.parametrize("text", ['file,tags\na.jpg,"Smith, John"', 'file,keywords\na.jpg,"Smith, John|"'])
+def test_a_comma_in_a_name_stays(text):
+    assert contents(text) == [("a.jpg", ["Smith, John"])]
+
+
+def test_all_that_a_table_holds_beside_its_tags_is_counted():
+    assert read_table("My photos\nfile,tags,rating,\na.jpg,sea|geo:lat=1.5,5,x").unused == {
+        "title rows not used": 1,
+        "columns not used ('rating')": 1,
+        "cells under no heading not used": 1,
+        "Flickr machine tags not used": 1,
+    }
+    assert read_table('{"file": "a.jpg", "tags": [], "title": ""}').unused == {"fields not used ('title')": 1}
+
+
 def test_a_guessed_encoding_is_named():
     assert "1251" in read_table("file,tags\na.jpg,Москва|зима".encode("cp1251")).notice
     assert read_table("file,tags\na.jpg,café".encode()).notice == ""
@@ -82,6 +139,7 @@ def test_a_workbook_is_read_from_the_sheet_that_has_the_header():
     workbook.save(file)
     assert contents(file.getvalue()) == [("a.jpg", ["2008"]), ("b.jpg", ["007", "x"]), ("c.jpg", [])]
     assert read_table(file.getvalue()).rows[0].line == 4
+    assert read_table(file.getvalue()).unused["sheets not used ('Sheet')"] == 1
 
 
 def test_a_workbook_that_unpacks_without_bound_is_refused(monkeypatch):

@@ -4,6 +4,7 @@ from typing import Any
 
 from django.core.management.base import CommandError
 
+from annotation.management.base import add_encoding_option
 from annotation.management.summaries import SummarisingCommand
 from annotation.services import access
 from annotation.services.intake import adding
@@ -29,6 +30,7 @@ class Command(SummarisingCommand):
         parser.add_argument(
             "--complete", action="store_true", help="each photo was judged on every tag that the table uses"
         )
+        add_encoding_option(parser)
 
     def run(self, actor: access.Actor, **options: Any) -> None:
         paths, table = options["paths"], options["tags"]
@@ -36,7 +38,9 @@ class Command(SummarisingCommand):
             raise CommandError("--complete describes a table; name it with --tags.")
         if not (paths or table):
             raise CommandError("Name the files or folders to add, or a table with --tags.")
-        added = adding.add(actor, paths, table, self.progress, complete=options["complete"])
+        added = adding.add(
+            actor, paths, table, self.progress, complete=options["complete"], encoding=options["encoding"]
+        )
         self.analyse(added)
         if not added.has_photos():
             raise CommandError("Nothing was added: no photo that can be read was found.")

@@ -2,7 +2,7 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
-from annotation.management.base import CollectionCommand
+from annotation.management.base import CollectionCommand, add_encoding_option
 from annotation.models.reports import Report
 from annotation.services import access
 from annotation.services.evaluation import downloads, presentation, reports
@@ -37,12 +37,13 @@ class Command(CollectionCommand):
             formats.add_argument(
                 f"--{name}", dest="format", action="store_const", const=name, help=f"print {name.upper()}"
             )
+        add_encoding_option(parser)
 
     def run(self, actor: access.Actor, **options: Any) -> None:
         kind, test = options["report"], options["test"]
         if test or (kind != Report.Kind.USAGE and actor.collection.photos.filter(tag_count__gt=0).exists()):
             file_suggestions.ready_suggester(actor, options["method"], None, self.progress)
-        chosen = {name: options[name] for name in ("seed", "method", "shuffled")}
+        chosen = {name: options[name] for name in ("seed", "method", "shuffled", "encoding")}
         report = reports.run_now(
             actor, kind, self.progress, test=str(test.absolute()) if test else "", **chosen
         )

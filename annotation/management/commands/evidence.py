@@ -4,6 +4,7 @@ from typing import Any
 
 from django.core.management.base import CommandError
 
+from annotation.management.base import add_encoding_option
 from annotation.management.summaries import SummarisingCommand
 from annotation.models.evidence import Evidence
 from annotation.services import access
@@ -27,6 +28,7 @@ class Command(SummarisingCommand):
         )
         parser.add_argument("--replace", action="store_true", help="take the place of a log of the same name")
         parser.add_argument("--remove", metavar="WHICH", help="a log's number in the list, ranks, or clicks")
+        add_encoding_option(parser)
 
     def run(self, actor: access.Actor, **options: Any) -> None:
         before = actor.collection.labels_revision
@@ -51,7 +53,11 @@ class Command(SummarisingCommand):
             raise CommandError(f"Nothing was imported from {', '.join(failed)}.")
 
     def _import(self, actor: access.Actor, path: Path, source: str, options: dict[str, Any]) -> bool:
-        choices = {"replace": options["replace"], "new_tags_from": options["new_tags"]}
+        choices = {
+            "replace": options["replace"],
+            "new_tags_from": options["new_tags"],
+            "encoding": options["encoding"],
+        }
         try:
             with path.open("rb") as file:
                 summary = evidence_imports.import_log(

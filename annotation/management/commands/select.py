@@ -5,7 +5,12 @@ from typing import Any
 from django.core.management.base import BaseCommand, CommandError
 
 from annotation.engine.selection import STRATEGIES, Tuning
-from annotation.management.base import CollectionCommand, failures_as_one_line, print_lines
+from annotation.management.base import (
+    CollectionCommand,
+    add_encoding_option,
+    failures_as_one_line,
+    print_lines,
+)
 
 _FILES = {
     "--truth": "ground truth: a file,tags table, or ones and zeros laid out like the scores",
@@ -35,23 +40,32 @@ class Command(BaseCommand):
         parser.add_argument(
             "--format", choices=("csv", "jsonl", "imageclef"), help="default: imageclef for a run, else csv"
         )
+        add_encoding_option(parser)
 
     def handle(self, *args: Any, **options: Any) -> None:
         # scikit-learn takes a while to load, which `--help` need not wait for.
         from annotation.engine.selection.estimator import TagSelector
         from annotation.services.black_box import score_files
 
-        form = _checked_format(options)
+        form, encoding = _checked_format(options), options["encoding"]
         with failures_as_one_line():
-            scores = known = score_files.scores_in(options["scores"], options["concept_lists"])
+            scores = known = score_files.scores_in(options["scores"], options["concept_lists"], encoding)
             if options["train_scores"]:
-                known = score_files.scores_in(options["train_scores"], options["train_concept_lists"])
-            training = score_files.training_on(known, options["truth"]) if options["truth"] else None
+                known = score_files.scores_in(
+                    options["train_scores"], options["train_concept_lists"], encoding
+                )
+            training = (
+                score_files.training_on(known, options["truth"], encoding) if options["truth"] else None
+            )
             similarities = None
             if options["tag_sets"]:
-                similarities = score_files.similarities_of_sets(options["tag_sets"], scores.matrix.tags)
+                similarities = score_files.similarities_of_sets(
+                    options["tag_sets"], scores.matrix.tags, encoding
+                )
             elif options["similarities"]:
-                similarities = score_files.similarities_in(options["similarities"], scores.matrix.tags)
+                similarities = score_files.similarities_in(
+                    options["similarities"], scores.matrix.tags, encoding
+                )
             selector = TagSelector(options["strategy"], similarities, options["weight"], options["k"])
             chosen = score_files.choose(scores, training, selector)
             print_lines(chosen.lines(form), self.stdout)

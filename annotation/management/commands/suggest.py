@@ -6,7 +6,7 @@ from typing import Any
 from django.core.management.base import CommandError
 
 from annotation.engine.scorers import SCORERS
-from annotation.management.base import CollectionCommand
+from annotation.management.base import CollectionCommand, add_encoding_option
 from annotation.services import access
 from annotation.services.learning import file_suggestions
 from annotation.services.learning.suggestions import Suggestion
@@ -31,11 +31,12 @@ class Command(CollectionCommand):
         )
         parser.add_argument("--top", type=int, metavar="N", help="print the best N, selected or not")
         parser.add_argument("--json", action="store_true", help="print one JSON object a photo")
+        add_encoding_option(parser)
 
     def run(self, actor: access.Actor, **options: Any) -> None:
         if not (options["paths"] or options["tags"]):
             raise CommandError("Name a photo, a folder, or a table with --tags.")
-        files = file_suggestions.gather(options["paths"], options["tags"], self.note)
+        files = file_suggestions.gather(options["paths"], options["tags"], self.note, options["encoding"])
         start_tags = [naming.parse(actor.collection, text) for text in options["with"]]
         suggester = file_suggestions.ready_suggester(
             actor, options["method"], options["strategy"], self.progress

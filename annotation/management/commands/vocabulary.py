@@ -3,7 +3,8 @@ from pathlib import Path
 from typing import Any
 
 from annotation.formats.errors import reading
-from annotation.formats.keyword_lists import MAX_LIST_BYTES, read_keyword_list
+from annotation.formats.keyword_lists import read_keyword_list
+from annotation.management.base import add_encoding_option
 from annotation.management.summaries import SummarisingCommand
 from annotation.services import access
 from annotation.services.errors import Unavailable
@@ -13,23 +14,24 @@ from annotation.services.work import follow_ups, foreground
 
 
 class Command(SummarisingCommand):
-    help = "Adds tags that may be suggested, from a plain list or Lightroom's keyword list."
+    help = "Adds tags that may be suggested, from a list, a table or Lightroom's keyword list."
     creates_collection = True
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         super().add_arguments(parser)
         parser.add_argument("file", metavar="FILE", help=f"or the name {', '.join(vocabulary_lists.SHIPPED)}")
         parser.add_argument("--only", action="store_true", help="close the vocabulary to these tags")
+        add_encoding_option(parser)
 
     def run(self, actor: access.Actor, **options: Any) -> None:
         path = Path(options["file"])
         if options["file"] in vocabulary_lists.SHIPPED and not path.is_file():
-            entries = vocabulary_lists.shipped(options["file"])
+            content = vocabulary_lists.shipped(options["file"])
         else:
             with reading(path) as file:
-                entries = read_keyword_list(file.read(MAX_LIST_BYTES + 1), self.note)
+                content = read_keyword_list(file, options["encoding"])
         self.summarise(
-            vocabulary_lists.import_list(actor, entries, path.name, self.progress, only=options["only"])
+            vocabulary_lists.import_list(actor, content, path.name, self.progress, only=options["only"])
         )
         try:
             image_model.prepare(self.progress)

@@ -1,10 +1,10 @@
 """Choosing tags from another system's scores in files. It needs no database."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path, PurePosixPath
-from typing import BinaryIO, TypeVar
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 from scipy import sparse
@@ -14,10 +14,12 @@ from annotation.engine.corpus import tag_matrix
 from annotation.engine.selection.estimator import TagSelector
 from annotation.formats import imageclef_files, score_tables
 from annotation.formats.errors import FormatError, quoted, reading
+from annotation.formats.grids import Problem
 from annotation.formats.imageclef_files import Sample
 from annotation.formats.keywords import name_key
 from annotation.formats.matrices import Matrix, check_size
-from annotation.formats.tag_sets import MAX_SETS_BYTES, read_tag_sets
+from annotation.formats.path_matching import NoMatch, PathIndex
+from annotation.formats.tag_sets import read_tag_sets
 from annotation.formats.truth_tables import read_truth
 from annotation.services.errors import Refused
 
@@ -60,27 +62,27 @@ class Chosen:
             yield photo, {matrix.tags[column]: float(values[column]) for column in best_first}
 
 
-def scores_in(path: Path, concept_lists: Path | None = None) -> Scores:
+def scores_in(path: Path, concept_lists: Path | None = None, encoding: str = "") -> Scores:
     """With concept lists, the file is an ImageCLEF run."""
     if concept_lists:
-        samples = _read(concept_lists, imageclef_files.read_concept_lists)
-        matrix = _read(path, lambda file: imageclef_files.read_run(file, samples))
+        samples = _read(concept_lists, imageclef_files.read_concept_lists, encoding)
+        matrix = _read(path, partial(imageclef_files.read_run, samples=samples), encoding)
     else:
-        matrix = _read(path, score_tables.read_scores)
+        matrix = _read(path, score_tables.read_scores, encoding)
     tags = sorted(matrix.tags, key=name_key)
     return Scores(
         replace(matrix, tags=tags, values=_columns(matrix, tags)), samples if concept_lists else None
     )
 
 
-def training_on(scores: Scores, truth_path: Path) -> Training:
+def training_on(scores: Scores, truth_path: Path, encoding: str = "") -> Training:
     """The photos that have both scores and ground truth."""
     matrix = scores.matrix
     if samples := scores.samples:
         return Training(
-            matrix, _read(truth_path, lambda file: imageclef_files.read_ground_truth(file, samples))
+            matrix, _read(truth_path, partial(imageclef_files.read_ground_truth, samples=samples), encoding)
         )
-    truth = _read(truth_path, read_truth)
+    truth = _read(truth_path, read_truth, encoding)
     pairs: dict[int, int] = {}
     for own, row in enumerate(_rows_named(truth.photos, matrix.photos)):
         if row is not None and pairs.setdefault(row, own) != own:
@@ -98,19 +100,22 @@ def training_on(scores: Scores, truth_path: Path) -> Training:
     )
 
 
-def similarities_of_sets(path: Path, tags: Sequence[str]) -> sparse.csr_array:
+def similarities_of_sets(path: Path, tags: Sequence[str], encoding: str = "") -> sparse.csr_array:
     """Flickr Context Similarity, from how often the tags stand in one set."""
-    sets, problems = _read(path, lambda file: read_tag_sets(file.read(MAX_SETS_BYTES + 1)))
-    for line, message in problems[:1]:
-        raise FormatError(f"{path}: Line {line}: {message}")
     columns = {name_key(tag): column for column, tag in enumerate(tags)}
-    carried = tag_matrix(([columns[key] for key in keys if key in columns] for keys in sets), len(tags))
+    sets = []
+    with reading(path) as file:
+        for entry in read_tag_sets(file, encoding).entries:
+            if isinstance(entry, Problem):
+                raise FormatError(f"Line {entry.line}: {entry.message}")
+            sets.append([columns[key] for key in entry if key in columns])
+    carried = tag_matrix(sets, len(tags))
     return cooccurrence.similarity_matrix(carried)
 
 
-def similarities_in(path: Path, tags: Sequence[str]) -> sparse.csr_array:
+def similarities_in(path: Path, tags: Sequence[str], encoding: str = "") -> sparse.csr_array:
     """A pair that is given one way round holds both ways."""
-    table = _read(path, score_tables.read_similarities)
+    table = _read(path, score_tables.read_similarities, encoding)
     columns = {name_key(tag): column for column, tag in enumerate(tags)}
     rows, others = (
         np.array([columns.get(name_key(name), -1) for name in names]) for names in (table.photos, table.tags)
@@ -142,9 +147,9 @@ def choose(scores: Scores, training: Training | None, selector: TagSelector) -> 
     return Chosen(scores, selected, _summary(selected, training, selector))
 
 
-def _read(path: Path, reader: Callable[[BinaryIO], Read]) -> Read:
+def _read(path: Path, reader: Callable[..., Read], encoding: str) -> Read:
     with reading(path) as file:
-        return reader(file)
+        return reader(file, encoding=encoding)
 
 
 def _columns(matrix: Matrix, tags: Sequence[str]) -> np.ndarray:
@@ -164,33 +169,19 @@ def _moments(values: np.ndarray) -> np.ndarray:
     return np.stack([given.mean(axis=0).filled(np.nan), given.std(axis=0).filled(np.nan)])
 
 
-def _rows_named(names: Sequence[str], photos: Sequence[str]) -> Iterator[int | None]:
-    """The same name, or else the only one that differs just by letter case, leading folders or extension."""
-    exact = {photo: row for row, photo in enumerate(photos)}
-    by_ending: dict[tuple[str, ...], set[int]] = defaultdict(set)
-    by_whole: dict[tuple[str, ...], set[int]] = defaultdict(set)
-    for row, photo in enumerate(photos if set(names) - exact.keys() else ()):
-        by_whole[_parts(photo)].add(row)
-        for ending in _shorter_forms(photo):
-            by_ending[ending].add(row)
+def _rows_named(names: Sequence[str], photos: Sequence[str]) -> list[int | None]:
+    """For each name of the ground truth, its row among the photos with scores."""
+    known, matches = PathIndex(with_stems=True), {}
+    for row, photo in enumerate(photos):
+        known.add(photo, row)
     for name in names:
-        if name in exact:
-            yield exact[name]
+        try:
+            matches[name] = known.find(name)
+        except NoMatch:
             continue
-        rows = by_ending[_parts(name)].union(*(by_whole[ending] for ending in _shorter_forms(name)))
-        if len(rows) > 1:
-            raise Refused(f"{quoted(name)} in the ground truth fits {len(rows)} photos. Give its whole name.")
-        yield rows.pop() if rows else None
-
-
-def _parts(name: str) -> tuple[str, ...]:
-    return PurePosixPath(name_key(name).replace("\\", "/")).parts or ("",)
-
-
-def _shorter_forms(name: str) -> Iterator[tuple[str, ...]]:
-    *folders, last = _parts(name)
-    for start in range(len(folders) + 1):
-        yield from ((*folders[start:], ending) for ending in (last, PurePosixPath(last).stem))
+        except FormatError as error:
+            raise Refused(f"{quoted(name)} in the ground truth: {error}") from error
+    return [matches[name].target if name in matches else None for name in names]
 
 
 def _summary(selected: np.ndarray, training: Training | None, selector: TagSelector) -> str:

@@ -53,7 +53,9 @@ def _held_out(run: Run, report: Report) -> Findings:
         )
         notes.append(SHUFFLED)
     if "test" in options:
-        test = outside_photos.load(suggester, Path(options["test"]), study.seed, run.progress)
+        test = outside_photos.load(
+            suggester, Path(options["test"]), study.seed, run.progress, options.get("encoding", "")
+        )
         study, names, notes = replace(study, test=test.photos), test.names, test.notes
 
     try:

@@ -20,9 +20,11 @@ class OutsidePhotos:
     notes: list[str]  # on what was left out
 
 
-def load(suggester: Suggester, table: Path, seed: int, progress: Progress) -> OutsidePhotos:
+def load(
+    suggester: Suggester, table: Path, seed: int, progress: Progress, encoding: str = ""
+) -> OutsidePhotos:
     problems: list[str] = []
-    files = file_suggestions.gather([], table, problems.append)
+    files = file_suggestions.gather([], table, problems.append, encoding)
     surplus = max(0, len(files) - MOST_SCORES // max(len(suggester.vocabulary), 1))
     for path in random.Random(seed).sample(list(files), surplus):
         del files[path]

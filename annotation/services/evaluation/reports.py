@@ -82,7 +82,13 @@ def delete(actor: Actor, report: Report) -> None:
 
 
 def _checked(
-    actor: Actor, kind: str, seed: int = 0, method: str | None = None, shuffled: bool = False, test: str = ""
+    actor: Actor,
+    kind: str,
+    seed: int = 0,
+    method: str | None = None,
+    shuffled: bool = False,
+    test: str = "",
+    encoding: str = "",
 ) -> dict[str, Any]:
     if kind not in Report.Kind.values:
         raise Refused(f"There is no report “{kind}”. Choose from {', '.join(Report.Kind.values)}.")
@@ -96,4 +102,8 @@ def _checked(
         raise Refused(
             f"The {method} method needs a start tag, which only “recommendation” gives a test photo."
         )
-    return {"seed": seed, "method": method, "shuffled": shuffled} | ({"test": test} if test else {})
+    return (
+        {"seed": seed, "method": method, "shuffled": shuffled}
+        | ({"test": test} if test else {})
+        | ({"encoding": encoding} if test and encoding else {})
+    )

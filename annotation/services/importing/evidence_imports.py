@@ -10,6 +10,7 @@ from django.utils import timezone
 from annotation.engine.fiksvm.relevance import ENGINE_WEIGHTS, from_clicks, from_ranks
 from annotation.formats.errors import quoted
 from annotation.formats.query_logs import MAX_LOG_BYTES, Hit, read_clicks, read_ranks
+from annotation.formats.text import check_encoding
 from annotation.models import Job, Role
 from annotation.models.evidence import Evidence, EvidenceLog
 from annotation.services.access import Actor
@@ -34,10 +35,21 @@ _KNOWN_ENGINES = {"", *ENGINE_WEIGHTS, *(name[0] for name in ENGINE_WEIGHTS)}
 
 
 def request_import(
-    actor: Actor, file: File, source: str, *, replace: bool = False, new_tags_from: int | None = None
+    actor: Actor,
+    file: File,
+    source: str,
+    *,
+    replace: bool = False,
+    new_tags_from: int | None = None,
+    encoding: str = "",
 ) -> Job:
     _check(actor, new_tags_from)
-    options = {"source": source, "replace": replace, "new_tags_from": new_tags_from}
+    options = {
+        "source": source,
+        "replace": replace,
+        "new_tags_from": new_tags_from,
+        "encoding": check_encoding(encoding),
+    }
     return inbox.submit(IMPORT, actor, [file], MAX_LOG_BYTES, **options)
 
 
@@ -62,6 +74,7 @@ def import_log(
     *,
     replace: bool = False,
     new_tags_from: int | None = None,
+    encoding: str = "",
 ) -> Summary:
     """Logs add up, but one that says the same as an earlier one takes its place.
 
@@ -70,12 +83,11 @@ def import_log(
     """
     _check(actor, new_tags_from)
     tally, tags = Tally(name), query_matching.tags_by_query(actor.collection)
-    log = (read_ranks if source == Evidence.Source.SEARCH else read_clicks)(file)
-    if log.notice:
-        tally.summary.report(name, log.notice)
+    log = (read_ranks if source == Evidence.Source.SEARCH else read_clicks)(file, encoding)
     hits = log_reading.by_photo(
         actor, log_reading.readable(log.entries, tally, progress), None if new_tags_from else tags, tally
     )
+    tally.passed.by_reader(log.notice, log.unused)
     digest = f"{tally.digest % 2**128:032x}"
     others = evidence_logs.in_use(actor).exclude(source=source, digest=digest)
     namesakes = list(others.filter(source=source, name=name))

@@ -52,6 +52,7 @@ def import_zips(
     with flickr.open_export(zips) as export:
         for problem in export.problems:
             summary.report("Flickr export", problem)
+        summary.counts.update(+export.unused)
         for batch in batched(enumerate(export.photos), PHOTOS_AN_EDIT):
             kept = []
             for done, source in batch:

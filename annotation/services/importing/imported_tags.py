@@ -37,7 +37,7 @@ def placed_first(keywords: Iterable[Keyword]) -> list[Keyword]:
 def resolve(
     edit: Edit, keywords: Iterable[Keyword], *, root_if_ambiguous: bool = False
 ) -> dict[Keyword, int | Refused]:
-    """Each keyword's tag id, or why it has none."""
+    """Each keyword's tag id, or why it has none. Only an owner's imports pass a closed vocabulary."""
     if not (ordered := placed_first(keywords)):
         return {}
     namer, by_path = naming.Namer(edit), ExportedPaths(edit.collection).shortened()
@@ -46,7 +46,10 @@ def resolve(
         by_path |= {path_key(path): pk for path, pk in own}
 
     def tag_id(keyword: Keyword) -> int:
-        if keyword.placed and (known := by_path.get(path_key(keyword.path))):
+        known = by_path.get(path_key(keyword.path)) if keyword.placed else None
+        if edit.collection.closed_vocabulary and not edit.actor.is_owner:
+            return known if known and edit.actor.tag(known).listed else namer.typed(keyword).pk
+        if known:
             return known
         try:
             return namer.imported(keyword).pk

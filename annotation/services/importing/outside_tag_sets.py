@@ -2,17 +2,21 @@
 
 import hashlib
 import json
-from typing import Any
+from typing import Any, BinaryIO
 
 from django.core.files import File
 from django.db.models import QuerySet, Sum
 
+from annotation.formats.errors import FormatError
+from annotation.formats.grids import Problem
 from annotation.formats.tag_sets import MAX_SETS_BYTES, read_tag_sets
+from annotation.formats.text import check_encoding
 from annotation.models import Job, OutsideTagSets, Role
 from annotation.services.access import Actor
 from annotation.services.edits import editing
 from annotation.services.errors import NotFound, Refused
 from annotation.services.importing import inbox
+from annotation.services.importing.passing_over import PassedOver
 from annotation.services.summaries import Summary
 from annotation.services.work.job_runner import Run
 from annotation.services.work.jobs import Kind
@@ -21,25 +25,36 @@ from annotation.services.work.queues import Queue
 IMPORT_TAG_SETS = Kind("importing.outside_tag_sets:import_sent_sets", "Importing tag sets", Queue.IMPORT)
 
 MAX_SETS = 1_000_000  # in one collection
+_TOO_MANY = f"A collection can have at most {MAX_SETS:,} outside tag sets."
 
 
 def imported(actor: Actor) -> QuerySet[OutsideTagSets]:
     return actor.collection.outside_tag_sets.defer("sets").order_by("id")
 
 
-def request_import(actor: Actor, file: File) -> Job:
+def request_import(actor: Actor, file: File, encoding: str = "") -> Job:
     actor.require(Role.OWNER)
-    return inbox.submit(IMPORT_TAG_SETS, actor, [file], MAX_SETS_BYTES)
+    return inbox.submit(IMPORT_TAG_SETS, actor, [file], MAX_SETS_BYTES, encoding=check_encoding(encoding))
 
 
-def import_sent_sets(run: Run, files: inbox.Stored) -> dict[str, Any]:
+def import_sent_sets(run: Run, files: inbox.Stored, encoding: str = "") -> dict[str, Any]:
     with inbox.opened(files) as (file,):
-        return import_sets(run.actor, file.read(), file.name).as_json()
+        return import_sets(run.actor, file, file.name, encoding).as_json()
 
 
-def import_sets(actor: Actor, data: bytes, name: str) -> Summary:
-    sets, problems = read_tag_sets(data)
-    summary = Summary(problems=[(f"{name}, line {line}", message) for line, message in problems])
+def import_sets(actor: Actor, file: BinaryIO, name: str, encoding: str = "") -> Summary:
+    content, summary = read_tag_sets(file, encoding), Summary()
+    passed, sets = PassedOver(name, summary), list[list[str]]()
+    for entry in content.entries:
+        if isinstance(entry, Problem):
+            passed.line("lines unreadable", entry.line, entry.message)
+        elif len(sets) < MAX_SETS:
+            sets.append(entry)
+        else:
+            raise Refused(_TOO_MANY)
+    if not sets:
+        raise FormatError("The file has no tag sets.")
+    passed.by_reader(content.notice, content.unused)
     digest = hashlib.sha256(json.dumps(sorted(sets)).encode()).hexdigest()
     with editing(actor, Role.OWNER) as edit:
         earlier = edit.collection.outside_tag_sets
@@ -47,7 +62,7 @@ def import_sets(actor: Actor, data: bytes, name: str) -> Summary:
             summary.counts["tag sets already there"] = len(sets)
             return summary
         if len(sets) + (earlier.aggregate(total=Sum("count"))["total"] or 0) > MAX_SETS:
-            raise Refused(f"A collection can have at most {MAX_SETS:,} outside tag sets.")
+            raise Refused(_TOO_MANY)
         earlier.create(name=name, digest=digest, count=len(sets), sets=sets)
         edit.labels_changed = True
     summary.counts["tag sets added"] = len(sets)

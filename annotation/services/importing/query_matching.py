@@ -1,9 +1,6 @@
 """Which photos and tags the lines of a log of ranks or clicks mean."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
-from itertools import chain
-from pathlib import PurePosixPath
 
 from annotation.engine.fiksvm.examples import MOST_TAGS
 from annotation.engine.fiksvm.relevance import normalised
@@ -13,14 +10,11 @@ from annotation.models.tags import OWN
 from annotation.services.access import Actor
 from annotation.services.batches import batched
 from annotation.services.edits import editing
-from annotation.services.errors import REFUSALS, NotFound, Refused
+from annotation.services.errors import REFUSALS
 from annotation.services.importing.imported_tags import KEYWORDS_AN_EDIT
-from annotation.services.importing.photo_names import PhotoNames
 from annotation.services.summaries import Summary
 from annotation.services.tagging import naming
 from annotation.services.work.job_runner import Progress
-
-NO_SUCH_PHOTO = "No photo in the collection has this path, name or stem."
 
 
 def query_key(text: str) -> str:
@@ -62,47 +56,3 @@ def make_tags(actor: Actor, photo_counts: Counter[str], least: int, progress: Pr
             edit.summary = f"Made tags of frequent queries ({made})"
         summary.counts["tags made"] += made
     return summary
-
-
-class PhotoStems:
-    """As `PhotoNames`, but a name may lack its extension, as Clickture's keys and ImageCLEF's ids do."""
-
-    def __init__(self, actor: Actor) -> None:
-        self._actor = actor
-        self._extensions: dict[str, set[str]] = defaultdict(set)  # by what a row's last part may be
-        names = actor.collection.photos.values_list("name", flat=True)
-        paths = actor.collection.files.values_list("path", flat=True)
-        for name in map(_last_part, chain(names.iterator(), paths.iterator())):
-            extension = PurePosixPath(name).suffix
-            self._extensions[name].add("")
-            self._extensions[name.removesuffix(extension)].add(extension)
-
-    def may_know(self, row: str) -> bool:
-        """Quick enough for every line, so that those of other photos need not be kept."""
-        return _last_part(row) in self._extensions
-
-    def find_all(self, rows: Iterable[str]) -> dict[str, int | Refused]:
-        """Each row's photo id, or why it has none."""
-        spellings = {
-            row: [row + extension for extension in self._extensions[_last_part(row)]] for row in rows
-        }
-        names = PhotoNames(self._actor, chain.from_iterable(spellings.values()))
-        return {row: _only_photo(names, candidates) for row, candidates in spellings.items()}
-
-
-def _only_photo(names: PhotoNames, spellings: list[str]) -> int | Refused:
-    found = set()
-    for spelling in spellings:
-        try:
-            found.add(names.find(spelling))
-        except NotFound:
-            continue
-        except Refused as refusal:
-            return refusal
-    if len(found) > 1:
-        return Refused(f"{len(found)} photos have this stem. Give the extension too.")
-    return found.pop() if found else NotFound(NO_SUCH_PHOTO)
-
-
-def _last_part(path: str) -> str:
-    return name_key(path.replace("\\", "/").rpartition("/")[2])

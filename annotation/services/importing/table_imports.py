@@ -1,24 +1,28 @@
 """Importing a table of files and their tags."""
 
+import io
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from django.core.files import File
 
-from annotation.formats.errors import quoted
+from annotation.formats.errors import FormatError, reading
+from annotation.formats.grids import Problem
+from annotation.formats.path_matching import Match, contradicted
 from annotation.formats.tables import MAX_TABLE_BYTES, Row, Table, read_table
+from annotation.formats.text import check_encoding
 from annotation.models import Job, Role, Tag, Tagging
 from annotation.models.files import PhotoFile
 from annotation.services.access import Actor
 from annotation.services.batches import batched
 from annotation.services.edits import editing
-from annotation.services.errors import Refused
-from annotation.services.importing import imported_tags, inbox
-from annotation.services.importing.photo_names import PhotoNames
+from annotation.services.importing import imported_tags, inbox, photo_names
+from annotation.services.importing.passing_over import PassedOver
 from annotation.services.intake import readings
 from annotation.services.summaries import Summary
 from annotation.services.tagging import scopes
@@ -32,33 +36,55 @@ IMPORT_TABLE = Kind("importing.table_imports:import_sent_table", "Importing a ta
 
 # An edit makes other writers wait, so a long table is imported, and undone, in parts.
 TAGS_AN_EDIT = 20_000
+_ROWS_A_REPORT = 5000
 
-Problems = list[tuple[int, str]]  # by line
+_UNREADABLE, _NO_PHOTO, _TAGS_LEFT = "rows or tags unreadable", "rows not matched", "tags not added"
 
 
-def request_import(actor: Actor, file: File, *, complete: bool = False) -> Job:
+class TableFile:
+    """A table that a command names. It can be read more than once, even from a pipe."""
+
+    def __init__(self, path: Path, encoding: str = "") -> None:
+        self.path, self._encoding = path, encoding
+        with path.open("rb") as file:
+            self._piped = None if file.seekable() else file.read(MAX_TABLE_BYTES + 1)
+
+    @contextmanager
+    def opened(self) -> Iterator[Table]:
+        with reading(self.path) if self._piped is None else io.BytesIO(self._piped) as file:
+            yield read_table(file, self._encoding)
+
+
+def request_import(actor: Actor, file: File, *, complete: bool = False, encoding: str = "") -> Job:
     actor.require(Role.TAGGER)
-    return inbox.submit(IMPORT_TABLE, actor, [file], MAX_TABLE_BYTES, complete=complete)
+    options = {"complete": complete, "encoding": check_encoding(encoding)}
+    return inbox.submit(IMPORT_TABLE, actor, [file], MAX_TABLE_BYTES, **options)
 
 
-def import_sent_table(run: Run, files: inbox.Stored, complete: bool) -> dict[str, Any]:
+def import_sent_table(run: Run, files: inbox.Stored, complete: bool, encoding: str = "") -> dict[str, Any]:
     with inbox.opened(files) as (file,):
         summary = Summary()
-        import_table(run.actor, read_table(file.read()), file.name, summary, run.progress, complete=complete)
+        import_table(
+            run.actor, read_table(file, encoding), file.name, summary, run.progress, complete=complete
+        )
     return summary.as_json()
 
 
-def files_named(table: Table, folder: Path) -> dict[str, str]:
+def files_named(table: Table, folder: Path, progress: Progress) -> dict[str, str]:
     """The path of each row's file, if it is on this machine. For commands: the site never calls it."""
-    real = cache(os.path.realpath)
     paths = {}
-    for name in {row.file: None for row in table.rows}:
-        for spelling in dict.fromkeys((name, name.replace("\\", "/"))):
-            directory, base = os.path.split(folder / spelling)
-            if os.path.isfile(path := os.path.join(real(directory), base)):  # noqa: PTH113, PTH118
-                paths[name] = path
-                break
+    for entry in _with_progress(table, "Looking for the table's files", progress):
+        if isinstance(entry, Row) and entry.file not in paths and (path := file_named(entry, folder)):
+            paths[entry.file] = path
     return paths
+
+
+def file_named(row: Row, folder: Path) -> str | None:
+    for spelling in dict.fromkeys((row.file, row.file.replace("\\", "/"))):
+        if os.path.isfile(path := os.path.join(folder, spelling)):  # noqa: PTH113, PTH118
+            directory, name = os.path.split(path)
+            return os.path.join(os.path.realpath(directory), name)  # noqa: PTH118
+    return None
 
 
 def import_table(
@@ -73,11 +99,12 @@ def import_table(
 ) -> set[int]:
     """Returns the ids of the photos that it names. `paths` are from `files_named`, and are indexed."""
     actor.require(Role.TAGGER)
-    if table.notice:
-        summary.report(name, table.notice)
-    problems: Problems = list(table.problems)
-    rows = _with_photos(actor, table.rows, paths or {}, problems)
-    lines = _lines_by_pair(actor, rows, progress, problems)
+    passed = PassedOver(name, summary)
+    rows = _with_photos(
+        actor, _with_progress(table, "Matching the table's rows", progress), paths or {}, passed
+    )
+    passed.by_reader(table.notice, table.unused)
+    lines = _lines_by_pair(actor, rows, progress, passed)
     photo_ids = {photo_id for _, photo_id in rows}
     summary.counts["rows matched"] += len(rows)
     parts = list(batched(lines, TAGS_AN_EDIT)) or [[]]
@@ -90,39 +117,64 @@ def import_table(
             edit.summary = f"Imported {name}" + (f" (part {number} of {len(parts)})" if parts[1:] else "")
         summary.counts.update({"tags added": given.added, "tags already there": given.already_there})
         tags = Tag.objects.in_bulk({tag_id for _, tag_id in given.rejected})
-        problems += [
-            (lines[pair], f"“{tags[pair[1]]}” was removed from this photo here, and stays removed.")
-            for pair in given.rejected
-        ]
-        problems += {(lines[pair], imported_tags.TOO_MANY) for pair in part if pair[0] in given.full_photos}
-    for line, message in sorted(problems):
-        summary.report(f"{name}, line {line}", message)
+        for pair in given.rejected:
+            reason = f"“{tags[pair[1]]}” was removed from this photo here, and stays removed."
+            passed.line(_TAGS_LEFT, lines[pair], reason)
+        for line in sorted({lines[pair] for pair in part if pair[0] in given.full_photos}):
+            passed.line("rows with too many tags", line, imported_tags.TOO_MANY)
     return photo_ids
 
 
+def _with_progress(table: Table, stage: str, progress: Progress) -> Iterator[Row | Problem]:
+    for number, entry in enumerate(table.entries):
+        if not number % _ROWS_A_REPORT:
+            progress(stage, number, 0)
+        yield entry
+
+
 def _with_photos(
-    actor: Actor, rows: Sequence[Row], paths: Mapping[str, str], problems: Problems
+    actor: Actor, entries: Iterable[Row | Problem], paths: Mapping[str, str], passed: PassedOver
 ) -> list[tuple[Row, int]]:
+    """Only the rows that name a photo are kept in memory."""
     files = actor.collection.files.exclude(state=PhotoFile.State.REPLACED)
     indexed: dict[str, int] = {}
     for batch in batched(filter(readings.is_storable, paths.values())):
         indexed.update(files.filter(path__in=batch).values_list("path", "photo_id"))
-    names = cache(lambda: PhotoNames(actor, (row.file for row in rows)))
+    known = cache(lambda: photo_names.index(actor))
     trashed = set(actor.collection.photos.exclude(trashed_at=None).values_list("id", flat=True))
-    found = []
-    for row in rows:
+    rows: list[Row] = []
+    matches: dict[str, Match] = {}
+    for entry in entries:
+        if isinstance(entry, Problem):
+            passed.line(_UNREADABLE, entry.line, entry.message)
+            continue
         try:
-            photo_id = indexed.get(paths[row.file]) if row.file in paths else names().find(row.file)
-            if photo_id is None or photo_id in trashed:
-                raise Refused("The photo is in the trash." if photo_id else "The file could not be indexed.")
-            found.append((row, photo_id))
-        except Refused as refusal:
-            problems.append((row.line, f"{quoted(row.file[-60:])}: {refusal}"))
+            if entry.file not in paths:
+                match = known().find(entry.file)
+            elif paths[entry.file] in indexed:
+                match = Match(indexed[paths[entry.file]], depth=len(entry.file))  # Every part agrees.
+            else:
+                raise FormatError("The file could not be indexed.")
+            if match.target in trashed:
+                raise FormatError("The photo is in the trash.")
+        except FormatError as reason:
+            passed.line(_NO_PHOTO, entry.line, reason, entry.file[-60:])
+        else:
+            matches[entry.file] = match
+            rows.append(entry)
+    doubtful, found = contradicted(matches), []
+    for row in rows:
+        if row.file in doubtful:
+            passed.line(_NO_PHOTO, row.line, photo_names.CONTRADICTED, row.file[-60:])
+            continue
+        found.append((row, matches[row.file].target))
+        if matches[row.file].has_moved:
+            passed.summary.counts["rows from a library in another place"] += 1
     return found
 
 
 def _lines_by_pair(
-    actor: Actor, rows: Sequence[tuple[Row, int]], progress: Progress, problems: Problems
+    actor: Actor, rows: Sequence[tuple[Row, int]], progress: Progress, passed: PassedOver
 ) -> dict[Pair, int]:
     resolved = imported_tags.resolve_all(actor, (word for row, _ in rows for word in row.keywords), progress)
     carriers = _carriers(error for error in resolved.values() if isinstance(error, Ambiguous))
@@ -137,7 +189,7 @@ def _lines_by_pair(
             if isinstance(outcome, int):
                 lines.setdefault((photo_id, outcome), row.line)
             else:
-                problems.append((row.line, str(outcome)))
+                passed.line(_TAGS_LEFT, row.line, outcome)
     return lines
 
 

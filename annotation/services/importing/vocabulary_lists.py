@@ -7,16 +7,23 @@ from typing import Any
 from django.core.files import File
 
 from annotation.engine import imageclef
-from annotation.formats.keyword_lists import MAX_LIST_BYTES, Entry, read_keyword_list, write_keyword_list
+from annotation.formats.keyword_lists import (
+    MAX_LIST_BYTES,
+    Entry,
+    KeywordList,
+    read_keyword_list,
+    write_keyword_list,
+)
 from annotation.formats.keywords import Keyword, name_key
-from annotation.models import Job, Role, Synonym, Tag
+from annotation.formats.text import check_encoding
+from annotation.models import Collection, Job, Role, Synonym, Tag
 from annotation.models.tags import OWN
 from annotation.services.access import Actor
 from annotation.services.batches import batched
 from annotation.services.edits import Edit, editing
 from annotation.services.errors import NotFound, Refused
 from annotation.services.importing import imported_tags, inbox
-from annotation.services.people import collections
+from annotation.services.importing.passing_over import PassedOver
 from annotation.services.summaries import Summary
 from annotation.services.tagging.naming import MAX_TAGS, Ambiguous
 from annotation.services.work.job_runner import Progress, Run
@@ -30,38 +37,47 @@ IMPORT_VOCABULARY = Kind(
 SHIPPED = {"imageclef-2014": imageclef.TAGS}
 
 
-def shipped(name: str) -> list[Entry]:
+def shipped(name: str) -> KeywordList:
     if name not in SHIPPED:
         raise NotFound("There is no vocabulary of that name.")
-    return [Entry((word,)) for word in SHIPPED[name]]
+    return KeywordList([Entry((word,)) for word in SHIPPED[name]])
 
 
-def request_import(actor: Actor, source: File | str, *, only: bool = False) -> Job:
+def request_import(actor: Actor, source: File | str, *, only: bool = False, encoding: str = "") -> Job:
     """`source` is a file, or the name of a shipped vocabulary."""
     actor.require(Role.OWNER)
     files, name = ([], source) if isinstance(source, str) else ([source], "")
-    return inbox.submit(IMPORT_VOCABULARY, actor, files, MAX_LIST_BYTES, name=name, only=only)
+    return inbox.submit(
+        IMPORT_VOCABULARY,
+        actor,
+        files,
+        MAX_LIST_BYTES,
+        name=name,
+        only=only,
+        encoding=check_encoding(encoding),
+    )
 
 
-def import_sent_list(run: Run, files: inbox.Stored, name: str, only: bool) -> dict[str, Any]:
+def import_sent_list(
+    run: Run, files: inbox.Stored, name: str, only: bool, encoding: str = ""
+) -> dict[str, Any]:
     with inbox.opened(files) as sent:
-        notices: list[str] = []
-        entries = read_keyword_list(sent[0].read(), notices.append) if sent else shipped(name)
-        summary = import_list(run.actor, entries, name or sent[0].name, run.progress, only=only)
-        summary.problems += [(sent[0].name, notice) for notice in notices]
-    return summary.as_json()
+        content = read_keyword_list(sent[0], encoding) if sent else shipped(name)
+        return import_list(run.actor, content, name or sent[0].name, run.progress, only=only).as_json()
 
 
 def import_list(
-    actor: Actor, entries: Sequence[Entry], name: str, progress: Progress, *, only: bool = False
+    actor: Actor, content: KeywordList, name: str, progress: Progress, *, only: bool = False
 ) -> Summary:
     """With `only`, these become the whole of a closed vocabulary. No photo loses a tag."""
     actor.require(Role.OWNER)
+    entries = content.entries
     if not entries:
         raise Refused(f"{name} has no tags in it.")
     if len(entries) > MAX_TAGS:
         raise Refused(f"{name} has {len(entries):,} tags, and a collection can have at most {MAX_TAGS:,}.")
     summary = Summary()
+    PassedOver(name, summary).by_reader(content.notice, content.unused)
     by_tag = _entries_by_tag(actor, entries, name, progress, summary)
     # A category only groups its keywords, so it is not suggested.
     wanted = {tag_id for tag_id, entry in by_tag if entry.exported}
@@ -74,9 +90,9 @@ def import_list(
         summary.counts["marked as categories"] = _update(edit, categories, is_category=True)
         summary.counts["marked never export"] = _update(edit, private, never_export=True)
         summary.counts["synonyms added"] = _add_synonyms(edit, by_tag)
+        if only and not edit.collection.closed_vocabulary:
+            edit.update(Collection.objects.filter(pk=edit.collection.pk), closed_vocabulary=True)
         edit.summary = f"Imported the vocabulary {name}"
-    if only:
-        collections.configure(actor, closed_vocabulary=True)
     return summary
 
 

@@ -9,8 +9,6 @@ from pathlib import Path
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from annotation.formats.errors import reading
-from annotation.formats.tables import MAX_TABLE_BYTES, Table, read_table
 from annotation.models import Photo
 from annotation.models.files import IndexedFolder, PhotoFile
 from annotation.services.access import Actor
@@ -72,13 +70,17 @@ def add(
     progress: Progress,
     *,
     complete: bool = False,
+    encoding: str = "",
 ) -> Added:
     """Zips are taken together, as one Flickr export. Nothing is added if a path or the table is wrong."""
     actor.require_administrator()
     if absent := next((path for path in paths if not path.exists()), None):
         raise NotFound(f"There is no file or folder {absent}.")
-    table = read_table_file(table_path) if table_path else Table()
-    named = table_imports.files_named(table, table_path.absolute().parent) if table_path else {}
+    table_file = table_imports.TableFile(table_path, encoding) if table_path else None
+    named = {}
+    if table_file:
+        with table_file.opened() as table:
+            named = table_imports.files_named(table, table_file.path.absolute().parent, progress)
     added = Added(actor, folders=[scanning.remember(actor, path) for path in paths if path.is_dir()])
     zips = [path for path in paths if not path.is_dir() and path.suffix.lower() == ".zip"]
     singles = [path for path in paths if not path.is_dir() and path not in zips]
@@ -86,16 +88,12 @@ def add(
     if zips:
         added.photo_ids |= flickr_imports.import_zips(actor, zips, added.summary, progress)
     _scan(added, progress)
-    if table_path:
-        added.photo_ids |= table_imports.import_table(
-            actor,
-            table,
-            uploads.file_name(table_path.name),
-            added.summary,
-            progress,
-            complete=complete,
-            paths=named,
-        )
+    if table_file:
+        with table_file.opened() as table:
+            name = uploads.file_name(table_file.path.name)
+            added.photo_ids |= table_imports.import_table(
+                actor, table, name, added.summary, progress, complete=complete, paths=named
+            )
     return added
 
 
@@ -104,11 +102,6 @@ def rescan(actor: Actor, progress: Progress) -> Added:
     added = Added(actor, folders=list(scanning.indexed_folders(actor)))
     _scan(added, progress)
     return added
-
-
-def read_table_file(path: Path) -> Table:
-    with reading(path) as file:
-        return read_table(file.read(MAX_TABLE_BYTES + 1))
 
 
 def _scan(added: Added, progress: Progress) -> None:

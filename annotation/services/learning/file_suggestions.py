@@ -9,15 +9,16 @@ from pathlib import Path
 import numpy as np
 
 from annotation.engine.siglip.store import MODEL_ID
-from annotation.formats import folders
+from annotation.formats import folders, grids
 from annotation.formats.errors import FormatError
+from annotation.formats.grids import Problem
 from annotation.formats.keywords import Keyword
 from annotation.models import Features
 from annotation.services.access import Actor
 from annotation.services.batches import batched
 from annotation.services.errors import REFUSALS, Refused
 from annotation.services.importing import table_imports
-from annotation.services.intake import adding, readings
+from annotation.services.intake import readings
 from annotation.services.learning import fitted_models, probes
 from annotation.services.learning.suggestions import Suggester, Suggestion
 from annotation.services.vision import image_model, inference, tag_vectors, visual_words
@@ -36,7 +37,9 @@ class Answer:
     problem: str = ""
 
 
-def gather(paths: Sequence[Path], table: Path | None, warn: Callable[[str], None]) -> Files:
+def gather(
+    paths: Sequence[Path], table: Path | None, warn: Callable[[str], None], encoding: str = ""
+) -> Files:
     files: Files = {}
     for path in map(_absolute, paths):
         if path.is_dir():
@@ -45,16 +48,15 @@ def gather(paths: Sequence[Path], table: Path | None, warn: Callable[[str], None
         else:
             files[path] = []
     if table:
-        content = adding.read_table_file(table)
-        paths_of = table_imports.files_named(content, table.parent)
-        if content.notice:
-            warn(f"{table}: {content.notice}")
-        for line, message in content.problems:
-            warn(f"{table}, line {line}: {message}")
-        for row in content.rows:
-            files.setdefault(_absolute(Path(paths_of.get(row.file) or table.parent / row.file)), []).extend(
-                row.keywords
-            )
+        with table_imports.TableFile(table, encoding).opened() as content:
+            for entry in content.entries:
+                if isinstance(entry, Problem):
+                    warn(f"{table}, line {entry.line}: {entry.message}")
+                else:
+                    path = Path(table_imports.file_named(entry, table.parent) or table.parent / entry.file)
+                    files.setdefault(_absolute(path), []).extend(entry.keywords)
+        if remarks := grids.remarks(content.notice, content.unused):
+            warn(f"{table}: {remarks}")
     if not files:
         raise Refused("No photo was found there.")
     return files

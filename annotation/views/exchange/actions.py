@@ -37,7 +37,9 @@ def change_folders(request: HttpRequest, actor: Actor) -> HttpResponse:
 @require_POST
 @in_collection
 def import_table(request: HttpRequest, actor: Actor) -> HttpResponse:
-    table_imports.request_import(actor, _file(request), complete="complete" in request.POST)
+    table_imports.request_import(
+        actor, _file(request), complete="complete" in request.POST, encoding=_encoding(request)
+    )
     return _to_page(actor)
 
 
@@ -54,7 +56,7 @@ def import_flickr(request: HttpRequest, actor: Actor) -> HttpResponse:
 @in_collection
 def import_vocabulary(request: HttpRequest, actor: Actor) -> HttpResponse:
     source = request.POST.get("shipped") or _file(request)
-    vocabulary_lists.request_import(actor, source, only="only" in request.POST)
+    vocabulary_lists.request_import(actor, source, only="only" in request.POST, encoding=_encoding(request))
     return _to_page(actor)
 
 
@@ -64,7 +66,7 @@ def change_tag_sets(request: HttpRequest, actor: Actor) -> HttpResponse:
     if "remove" in request.POST:
         outside_tag_sets.remove(actor, id_in(request.POST, "remove"))
     else:
-        outside_tag_sets.request_import(actor, _file(request))
+        outside_tag_sets.request_import(actor, _file(request), _encoding(request))
     return _to_page(actor)
 
 
@@ -88,6 +90,10 @@ def cancel(request: HttpRequest, actor: Actor) -> HttpResponse:
 
 def _file(request: HttpRequest) -> File:
     return valid(FileForm(request.POST, request.FILES))["file"]
+
+
+def _encoding(request: HttpRequest) -> str:
+    return request.POST.get("encoding", "")
 
 
 def _to_page(actor: Actor) -> HttpResponse:

@@ -6,6 +6,7 @@ from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from django.utils.text import slugify
 from django.views.decorators.http import require_GET
 
+from annotation.formats.text import COMMON_ENCODINGS
 from annotation.services.access import Actor
 from annotation.services.exporting import downloads, sidecars
 from annotation.services.importing import flickr_imports, outside_tag_sets, transfers, vocabulary_lists
@@ -26,6 +27,7 @@ def exchange(request: HttpRequest, actor: Actor) -> HttpResponse:
         sidecar_form=SidecarForm(initial=vars(sidecars.settings_of(actor.collection))),
         rescan_minutes=scanning.RESCAN_EVERY.seconds // 60,
         shipped={name: len(words) for name, words in vocabulary_lists.SHIPPED.items()},
+        encodings=COMMON_ENCODINGS,
         max_flickr_bytes=flickr_imports.MAX_SENT_BYTES,
         **_changing(actor),
     )

@@ -1,10 +1,16 @@
+import io
+import tracemalloc
+
 import pytest
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 
+from annotation.formats.keyword_lists import Entry, KeywordList
+from annotation.formats.tables import read_table
 from annotation.models import Action, Photo, Role, Tag, Tagging
 from annotation.services.errors import Forbidden
-from annotation.services.importing import table_imports
+from annotation.services.importing import table_imports, vocabulary_lists
+from annotation.services.summaries import Summary
 from annotation.services.tagging import history
 from annotation.services.work import job_runner
 from tests.factories import give, make_actor, make_photo, tags_of
@@ -61,7 +67,7 @@ def test_a_row_finds_its_photo_by_path_by_the_end_of_it_or_by_a_unique_name(owne
 def test_rows_that_name_no_one_photo_are_reported_by_line(owner, library):
     trash(owner, library[0])
     job = send(owner, "a.jpg,x", "none.jpg,x", "2023/a.jpg,x", "p/Café.jpg,x", "q/Café.jpg,x")
-    reasons = ["2 photos have", "No photo", "trash", "No photo", "No photo"]
+    reasons = ["2 photos have", "No photo", "trash", "another folder", "another folder"]
     assert all(reason in problems(job)[f"t.csv, line {line}"] for line, reason in enumerate(reasons, 2))
     assert not Tag.objects.exists()
 
@@ -75,6 +81,44 @@ def test_a_table_sent_to_the_site_never_makes_it_read_a_path(owner, tmp_path):
 def test_a_table_cannot_reach_another_collection(owner, library):
     assert len(problems(send(make_actor("other"), "Café.jpg,x"))) == 1
     assert not Tagging.objects.exists()
+
+
+def test_a_folder_that_disagrees_is_no_match(owner, library):
+    job = send(owner, "2019/wedding/Café.jpg,x")
+    assert (tags_of(library[2]), dict(job.result["counts"])) == ([], {"rows not matched": 1})
+
+
+def test_rows_from_several_folders_do_not_all_mean_the_one_upload(owner):
+    photo = make_photo(owner)
+    job = send(owner, f"2019/{photo.name},x", f"2024/{photo.name},y")
+    assert (tags_of(photo), len(problems(job))) == ([], 2)
+
+
+def test_a_tagger_s_table_cannot_pass_a_closed_vocabulary(owner, library):
+    give(owner, library[:1], "unlisted")
+    vocabulary_lists.import_list(owner, KeywordList([Entry(("sea",))]), "list", lambda *_: None, only=True)
+    job = send(make_actor("tagger", owner.collection, Role.TAGGER), "Café.jpg,sea|new|unlisted")
+    assert (tags_of(library[2]), Tag.objects.filter(name="new").exists()) == (["sea"], False)
+    assert dict(job.result["counts"])["tags not added"] == 2
+    assert "closed vocabulary" in problems(job)["t.csv, line 2"]
+
+
+def test_rows_for_no_photo_are_counted_with_progress_and_are_not_held(owner):
+    rows = "".join(f"folder {number}/{number}.jpg,word {number % 50}\n" for number in range(20_000))
+    table, summary, reports = read_table(io.BytesIO(f"file,tags\n{rows}".encode())), Summary(), []
+    tracemalloc.start()
+    table_imports.import_table(owner, table, "t.csv", summary, lambda *report: reports.append(report))
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert (summary.counts["rows not matched"], len(summary.problems)) == (20_000, 201)
+    assert peak < 2**20
+    assert ("Matching the table's rows", 15_000, 0) in reports
+
+
+def test_the_site_reads_a_table_in_the_encoding_that_is_named(owner, library):
+    file = ContentFile("file,tags\nCafé.jpg,żółw".encode("cp1250"), "t.csv")
+    job_runner.run(table_imports.request_import(owner, file, encoding="windows-1250").pk)
+    assert tags_of(library[2]) == ["żółw"]
 
 
 def test_a_viewer_cannot_import(owner):

@@ -80,9 +80,13 @@ def test_only_closes_the_vocabulary_to_exactly_these_and_takes_no_tag_off_a_phot
 
 
 def test_an_import_can_be_undone(owner):
-    send(owner, LIGHTROOM)
+    send(owner, LIGHTROOM, only=True)
     history.undo(owner)
-    assert (listed(), vocabulary_lists.keyword_list(owner)) == ([], "")
+    assert (listed(), vocabulary_lists.keyword_list(owner), owner.collection.closed_vocabulary) == (
+        [],
+        "",
+        False,
+    )
 
 
 def test_the_imageclef_vocabulary_ships(owner):

@@ -1,0 +1,80 @@
+"""What vocabularies and tag sets share: rows of words, which may or may not have a title and a header."""
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+from annotation.formats import grids
+from annotation.formats.grids import Cells, Grid
+
+_MAX_TITLE_ROWS = 5
+_QUOTED = re.compile(r'"((?:[^"]|"")*)"')
+_COMMENT = re.compile(r"#+ ")  # Without the space, it is a hashtag.
+
+
+class Heading(NamedTuple):
+    """Where the words start, and in which columns they are."""
+
+    line: int = 0  # of the header, or of the empty line under a title
+    header: list[str] = []
+    columns: list[int] = []  # Empty unless the header names other columns too.
+
+
+def find_table(names: re.Pattern[str], head: list[Cells]) -> Heading | None:
+    """A header of several columns, of which some match `names`."""
+    heading = find_heading(names, head)
+    return heading if heading.columns else None
+
+
+def find_heading(names: re.Pattern[str], head: list[Cells]) -> Heading:
+    """A word such as "label" may be a tag, so it is a header only where one would stand."""
+    last_line, widest = 0, 0
+    for (line, cells), (_, following) in pairwise(head[: _MAX_TITLE_ROWS + 2]):
+        columns = [at for at, name in enumerate(grids.heads_of(cells)) if names.fullmatch(name)]
+        width = len(filled(cells))
+        stands_apart = not last_line or line > last_line + 1 or (width > 1 and widest == 1)
+        # A lone word with an indented one under it is the root of a tree.
+        if columns and stands_apart and (width > 1 or any(following[: columns[0] + 1])):
+            return Heading(line, cells, columns if width > 1 else [])
+        if not _COMMENT.match(cells[0]):
+            last_line, widest = line, max(widest, width)
+    return Heading(_end_of_title(head))
+
+
+def rows(grid: Grid[Heading]) -> Iterator[Cells]:
+    """The cells that hold words. Titles, comments and other columns are counted in `grid.unused`."""
+    line, header, columns = grid.layout
+    is_bare = grid.separator in (grids.BARE_TABS, grids.INDENTS)
+    for number, cells in grids.body(grid, line, header if columns else [], columns):
+        if _COMMENT.match(cells[0]):
+            grid.unused["comment rows not used"] += 1
+            continue
+        grids.check_quotation((number, cells), grid.separator, max(2, len(header)))
+        if columns and (strays := filled(cells[len(header) :])):
+            grid.unused["cells under no heading not used"] += len(strays)
+        cells = [cells[at] for at in columns if at < len(cells)] if columns else cells
+        cells = [unquoted(cell) for cell in cells] if is_bare else cells
+        if any(cells):
+            yield number, cells
+        elif columns:
+            grid.unused["rows without a tag not used"] += 1
+
+
+def filled(cells: list[str]) -> list[str]:
+    return [cell for cell in cells if cell]
+
+
+def unquoted(text: str) -> str:
+    """A cell without the quotation marks that a spreadsheet put around it."""
+    match = _QUOTED.fullmatch(text)
+    return match[1].replace('""', '"').strip() if match else text
+
+
+def _end_of_title(head: list[Cells]) -> int:
+    """Without a header, a title is a phrase above the only empty line. Returns that line, or 0."""
+    gaps = [at for at, (row, following) in enumerate(pairwise(head)) if following[0] > row[0] + 1]
+    if gaps != [0] or len(head) < 3:
+        return 0
+    line, cells = head[0]
+    return line + 1 if len(filled(cells)) == 1 and " " in cells[0] and head[1][1][0] else 0
