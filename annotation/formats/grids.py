@@ -37,6 +37,7 @@ _DOCUMENTS = {
     "an RTF or PDF document": r"\{\\rtf|%PDF-",
 }
 
+SUMMARY_ROWS = ("Total", "TOTAL", "Grand Total", "Sum", "Average")
 FILE_HEADS = ("file", "filepath", "sourcefile", "path", "filename", "image", "photo", "files")
 PHOTO_HEADS = (*FILE_HEADS, "imageid", "photoid", "imagekey", "key", "url", "id")
 
@@ -91,6 +92,8 @@ def in_file(
 
 
 def _in_lines(lines: Iterator[str], forms: Sequence[Form[Layout]]) -> list[Grid[Layout]]:
+    # A list that was copied from a chat or a web page may still have its Markdown fences.
+    lines = ("\n" if line.startswith("```") else line for line in lines)
     first: list[str] = []
     length = 0
     for line in lines:

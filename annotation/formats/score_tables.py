@@ -23,8 +23,6 @@ from annotation.formats.tables import guarded
 
 MAX_BYTES = 2**30
 
-_SUMMARY_ROWS = ("Total", "TOTAL", "Grand Total", "Sum", "Average")
-
 Selection = tuple[str, Mapping[str, float]]  # A photo, and the scores of its selected tags, best first.
 
 
@@ -104,7 +102,7 @@ def _body(grid: Grid[Layout]) -> Iterator[Cells]:
             raise FormatError(f"Line {line} has {quoted(stray)} under no heading. {advice}")
         if not cells[layout.photo]:
             raise FormatError(f"Line {line} names no photo.")
-        if cells[layout.photo] not in _SUMMARY_ROWS:
+        if cells[layout.photo] not in grids.SUMMARY_ROWS:
             yield line, cells
 
 

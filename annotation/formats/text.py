@@ -83,16 +83,15 @@ def read_text(file: BinaryIO, encoding: str = "", errors: str = "strict") -> Tex
 def _lines(file: BinaryIO, encoding: str, errors: str) -> Iterator[str]:
     file.seek(0)
     text = io.TextIOWrapper(file, encoding, errors, newline="")
-    not_that = FormatError(f"The file is not {encoding} text; {_ADVICE}.")
     try:
         while line := text.readline(MAX_LINE_LENGTH):
             if len(line) == MAX_LINE_LENGTH:
                 raise FormatError(f"A line is longer than {MAX_LINE_LENGTH >> 20} MB.")
             if "\0" in line.rstrip("\0"):
-                raise not_that
+                raise FormatError(f"The file has NUL characters, so it is damaged or is not {encoding} text.")
             yield line.removeprefix("\ufeff")
     except UnicodeError as error:
-        raise not_that from error
+        raise FormatError(f"The file is not {encoding} text; {_ADVICE}.") from error
     finally:
         with suppress(ValueError):  # The file is closed already.
             text.detach()  # Or it would close the caller's file.

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from annotation.formats import grids
 from annotation.formats.grids import Cells, Grid
+from annotation.formats.numbers import readings
 
 _MAX_TITLE_ROWS = 5
 _QUOTED = re.compile(r'"((?:[^"]|"")*)"')
@@ -30,12 +31,13 @@ def find_table(names: re.Pattern[str], head: list[Cells]) -> Heading | None:
 def find_heading(names: re.Pattern[str], head: list[Cells]) -> Heading:
     """A word such as "label" may be a tag, so it is a header only where one would stand."""
     last_line, widest = 0, 0
-    for (line, cells), (_, following) in pairwise(head[: _MAX_TITLE_ROWS + 2]):
-        columns = [at for at, name in enumerate(grids.heads_of(cells)) if names.fullmatch(name)]
+    for at, (line, cells) in enumerate(head[: _MAX_TITLE_ROWS + 1]):
+        columns = [column for column, name in enumerate(grids.heads_of(cells)) if names.fullmatch(name)]
         width = len(filled(cells))
         stands_apart = not last_line or line > last_line + 1 or (width > 1 and widest == 1)
-        # A lone word with an indented one under it is the root of a tree.
-        if columns and stands_apart and (width > 1 or any(following[: columns[0] + 1])):
+        # Such a word may also be the root of a tree, or one of several words on a file's only line.
+        is_root = width == 1 and any(_indent(under) > _indent(cells) for _, under in head[at + 1 : at + 2])
+        if columns and stands_apart and not is_root and (width <= 2 or head[at + 1 :]):
             return Heading(line, cells, columns if width > 1 else [])
         if not _COMMENT.match(cells[0]):
             last_line, widest = line, max(widest, width)
@@ -51,6 +53,11 @@ def rows(grid: Grid[Heading]) -> Iterator[Cells]:
             grid.unused["comment rows not used"] += 1
             continue
         grids.check_quotation((number, cells), grid.separator, max(2, len(header)))
+        if is_bare and header and cells[0].startswith('"') and cells[0].count('"') % 2:
+            raise grids.unclosed_quotation(number)
+        if columns and cells[0] in grids.SUMMARY_ROWS and any(map(readings, cells)):
+            grid.unused["rows of totals not used"] += 1
+            continue
         if columns and (strays := filled(cells[len(header) :])):
             grid.unused["cells under no heading not used"] += len(strays)
         cells = [cells[at] for at in columns if at < len(cells)] if columns else cells
@@ -69,6 +76,10 @@ def unquoted(text: str) -> str:
     """A cell without the quotation marks that a spreadsheet put around it."""
     match = _QUOTED.fullmatch(text)
     return match[1].replace('""', '"').strip() if match else text
+
+
+def _indent(cells: list[str]) -> int:
+    return cells.index(filled(cells)[0])
 
 
 def _end_of_title(head: list[Cells]) -> int:

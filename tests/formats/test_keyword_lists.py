@@ -98,6 +98,7 @@ def test_a_list_is_read_in_the_encoding_that_is_named(word, encoding):
         "Our words\n\nbeach\nold town\nheron",
         "# our words\nbeach\nold town\nheron\ngeo:lat=1",
         "Report\nid;name;keyword\n1;x;beach\n2;y;old town\n3;z;heron\n4;w;",
+        "```csv\ntag,count\nbeach,1\nold town,1\nheron,1\nTotal,3\n```",
         "beach,12\nold town,3\nheron,1",
         "beach, old town, heron\n",
         workbook(
@@ -111,7 +112,7 @@ def test_a_list_is_read_in_the_encoding_that_is_named(word, encoding):
         ),
         workbook([["beach"], ["old town"], ["heron"]]),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_titles_headers_and_other_columns_are_no_tags(data):
     assert paths(data) == ["beach", "old town", "heron"]
@@ -151,9 +152,11 @@ def test_words_that_look_like_headers_or_marks_keep_their_meaning(text, expected
         ('{\n "@graph": []\n}', "JSON"),
         ('[\n"sea",\n"sand"]', "JSON"),
         ("{\\rtf1\\ansi sea}", "RTF"),
+        ("tag,count\n", "empty"),
+        ('tag\n"sea\nsand', "Line 2.*quotation"),
         ("sea,Meer\nsand,Sand", "Line 1.*beside"),
     ],
 )
-def test_a_file_of_another_kind_is_refused_with_its_cause(text, cause):
+def test_a_file_that_is_no_list_of_words_is_refused_with_its_cause(text, cause):
     with pytest.raises(FormatError, match=cause):
         read_keyword_list(text)

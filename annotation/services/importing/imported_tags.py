@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Container, Iterable
 from dataclasses import dataclass, field
 
-from annotation.formats.keywords import Keyword, name_key, path_key
-from annotation.models import Rejection, Tagging
+from annotation.formats.keywords import Keyword, TagPath, name_key, path_key
+from annotation.models import Collection, Rejection, Tagging
 from annotation.models.tags import OWN
 from annotation.services.access import Actor
 from annotation.services.batches import batched
@@ -40,10 +40,7 @@ def resolve(
     """Each keyword's tag id, or why it has none. Only an owner's imports pass a closed vocabulary."""
     if not (ordered := placed_first(keywords)):
         return {}
-    namer, by_path = naming.Namer(edit), ExportedPaths(edit.collection).shortened()
-    for keys in batched({name_key(keyword.name) for keyword in ordered if keyword.placed}):
-        own = edit.collection.tags.filter(OWN, key__in=keys).values_list("path", "id")
-        by_path |= {path_key(path): pk for path, pk in own}
+    namer, by_path = naming.Namer(edit), _tags_by_path(edit.collection, ordered)
 
     def tag_id(keyword: Keyword) -> int:
         known = by_path.get(path_key(keyword.path)) if keyword.placed else None
@@ -65,6 +62,20 @@ def resolve(
         except Refused as refusal:
             resolved[keyword] = refusal
     return resolved
+
+
+def _tags_by_path(collection: Collection, keywords: Iterable[Keyword]) -> dict[TagPath, int]:
+    """The tags that the keywords' paths may mean. A file may lack the categories in a path."""
+    own: dict[TagPath, int] = {}
+    for keys in batched({name_key(keyword.name) for keyword in keywords if keyword.placed}):
+        rows = collection.tags.filter(OWN, key__in=keys).values_list("path", "id")
+        own |= {path_key(path): pk for path, pk in rows}
+    shortened = ExportedPaths(collection).shortened()
+    marked = collection.tags.filter(is_category=True).values_list("path", flat=True) if own else ()
+    categories = set(map(path_key, marked))
+    for path, pk in own.items():
+        shortened[tuple(name for depth, name in enumerate(path, 1) if path[:depth] not in categories)] = pk
+    return shortened | own
 
 
 def resolve_all(

@@ -5,10 +5,12 @@ import pytest
 from django.apps import apps
 from django.core.files.base import ContentFile
 
+from annotation.formats.keywords import Keyword
 from annotation.models import Action, Role, Tag
+from annotation.services.edits import editing
 from annotation.services.errors import Forbidden
 from annotation.services.exporting.exported_tags import ExportedPaths
-from annotation.services.importing import vocabulary_lists
+from annotation.services.importing import imported_tags, vocabulary_lists
 from annotation.services.tagging import history, naming
 from annotation.services.work import job_runner
 from tests.factories import give, make_actor, make_photo, tags_of
@@ -43,6 +45,13 @@ def test_a_category_stays_in_exported_paths_and_a_bracketed_leaf_is_never_export
     send(owner, "[Places]\n\tFrance\n\t\tParis\n[diary]\n")
     tag_ids = photo.taggings.values_list("tag_id", flat=True)
     assert ExportedPaths(owner.collection).of(tag_ids) == [("Places", "France", "Paris")]
+
+
+def test_a_path_without_its_category_finds_the_tag_and_makes_no_second_tree(owner):
+    send(owner, LIGHTROOM)
+    keyword = Keyword(("France", "Paris"), placed=True)
+    with editing(owner) as edit:
+        assert imported_tags.resolve(edit, [keyword]) == {keyword: Tag.objects.get(name="Paris").pk}
 
 
 def test_the_upgrade_makes_categories_of_imported_marks_but_not_of_those_that_people_set(owner):
