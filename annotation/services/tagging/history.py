@@ -15,7 +15,7 @@ from annotation.services.edits import Edit, editing
 from annotation.services.errors import NotFound, Refused
 from annotation.services.people import members
 from annotation.services.tagging import reversal
-from annotation.services.tagging.later_actions import LaterActions, in_the_way
+from annotation.services.tagging.later_actions import LaterActions, in_the_way, undone_since
 
 
 def actions(actor: Actor) -> QuerySet[Action]:
@@ -76,6 +76,8 @@ def _take_back(edit: Edit, action: Action) -> None:
     except reversal.PlaceTaken as taken:
         if cause := later.placing(taken.tag_ids):
             raise in_the_way(cause) from taken
+        if cause := undone_since(action, taken.tag_ids):
+            raise Refused(f"A later undo stands in the way, that of: {cause.summary}. {taken}") from taken
         raise
     is_left_empty = had_words and collection.closed_vocabulary and not listed.exists()
     if is_left_empty and (closing := later.setting("closed_vocabulary")):

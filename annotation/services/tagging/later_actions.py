@@ -36,6 +36,17 @@ def in_the_way(later: Action) -> Refused:
     return Refused(f"A later change stands in the way: {later.summary}. Undo that first.")
 
 
+def undone_since(action: Action, tag_ids: Iterable[int]) -> Action | None:
+    """The action whose undo, after this one was done, last put one of the tags back in its place."""
+    wanted = set(tag_ids)
+    undone = action.collection.actions.filter(pk__lt=action.pk, undone_at__gte=action.created_at)
+    for other in undone.order_by("-undone_at").iterator(20):
+        entries = (entry for entry in journal.read(other.journal) if entry.model is Tag)
+        if any(_changes_place(entry) and wanted & entry.ids_of(Tag) for entry in entries):
+            return other
+    return None
+
+
 class LaterActions:
     """The actions that came after one, and are not undone."""
 
@@ -104,7 +115,7 @@ class LaterActions:
             self._last_to_set |= dict.fromkeys(entry.fields, action_id)
         elif entry.model is Tag and entry.change is Change.DELETE:
             self._deleted_by |= dict.fromkeys(entry.ids_of(Tag), action_id)
-        elif entry.model is Tag and (entry.change is Change.CREATE or set(entry.fields) & set(_PLACE_FIELDS)):
+        elif entry.model is Tag and _changes_place(entry):
             self._last_to_place |= dict.fromkeys(entry.ids_of(Tag), action_id)
 
     def _note_claims(self, action_id: int, entry: Entry, tag_ids: set[int]) -> None:
@@ -162,6 +173,10 @@ class LaterActions:
 
 def _lasts_while_used(entry: Entry) -> bool:
     return entry.model is Tag and entry.change in (Change.CREATE, Change.REARRANGE)
+
+
+def _changes_place(entry: Entry) -> bool:
+    return entry.change in (Change.CREATE, Change.DELETE) or not set(entry.fields).isdisjoint(_PLACE_FIELDS)
 
 
 def _tags_used(entry: Entry) -> set[int]:

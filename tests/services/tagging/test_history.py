@@ -72,6 +72,14 @@ def test_an_undo_into_a_name_that_was_taken_since_names_what_took_it(owner, phot
         history.undo(owner, deletion.pk)
 
 
+def test_an_undo_into_a_name_that_another_undo_brought_back_names_that_undo(owner, photos):
+    deletion = tag_editing.delete(owner, give(owner, photos, "sea")[0].pk)
+    renaming = tag_editing.change(owner, give(owner, photos, "sea")[0].pk, name="ocean")
+    history.undo(owner, deletion.pk)
+    with pytest.raises(Refused, match="A later undo .* Deleted the tag “sea”"):
+        history.undo(owner, renaming.pk)
+
+
 def test_an_undo_that_would_put_a_tag_under_itself_names_the_later_move(owner, photos):
     [child] = give(owner, photos, "a|b")
     first = tag_editing.change(owner, child.pk, parent=None)
