@@ -12,6 +12,7 @@ from annotation.services.batches import batched
 from annotation.services.edits import Edit, editing
 from annotation.services.errors import Refused
 from annotation.services.exporting.exported_tags import ExportedPaths
+from annotation.services.journal import Journal
 from annotation.services.tagging import naming, taggings
 from annotation.services.tagging.tag_counts import MAX_TAGS_A_PHOTO
 from annotation.services.tagging.taggings import Pair
@@ -79,15 +80,19 @@ def _tags_by_path(collection: Collection, keywords: Iterable[Keyword]) -> dict[T
 
 
 def resolve_all(
-    actor: Actor, keywords: Iterable[Keyword], progress: Progress, *, root_if_ambiguous: bool = False
+    actor: Actor, keywords: Iterable[Keyword], progress: Progress, new_tags: Journal
 ) -> dict[Keyword, int | Refused]:
-    """As `resolve`, in edits that are short however many keywords there are."""
+    """As `resolve`, in edits that are short however many keywords there are.
+
+    They are noted in `new_tags`. Extend the import's journal with it, so that its undo takes them back too.
+    """
     ordered = placed_first(keywords)
     resolved: dict[Keyword, int | Refused] = {}
     for batch in batched(ordered, KEYWORDS_AN_EDIT):
         progress("Finding the tags", len(resolved), len(ordered))
         with editing(actor) as edit:
-            resolved |= resolve(edit, batch, root_if_ambiguous=root_if_ambiguous)
+            resolved |= resolve(edit, batch)
+        new_tags.extend(edit.journal)
     return resolved
 
 
@@ -100,11 +105,11 @@ def give(edit: Edit, pairs: Iterable[Pair], how: Tagging.How, overruling: Contai
         for photo_id, tag_id in rows.values_list("photo_id", "tag_id"):
             present[photo_id].add(tag_id)
         rejected.update(Rejection.objects.filter(photo_id__in=batch).values_list("photo_id", "tag_id"))
-    given, new = Given(), []
+    given, new, already_there = Given(), [], []
     for pair in pairs:
         photo_id, tag_id = pair
         if tag_id in present[photo_id]:
-            given.already_there += 1
+            already_there.append(pair)
         elif pair in rejected and pair not in overruling:
             given.rejected.append(pair)
         elif len(present[photo_id]) >= MAX_TAGS_A_PHOTO:
@@ -112,5 +117,7 @@ def give(edit: Edit, pairs: Iterable[Pair], how: Tagging.How, overruling: Contai
         else:
             present[photo_id].add(tag_id)
             new.append(pair)
+    given.already_there = len(already_there)
+    taggings.keep(edit, already_there)
     given.added = taggings.add(edit, new, how)
     return given

@@ -24,6 +24,7 @@ from annotation.services.edits import editing
 from annotation.services.importing import imported_tags, inbox, photo_names
 from annotation.services.importing.passing_over import PassedOver
 from annotation.services.intake import readings
+from annotation.services.journal import Journal
 from annotation.services.summaries import Summary
 from annotation.services.tagging import scopes
 from annotation.services.tagging.naming import Ambiguous
@@ -104,13 +105,16 @@ def import_table(
         actor, _with_progress(table, "Matching the table's rows", progress), paths or {}, passed
     )
     passed.by_reader(table.notice, table.unused)
-    lines = _lines_by_pair(actor, rows, progress, passed)
+    new_tags = Journal()
+    lines = _lines_by_pair(actor, rows, progress, passed, new_tags)
     photo_ids = {photo_id for _, photo_id in rows}
     summary.counts["rows matched"] += len(rows)
     parts = list(batched(lines, TAGS_AN_EDIT)) or [[]]
     for number, part in enumerate(parts, 1):
         progress("Adding the tags", (number - 1) * TAGS_AN_EDIT, len(lines))
         with editing(actor) as edit:
+            if number == 1:
+                edit.journal.extend(new_tags)
             given = imported_tags.give(edit, part, Tagging.How.IMPORTED)
             if complete and number == len(parts) and lines:
                 scopes.mark_judged(edit, photo_ids, {tag_id for _, tag_id in lines})
@@ -174,9 +178,10 @@ def _with_photos(
 
 
 def _lines_by_pair(
-    actor: Actor, rows: Sequence[tuple[Row, int]], progress: Progress, passed: PassedOver
+    actor: Actor, rows: Sequence[tuple[Row, int]], progress: Progress, passed: PassedOver, new_tags: Journal
 ) -> dict[Pair, int]:
-    resolved = imported_tags.resolve_all(actor, (word for row, _ in rows for word in row.keywords), progress)
+    keywords = (word for row, _ in rows for word in row.keywords)
+    resolved = imported_tags.resolve_all(actor, keywords, progress, new_tags)
     carriers = _carriers(error for error in resolved.values() if isinstance(error, Ambiguous))
     lines: dict[Pair, int] = {}
     for row, photo_id in rows:

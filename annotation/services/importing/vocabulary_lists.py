@@ -24,6 +24,7 @@ from annotation.services.edits import Edit, editing
 from annotation.services.errors import NotFound, Refused
 from annotation.services.importing import imported_tags, inbox
 from annotation.services.importing.passing_over import PassedOver
+from annotation.services.journal import Journal
 from annotation.services.summaries import Summary
 from annotation.services.tagging.naming import MAX_TAGS, Ambiguous
 from annotation.services.work.job_runner import Progress, Run
@@ -78,19 +79,21 @@ def import_list(
         raise Refused(f"{name} has {len(entries):,} tags, and a collection can have at most {MAX_TAGS:,}.")
     summary = Summary()
     PassedOver(name, summary).by_reader(content.notice, content.unused)
-    by_tag = _entries_by_tag(actor, entries, name, progress, summary)
+    new_tags = Journal()
+    by_tag = _entries_by_tag(actor, entries, name, progress, summary, new_tags)
     # A category only groups its keywords, so it is not suggested.
     wanted = {tag_id for tag_id, entry in by_tag if entry.exported}
     with editing(actor, Role.OWNER) as edit:
+        edit.journal.extend(new_tags)
         listed = set(edit.collection.tags.filter(listed=True).values_list("id", flat=True))
-        summary.counts["tags listed"] = _update(edit, wanted - listed, listed=True)
+        summary.counts["tags listed"] = _update(edit, wanted, listed=True)
         summary.counts["already listed"] = len(wanted & listed)
         summary.counts["no longer listed"] = _update(edit, listed - wanted if only else set(), listed=False)
         categories, private = _bracketed(by_tag)
         summary.counts["marked as categories"] = _update(edit, categories, is_category=True)
         summary.counts["marked never export"] = _update(edit, private, never_export=True)
         summary.counts["synonyms added"] = _add_synonyms(edit, by_tag)
-        if only and not edit.collection.closed_vocabulary:
+        if only:
             edit.update(Collection.objects.filter(pk=edit.collection.pk), closed_vocabulary=True)
         edit.summary = f"Imported the vocabulary {name}"
     return summary
@@ -115,11 +118,12 @@ def keyword_list(actor: Actor) -> str:
 
 
 def _entries_by_tag(
-    actor: Actor, entries: Sequence[Entry], name: str, progress: Progress, summary: Summary
+    actor: Actor, entries: Sequence[Entry], name: str, progress: Progress, summary: Summary, new_tags: Journal
 ) -> list[tuple[int, Entry]]:
     # A flat list says nothing of the tree, so its names mean the collection's tags wherever they are.
     placed = any(len(entry.path) > 1 for entry in entries)
-    resolved = imported_tags.resolve_all(actor, (Keyword(entry.path, placed) for entry in entries), progress)
+    keywords = (Keyword(entry.path, placed) for entry in entries)
+    resolved = imported_tags.resolve_all(actor, keywords, progress, new_tags)
     by_tag = []
     for entry in entries:
         outcome = resolved[Keyword(entry.path, placed)]
@@ -141,15 +145,14 @@ def _bracketed(by_tag: Sequence[tuple[int, Entry]]) -> tuple[set[int], set[int]]
 
 
 def _update(edit: Edit, tag_ids: set[int], **values: bool) -> int:
-    batches = (Tag.objects.filter(pk__in=batch).exclude(**values) for batch in batched(tag_ids))
+    batches = (Tag.objects.filter(pk__in=batch) for batch in batched(tag_ids))
     return sum(edit.update(tags, **values) for tags in batches)
 
 
 def _add_synonyms(edit: Edit, by_tag: Sequence[tuple[int, Entry]]) -> int:
     wanted = {(tag_id, name_key(name)): name for tag_id, entry in by_tag for name in entry.synonyms}
     rows = Synonym.objects.filter(tag__collection=edit.collection) if wanted else Synonym.objects.none()
-    adopted = [row.pk for row in rows if wanted.pop((row.tag_id, row.key), None) and row.is_starter]
-    for batch in batched(adopted):
-        edit.update(Synonym.objects.filter(pk__in=batch), is_starter=False)
+    there = [row.pk for row in rows if wanted.pop((row.tag_id, row.key), None)]
+    adopted = sum(edit.update(Synonym.objects.filter(pk__in=ids), is_starter=False) for ids in batched(there))
     edit.create([Synonym(tag_id=tag_id, key=key, name=name) for (tag_id, key), name in wanted.items()])
-    return len(wanted) + len(adopted)
+    return len(wanted) + adopted

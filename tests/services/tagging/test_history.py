@@ -76,7 +76,7 @@ def test_an_undo_into_a_name_that_another_undo_brought_back_names_that_undo(owne
     deletion = tag_editing.delete(owner, give(owner, photos, "sea")[0].pk)
     renaming = tag_editing.change(owner, give(owner, photos, "sea")[0].pk, name="ocean")
     history.undo(owner, deletion.pk)
-    with pytest.raises(Refused, match="A later undo .* Deleted the tag “sea”"):
+    with pytest.raises(Refused, match=r"A later undo .* Deleted the tag “sea”"):
         history.undo(owner, renaming.pk)
 
 
