@@ -7,7 +7,7 @@ from django.db import IntegrityError
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from annotation.models import Action, Collection, Photo, Role
+from annotation.models import Action, Collection, Photo, Role, Tag
 from annotation.services import journal
 from annotation.services.access import Actor
 from annotation.services.batches import batched
@@ -41,7 +41,7 @@ def undo(actor: Actor, action_id: int | None = None) -> Action:
 def forget_photos(collection: Collection, photos: Sequence[Photo]) -> None:
     """Takes photos that are deleted for good out of the history. Call it within an edit.
 
-    An action on these photos alone is deleted. One on others too can still be undone for the others.
+    An action on these photos alone is deleted, unless it deleted a tag. The others can still be undone.
     """
     photo_ids = {photo.pk for photo in photos}
     endings = tuple(f" {photo.name}" for photo in photos)
@@ -49,7 +49,8 @@ def forget_photos(collection: Collection, photos: Sequence[Photo]) -> None:
         action = collection.actions.filter(pk=action_id)
         concerned = {pk for entry in journal.read(stored) for pk in entry.ids_of(Photo)}
         # An action that version 0.2 undid names its photo in the summary alone.
-        if concerned <= photo_ids and (concerned or summary.endswith(endings)):
+        only_theirs = concerned <= photo_ids and (concerned or summary.endswith(endings))
+        if only_theirs and not any(map(_deletes_tags, journal.read(stored))):
             action.delete()
         elif concerned & photo_ids:
             rest = journal.Journal(_without(entry, photo_ids) for entry in journal.read(stored))
@@ -60,6 +61,10 @@ def _journals(collection: Collection) -> Iterator[tuple[int, str, journal.Stored
     """Read a few at a time, so that the caller may change the actions meanwhile."""
     for batch in batched(list(collection.actions.values_list("id", flat=True)), 50):
         yield from list(Action.objects.filter(pk__in=batch).values_list("id", "summary", "journal"))
+
+
+def _deletes_tags(entry: journal.Entry) -> bool:
+    return entry.model is Tag and entry.change is journal.Change.DELETE
 
 
 def _without(entry: journal.Entry, photo_ids: set[int]) -> journal.Entry:
