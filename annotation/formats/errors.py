@@ -1,5 +1,6 @@
 """The one exception that bad input causes."""
 
+import errno
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,6 +12,13 @@ _PYTHON_BYTES = re.compile(r"""\bb(['"])(.*?)\1""")  # Some libraries' messages 
 
 class FormatError(ValueError):
     """A file or name cannot be read or written. The message is one line, meant for users."""
+
+    def raise_if_drive_failed(self) -> None:
+        """Raise the `OSError` behind this one, if the bytes could not be had: they may well be sound."""
+        cause = self.__cause__
+        # Decoders raise OSError with no number, and a damaged offset makes a seek invalid.
+        if isinstance(cause, OSError) and cause.errno not in (None, errno.EINVAL, errno.EOVERFLOW):
+            raise cause
 
 
 @contextmanager

@@ -18,7 +18,8 @@ from annotation.formats.folders import is_photo_name
 from annotation.formats.images import MAX_FILE_BYTES
 from annotation.formats.keywords import clean_text
 from annotation.formats.machine_tags import MACHINE_TAGS, is_machine_tag
-from annotation.formats.metadata import MAX_CAPTION_LENGTH, MAX_LINE_LENGTH, Metadata, parse_time
+from annotation.formats.metadata import MAX_CAPTION_LENGTH, MAX_LINE_LENGTH, Metadata
+from annotation.formats.times import parse_time
 from annotation.formats.xmp_keywords import place, within_limit
 
 MAX_MEMBERS = 1_000_000  # In one zip.

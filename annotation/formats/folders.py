@@ -1,10 +1,15 @@
 """Finding photos and their sidecars in a folder tree, without opening a file."""
 
+import errno
 import os
-from collections.abc import Callable, Iterator
-from contextlib import suppress
+import stat
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
+
+from annotation.formats import libraries, sidecar_names
 
 _RAW = "3fr arw cr2 cr3 crw dcr dng erf fff iiq kdc mef mos mrw nef nrw orf pef raf raw rw2 rwl sr2 srf srw"
 RAW_EXTENSIONS = frozenset(_RAW.split())
@@ -12,114 +17,200 @@ PHOTO_EXTENSIONS = RAW_EXTENSIONS | {
     *("jpg", "jpeg", "jpe", "jfif", "png", "webp", "tif", "tiff", "gif", "avif", "heic", "heif", "hif"),
     *("jxl", "psd", "psb", "bmp"),
 }
-# Thumbnails, snapshots and deleted files of Windows, macOS, Synology, QNAP and photo programs.
-_SYSTEM_FOLDERS = {
+_VIDEOS = "3gp 3g2 avi braw crm flv insv lrv m2t m2ts m4v mkv mod mov mp4 mpeg mpg mts mxf r3d vob webm wmv"
+_OTHER_PICTURES = (
+    "afphoto ai bpg cin dds dpx eip emf eps exr fits gpr hdr ico insp j2k jp2 jpf jpx jxr kra mpo "
+    "ora pbm pcd pct pcx pgm pict pnm ppm pxm qoi svg tga wdp wmf x3f xcf"
+)
+_KINDS = dict.fromkeys(_VIDEOS.split(), "videos") | {
+    extension: f"{extension.upper()} pictures" for extension in _OTHER_PICTURES.split()
+}
+# Thumbnails, snapshots and deleted files of Windows, macOS, Synology, QNAP and Capture One.
+_SYSTEM_NAMES = {
     *("$recycle.bin", "recycler", "system volume information", "lost+found", "__macosx", "captureone"),
     *("@eadir", "#recycle", "#snapshot", "@recycle", "@recently-snapshot", "@__thumb"),
+    *("thumbs.db", "desktop.ini"),
 }
-_SYSTEM_SUFFIXES = (".lrdata", ".lrcat-data")
-_SIDECAR_SUFFIXES = (".xmp", ".XMP", ".Xmp")
+LIBRARY_FOLDERS, LONE_SIDECARS = "folders of other programs' previews and data", "sidecars with no photo"
 
 OnError = Callable[[str, str], None]
 
 
-class Found(NamedTuple):
+class Sidecar(NamedTuple):
+    kind: str  # see `sidecar_names`
     path: str
     size: int
     mtime_ns: int
-    sidecar: str | None = None
-    sidecar_size: int | None = None
-    sidecar_mtime_ns: int | None = None
 
 
-def _extension(name: str) -> str:
+class Found(NamedTuple):
+    """A photo's file, with the sidecars whose names fit it."""
+
+    path: str
+    size: int
+    mtime_ns: int
+    sidecars: tuple[Sidecar, ...] = ()  # the long name, the short one, then further versions
+    namesakes: tuple[str, ...] = ()  # the paths of the other photos that `a.xmp`, if it is there, may be for
+
+
+def extension_of(name: str) -> str:
     _, dot, extension = name.rpartition(".")
     return extension.lower() if dot else ""
 
 
 def is_photo_name(name: str) -> bool:
-    return _extension(name) in PHOTO_EXTENSIONS
+    return extension_of(name) in PHOTO_EXTENSIONS
 
 
 def is_raw_name(name: str) -> bool:
-    return _extension(name) in RAW_EXTENSIONS
+    return extension_of(name) in RAW_EXTENSIONS
 
 
-def sidecar_names(name: str) -> list[str]:
-    """The names that a photo's sidecar may have, in the order in which they count."""
-    stem = name.rpartition(".")[0] or name
-    return [start + suffix for start in (name, stem) for suffix in _SIDECAR_SUFFIXES]
+class Listing:
+    """The names of the photos and sidecars in one folder."""
+
+    def __init__(self, folder: str, photos: Iterable[str], sidecars: Iterable[str]) -> None:
+        self._start = os.path.join(folder, "")  # noqa: PTH118
+        self._by_stem = sidecar_names.by_stem(photos)
+        self._sidecars = sidecar_names.assign(sidecars, self._by_stem)
+
+    def assigned(self) -> set[str]:
+        """The sidecars whose names fit a photo."""
+        return {name for names in self._sidecars.values() for name in names.values()}
+
+    def namesakes(self, name: str) -> tuple[str, ...]:
+        """The paths of the other photos with that stem."""
+        names = self._by_stem.get(sidecar_names.stem_key(name), ())
+        return tuple(self._start + other for other in sorted(names) if other != name)
+
+    def add_sidecar(self, sidecar: str, photo: str) -> None:
+        """Take note of a sidecar that was just made for the photo."""
+        stem = sidecar_names.stem_key(photo)
+        for name, kinds in sidecar_names.assign([sidecar], {stem: self._by_stem.get(stem, [photo])}).items():
+            self._sidecars[name] = self._sidecars.get(name, {}) | kinds
+
+    def found(self, name: str, status: os.stat_result) -> Found:
+        path, kinds = self._start + name, self._sidecars.get(name)
+        if not kinds:
+            return Found(path, status.st_size, status.st_mtime_ns)
+        sidecars = []
+        for kind in sorted(kinds):
+            try:
+                other = os.stat(self._start + kinds[kind])  # noqa: PTH116
+            except FileNotFoundError:  # It was deleted since the folder was listed.
+                continue
+            sidecars.append(Sidecar(kind, self._start + kinds[kind], other.st_size, other.st_mtime_ns))
+        namesakes = self.namesakes(name) if sidecar_names.SHORT in kinds else ()
+        return Found(path, status.st_size, status.st_mtime_ns, tuple(sidecars), namesakes)
 
 
-def walk(root: Path, on_error: OnError = lambda path, message: None) -> Iterator[Found]:
+class Finder:
+    """Finds single files as a walk would. It lists each folder once, so make a new one for each run."""
+
+    def __init__(self) -> None:
+        self.listing = lru_cache(maxsize=1000)(_list)
+
+    def find(self, path: str) -> Found:
+        status = os.stat(path)  # noqa: PTH116
+        if not stat.S_ISREG(status.st_mode):  # Opening a pipe would wait for ever.
+            raise FileNotFoundError(errno.ENOENT, "This is not an ordinary file", path)
+        folder, name = os.path.split(path)
+        # A file that is asked for by name may have any extension.
+        listing = self.listing(folder) if is_photo_name(name) and name[0] != "." else _list(folder, name)
+        return listing.found(name, status)
+
+
+def _list(folder: str, *more_photos: str) -> Listing:
+    with os.scandir(folder or os.curdir) as entries:
+        files = [entry.name for entry in entries if entry.name[0] != "." and _is_file(entry)]
+    photos = [*filter(is_photo_name, files), *more_photos]
+    return Listing(folder, photos, filter(sidecar_names.is_sidecar_name, files))
+
+
+def _is_file(entry: os.DirEntry[str]) -> bool:
+    try:
+        return entry.is_file()
+    except OSError:  # A link to itself.
+        return False
+
+
+def walk(
+    root: Path, on_error: OnError = lambda path, message: None, passed_over: Counter[str] | None = None
+) -> Iterator[Found]:
     """Every photo under `root`, a folder at a time and in order of name.
 
     A folder or file that cannot be read, `root` included, goes to `on_error`: its photos are not missing.
+    What is no photo is counted by kind in `passed_over`, except for hidden files and the system's own.
     Links are followed, last and once, so a folder is known by its real path where it has one under `root`.
     """
+    passed_over = Counter() if passed_over is None else passed_over
     pending, links, seen = [os.fspath(root)], list[str](), set()
     real_root = root.resolve() if root.exists() else root
     while pending or links:
         folder = (pending or links).pop()
         try:
-            status = os.stat(folder)  # noqa: PTH116
-            identity = (status.st_dev, status.st_ino or os.path.realpath(folder))
+            real, status = Path(os.path.realpath(folder)), os.stat(folder)  # noqa: PTH116
+            identity = (status.st_dev, status.st_ino or real)
             if identity in seen:
                 continue
             seen.add(identity)
+            if not libraries.leads_to_originals(real):
+                passed_over[LIBRARY_FOLDERS] += 1
+                continue
             with os.scandir(folder) as listing:
                 entries = {entry.name: entry for entry in listing if entry.name[0] != "."}
         except OSError as error:
             on_error(_printable(folder), f"The folder cannot be read: {error.strerror}.")
             continue
-        sidecars = _sidecars(entries)
-        folders = []
-        for name in sorted(entries):
-            entry = entries[name]
-            try:
-                if entry.is_dir():
-                    if _is_system_folder(name):
-                        continue
-                    if not entry.is_symlink():
-                        folders.append(entry.path)
-                    elif not real_root.is_relative_to(os.path.realpath(entry.path)):
-                        links.append(entry.path)  # A link to above the root would pull in its neighbours.
-                elif is_photo_name(name) and entry.is_file():
-                    entry.path.encode()
-                    yield _found(entry, sidecars)
-            except UnicodeEncodeError:
-                on_error(
-                    _printable(entry.path), "The name is not valid UTF-8; rename the file or its folder."
-                )
-            except OSError as error:
-                if not entry.is_symlink():  # A link to itself is a loop like any other.
-                    on_error(_printable(entry.path), f"The file cannot be read: {error.strerror}.")
-        pending.extend(reversed(folders))
+        folders, files = _sort_out(entries, on_error)
+        if libraries.holds_originals(real):
+            yield from _photos(folder, files, on_error, passed_over)
+        pending += [entry.path for entry in reversed(folders) if not entry.is_symlink()]
+        # A link to above the root would pull in its neighbours.
+        linked = (entry.path for entry in folders if entry.is_symlink())
+        links += [path for path in linked if not real_root.is_relative_to(os.path.realpath(path))]
 
 
-def _is_system_folder(name: str) -> bool:
-    return name.lower() in _SYSTEM_FOLDERS or name.lower().endswith(_SYSTEM_SUFFIXES)
+def _sort_out(
+    entries: dict[str, os.DirEntry[str]], on_error: OnError
+) -> tuple[list[os.DirEntry[str]], list[os.DirEntry[str]]]:
+    """The folders and the ordinary files, in order of name."""
+    folders, files = [], []
+    for name in sorted(entries):
+        entry = entries[name]
+        try:
+            if entry.is_file():
+                files.append(entry)
+            elif entry.is_dir() and name.lower() not in _SYSTEM_NAMES:
+                folders.append(entry)
+        except OSError as error:
+            if not entry.is_symlink():  # A link to itself is a loop like any other.
+                on_error(_printable(entry.path), f"The file cannot be read: {error.strerror}.")
+    return folders, files
 
 
-def _sidecars(entries: dict[str, os.DirEntry[str]]) -> dict[str, os.DirEntry[str]]:
-    """By the name before the suffix. Of one name, the spelling that counts first is entered last."""
-    names = [name for name in entries if name.endswith(_SIDECAR_SUFFIXES)]
-    found = {}
-    for name in sorted(names, key=lambda name: -_SIDECAR_SUFFIXES.index(name[-4:])):
-        with suppress(OSError):
-            if entries[name].is_file():
-                found[name[:-4]] = entries[name]
-    return found
-
-
-def _found(entry: os.DirEntry[str], sidecars: dict[str, os.DirEntry[str]]) -> Found:
-    status = entry.stat()
-    if sidecars and (sidecar := sidecars.get(entry.name) or sidecars.get(entry.name.rpartition(".")[0])):
-        other = sidecar.stat()
-        return Found(
-            entry.path, status.st_size, status.st_mtime_ns, sidecar.path, other.st_size, other.st_mtime_ns
-        )
-    return Found(entry.path, status.st_size, status.st_mtime_ns)
+def _photos(
+    folder: str, files: list[os.DirEntry[str]], on_error: OnError, passed_over: Counter[str]
+) -> Iterator[Found]:
+    photos, sidecars = {}, set()
+    for entry in files:
+        extension = extension_of(entry.name)
+        if extension in PHOTO_EXTENSIONS:
+            photos[entry.name] = entry
+        elif extension == "xmp":
+            sidecars.add(entry.name)
+        elif entry.name.lower() not in _SYSTEM_NAMES:
+            passed_over[_KINDS.get(extension, "other files")] += 1
+    listing = Listing(folder, photos if sidecars else (), sidecars)
+    passed_over[LONE_SIDECARS] += len(sidecars - listing.assigned())
+    for name, entry in photos.items():
+        try:
+            entry.path.encode()
+            yield listing.found(name, entry.stat())
+        except UnicodeEncodeError:
+            on_error(_printable(entry.path), "The name is not valid UTF-8; rename the file or its folder.")
+        except OSError as error:
+            on_error(_printable(entry.path), f"The file cannot be read: {error.strerror}.")
 
 
 def _printable(path: str) -> str:

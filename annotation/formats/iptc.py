@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 TITLE, KEYWORDS, DATE, TIME, CAPTION = (2, 5), (2, 25), (2, 55), (2, 60), (2, 120)
 IPTC_RESOURCE, DIGEST_RESOURCE = 0x0404, 0x0425
-_KEYWORD_LIMIT = 64
+KEYWORD_LIMIT = 64  # bytes
 
 
 def datasets(data: bytes) -> Iterator[tuple[tuple[int, int], bytes, bytes]]:
@@ -42,9 +42,14 @@ def legacy_text(value: bytes) -> str:
     try:
         return value.decode()
     except UnicodeDecodeError as error:
-        if len(value) == _KEYWORD_LIMIT and error.reason == "unexpected end of data":
+        if len(value) == KEYWORD_LIMIT and error.reason == "unexpected end of data":
             return value[: error.start].decode()  # Cut in the middle of a letter.
         return value.decode("cp1252", "replace")
+
+
+def as_cut(keyword: str) -> str:
+    """What is left of a long keyword in IPTC."""
+    return keyword.encode()[:KEYWORD_LIMIT].decode(errors="ignore")
 
 
 def read_fields(data: bytes) -> dict[tuple[int, int], list[str]]:

@@ -1,21 +1,22 @@
 """A photo's keywords and description, from its file and its sidecar."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
-from pathlib import Path
 from typing import BinaryIO
 
-from annotation.formats import iptc, xmp_keywords
+from annotation.formats import iptc, keyword_fields, xmp_keywords
 from annotation.formats.containers.blocks import Blocks
 from annotation.formats.containers.kinds import identify
 from annotation.formats.containers.tiff import Tag
 from annotation.formats.errors import FormatError, refusing
-from annotation.formats.folders import sidecar_names
-from annotation.formats.keywords import Keyword, clean_text
+from annotation.formats.folders import extension_of, is_photo_name
+from annotation.formats.keyword_fields import Fields
+from annotation.formats.keywords import Keyword, clean_text, distinct, name_key
 from annotation.formats.rdf import Packet
+from annotation.formats.times import StatedTime, best_time, stated_times
 
 MAX_LINE_LENGTH = 255  # Title, camera and lens.
 MAX_CAPTION_LENGTH = 20_000
@@ -30,7 +31,9 @@ _TAKEN = (
     "{http://ns.adobe.com/photoshop/1.0/}DateCreated",
 )
 _LENS = ("{http://cipa.jp/exif/1.0/}LensModel", "{http://ns.adobe.com/exif/1.0/aux/}Lens")
-_TIME = re.compile(r"(\d{4})[-:/.]?(\d\d)[-:/.]?(\d\d)(?:[T ](\d\d):?(\d\d)(?::?(\d\d))?)?")
+FOR_EXTENSION = "{http://ns.adobe.com/photoshop/1.0/}SidecarForExtension"
+DERIVED_FROM = "{http://ns.adobe.com/xap/1.0/mm/}DerivedFrom"  # darktable puts the file's name there
+_RAW_FILE_NAME = "{http://ns.adobe.com/camera-raw-settings/1.0/}RawFileName"
 _CAMERA_CAPTIONS = re.compile(r"[A-Z ]*DIGITAL (STILL )?CAMERA|SONY DSC|DCIM[\\/].*|default")
 
 
@@ -46,16 +49,37 @@ class Metadata:
     problems: tuple[str, ...] = ()
     unconfirmed: tuple[str, ...] = ()  # Marks of the machine's own tags, which `keywords` leaves out.
 
+    # What the values above were made from.
+    fields: Fields = field(default_factory=dict, compare=False)
+    outside_xmp: tuple[Keyword, ...] = field(default=(), compare=False)  # IPTC's and Windows' that XMP lacks
+    capture_times: tuple[StatedTime, ...] = field(default=(), compare=False)
+    creation_times: tuple[StatedTime, ...] = field(default=(), compare=False)  # of a scan, or of a sidecar
+    subsecond: str = field(default="", compare=False)  # the digits after the capture time's second
+    for_extension: str = field(default="", compare=False)  # of the file that a sidecar says it is for
+
+    @property
+    def clock_time(self) -> datetime | None:
+        """`taken_at` if it has a time of day. A year or a day tells no photo from another."""
+        time = best_time(self.capture_times + self.creation_times)
+        return time.start if time and time.has_clock else None
+
 
 def read_metadata(file: BinaryIO) -> Metadata:
-    """What a photo's file says about it. Whatever cannot be read is named in `problems`, never raised."""
-    blocks, packets = Blocks(), []
+    """What a photo's file says about it. Damage is named in `problems`; only a failing drive raises."""
     problems: list[str] = []
+    blocks, packets = read_packets(file, problems)
+    return _interpret(packets, blocks, problems)
+
+
+def read_packets(file: BinaryIO, problems: list[str]) -> tuple[Blocks, list[Packet]]:
+    """A file's blocks of metadata, and its XMP packets as far as they can be parsed."""
+    blocks, packets = Blocks(), []
     try:
         with refusing("The metadata is damaged"):
             if reader := identify(file)[1]:
                 reader(file, blocks)
     except FormatError as error:
+        error.raise_if_drive_failed()
         problems.append(str(error))
     for data in blocks.xmp[:_MAX_PACKETS]:
         try:
@@ -64,7 +88,7 @@ def read_metadata(file: BinaryIO) -> Metadata:
             problems.append(str(error))
             with suppress(FormatError):  # One stray character in a caption should not cost the keywords.
                 packets.append(Packet(data, repair=True))
-    return _interpret(packets, blocks, problems)
+    return blocks, packets
 
 
 def read_sidecar(data: bytes) -> Metadata:
@@ -75,38 +99,23 @@ def read_sidecar(data: bytes) -> Metadata:
         return Metadata(problems=(f"The sidecar was not read. {error}",))
 
 
-def combine(embedded: Metadata, sidecar: Metadata | None) -> Metadata:
-    """Each field from the sidecar if it has that field, or else from the file."""
-    if sidecar is None:
-        return embedded
+def combine(embedded: Metadata, *sidecars: Metadata) -> Metadata:
+    """Each value from the first sidecar that has it, or else from the file. Sidecars' keywords add up."""
+    sources = (*sidecars, embedded)
+    keyworded = [sidecar.keywords for sidecar in sidecars if sidecar.keywords is not None]
+    # When a sidecar was made says nothing against the file's own dates.
+    times = [time for source in sources for time in source.capture_times]
+    times += [time for source in (embedded, *sidecars) for time in source.creation_times]
     return Metadata(
-        keywords=embedded.keywords if sidecar.keywords is None else sidecar.keywords,
-        title=sidecar.title or embedded.title,
-        caption=sidecar.caption or embedded.caption,
-        rating=embedded.rating if sidecar.rating is None else sidecar.rating,
-        camera=sidecar.camera or embedded.camera,
-        lens=sidecar.lens or embedded.lens,
-        taken_at=sidecar.taken_at or embedded.taken_at,
-        problems=embedded.problems + sidecar.problems,
+        keywords=distinct(k for keywords in keyworded for k in keywords) if keyworded else embedded.keywords,
+        title=_first(source.title for source in sources),
+        caption=_first((source.caption for source in sources), MAX_CAPTION_LENGTH),
+        rating=next((source.rating for source in sources if source.rating is not None), None),
+        camera=_first(source.camera for source in sources),
+        lens=_first(source.lens for source in sources),
+        taken_at=_taken_at(times),
+        problems=tuple(problem for source in (embedded, *sidecars) for problem in source.problems),
     )
-
-
-def sidecar_for(photo: Path) -> Path | None:
-    """The photo's existing sidecar: `a.jpg.xmp` before `a.xmp`."""
-    for name in sidecar_names(photo.name):
-        with suppress(OSError):  # The longer name may be too long for the file system.
-            if (sidecar := photo.with_name(name)).is_file():
-                return sidecar
-    return None
-
-
-def parse_time(text: str) -> datetime | None:
-    """A date as EXIF, XMP or IPTC spell it. Any time zone is dropped, leaving the local clock."""
-    if match := _TIME.match(text.strip()):
-        year, month, day, hour, minute, second = map(int, match.groups("0"))
-        with suppress(ValueError):  # An unset clock writes zeros.
-            return datetime(year, month, day, hour, minute, second)
-    return None
 
 
 def _interpret(packets: list[Packet], blocks: Blocks, problems: list[str]) -> Metadata:
@@ -121,10 +130,17 @@ def _interpret(packets: list[Packet], blocks: Blocks, problems: list[str]) -> Me
     def windows(tag: Tag) -> str:
         return blocks.exif.get(tag, b"").decode("utf-16-le", "ignore").partition("\0")[0]
 
-    keywords = xmp_keywords.read_keywords(packets, problems)
-    if not keywords and (iptc.KEYWORDS in fields or Tag.WINDOWS_KEYWORDS in blocks.exif):
-        names = [*fields.get(iptc.KEYWORDS, ()), *windows(Tag.WINDOWS_KEYWORDS).split(";")]
-        keywords = xmp_keywords.place(xmp_keywords.within_limit(names, problems), (), problems)
+    keywords, held = xmp_keywords.read_keywords(packets, problems)
+    listed = {
+        keyword_fields.IPTC: fields.get(iptc.KEYWORDS, []),
+        keyword_fields.WINDOWS: list(filter(str.strip, windows(Tag.WINDOWS_KEYWORDS).split(";"))),
+    }
+    listed = {name: _uncut(names, keywords or ()) for name, names in listed.items() if names}
+    # Beside XMP's keywords these are not used at first, so their faults are no problem.
+    outside_xmp = _flat_keywords(listed.values(), keywords or (), [] if keywords else problems)
+    held |= {name: keyword_fields.entries(name, ([text] for text in names)) for name, names in listed.items()}
+    if listed and not keywords:
+        keywords, outside_xmp = outside_xmp, ()
     unconfirmed = tuple(xmp(xmp_keywords.UNCONFIRMED))
     if keywords and (marked := xmp_keywords.unconfirmed_among(keywords, unconfirmed)):
         keywords = tuple(keyword for keyword in keywords if keyword not in marked)
@@ -132,7 +148,9 @@ def _interpret(packets: list[Packet], blocks: Blocks, problems: list[str]) -> Me
     captions = [*xmp(_DC + "description", _ACDSEE + "notes"), *fields.get(iptc.CAPTION, ())]
     captions.append(exif(Tag.DESCRIPTION))
     iptc_time = " ".join(fields.get(iptc.DATE, [""])[:1] + fields.get(iptc.TIME, [])[:1])
-    times = [exif(Tag.TAKEN), *xmp(*_TAKEN), iptc_time, exif(Tag.DIGITIZED), *xmp(_XMP + "CreateDate")]
+    capture_times = stated_times([exif(Tag.TAKEN), *xmp(*_TAKEN), iptc_time])
+    creation_times = stated_times([exif(Tag.DIGITIZED), *xmp(_XMP + "CreateDate")])
+    named = [extension_of(name) for name in xmp(_RAW_FILE_NAME, DERIVED_FROM) if is_photo_name(name)]
     return Metadata(
         keywords=keywords,
         title=_first([*titles, windows(Tag.WINDOWS_TITLE)]),
@@ -145,10 +163,41 @@ def _interpret(packets: list[Packet], blocks: Blocks, problems: list[str]) -> Me
             model=_first([exif(Tag.MODEL), *xmp(_TIFF + "Model")]),
         ),
         lens=_first([exif(Tag.LENS), *xmp(*_LENS)]),
-        taken_at=next(filter(None, map(parse_time, times)), None),
+        taken_at=_taken_at(capture_times + creation_times),
         problems=tuple(dict.fromkeys(problems)),
         unconfirmed=unconfirmed,
+        fields=held,
+        outside_xmp=outside_xmp,
+        capture_times=capture_times,
+        creation_times=creation_times,
+        subsecond=_subsecond(exif(Tag.SUBSECOND)),
+        for_extension=_first([*xmp(FOR_EXTENSION), *named]).lower(),
     )
+
+
+def _uncut(names: list[str], keywords: Sequence[Keyword]) -> list[str]:
+    """The names, with those that IPTC cut at 64 bytes made whole from XMP's keywords."""
+    whole = {iptc.as_cut(k.name): k.name for k in keywords if len(k.name.encode()) > iptc.KEYWORD_LIMIT}
+    return [whole.get(name, name) for name in names]
+
+
+def _flat_keywords(
+    fields: Iterable[list[str]], known: Sequence[Keyword], problems: list[str]
+) -> tuple[Keyword, ...]:
+    """The fields' names that are no part of a known keyword."""
+    parts = {name_key(name) for keyword in known for name in keyword.path}
+    names = [name for names in fields for name in names if name_key(name) not in parts]
+    names = [name for name in names if not xmp_keywords.is_for_programs(name)]
+    return xmp_keywords.place(xmp_keywords.within_limit(names, problems), (), problems)
+
+
+def _taken_at(times: Iterable[StatedTime]) -> datetime | None:
+    time = best_time(times)
+    return time.start if time else None
+
+
+def _subsecond(text: str) -> str:
+    return text.ljust(6, "0")[:6] if text.isascii() and text.isdigit() else ""
 
 
 def _first(texts: Iterable[str], limit: int = MAX_LINE_LENGTH) -> str:

@@ -16,7 +16,7 @@ RDF = f"{{{RDF_URI}}}"
 MAX_ELEMENTS = 1_000_000
 
 _ARRAYS = (RDF + "Bag", RDF + "Seq", RDF + "Alt")
-_LANGUAGE = "{http://www.w3.org/XML/1998/namespace}lang"
+LANGUAGE = "{http://www.w3.org/XML/1998/namespace}lang"
 _PACKET_BEGIN = re.compile(rb"""(?<=<\?xpacket begin=["'])[^"']{1,6}""")
 _PACKET_END = re.compile(rb"<\?xpacket end=[^>]{0,8}>")
 
@@ -78,7 +78,7 @@ class Packet:
                 values.append(_text(found))
             elif array not in seen:
                 seen.add(array)
-                items = sorted(array.iterchildren(RDF + "li"), key=lambda i: i.get(_LANGUAGE) != "x-default")
+                items = sorted(array.iterchildren(RDF + "li"), key=lambda i: i.get(LANGUAGE) != "x-default")
                 values.extend(map(_text, items))
         return values
 

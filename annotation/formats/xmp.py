@@ -9,16 +9,19 @@ from annotation.formats.errors import FormatError, quoted
 from annotation.formats.keywords import TagPath, clean_path, path_key
 from annotation.formats.rdf import RDF, RDF_URI, Element, Packet
 
-_EMPTY = (
+EMPTY = (
     '<?xpacket begin="\ufeff" id="W5M0MpCehiHzreSzNTczkc9d"?>'
     '<x:xmpmeta xmlns:x="adobe:ns:meta/">\n</x:xmpmeta><?xpacket end="w"?>'
 ).encode()
-# The fields that are always written, with their usual prefixes. The others are only kept up to date.
+# The other keyword fields are only kept up to date.
+_ALWAYS_WRITTEN = (fields.SUBJECT, fields.LIGHTROOM, fields.DIGIKAM, fields.UNCONFIRMED)
 _PREFIXES = {
-    fields.SUBJECT: "dc",
-    fields.LIGHTROOM: "lr",
-    fields.DIGIKAM: "digiKam",
-    fields.UNCONFIRMED: "tagsite",
+    "http://purl.org/dc/elements/1.1/": "dc",
+    "http://ns.adobe.com/lightroom/1.0/": "lr",
+    "http://www.digikam.org/ns/1.0/": "digiKam",
+    "http://ns.adobe.com/xap/1.0/": "xmp",
+    "http://ns.adobe.com/photoshop/1.0/": "photoshop",
+    "urn:tagsite:xmp:1/": "tagsite",
 }
 
 
@@ -48,24 +51,30 @@ def write_xmp(
         raise FormatError(f"XMP cannot hold {names}: '|' separates the levels of its hierarchy.")
     if len(tags) > fields.MAX_KEYWORDS:
         raise FormatError(f"A photo cannot be written with more than {fields.MAX_KEYWORDS:,} tags.")
-    existing = existing if existing and existing.strip() else _EMPTY
+    existing = existing if existing and existing.strip() else EMPTY
     packet = Packet(existing)
-    values = _field_values(tags) | {fields.UNCONFIRMED: list(marks(tags, unconfirmed)) or None}
+    values = _field_values(tags, packet) | {fields.UNCONFIRMED: list(marks(tags, unconfirmed)) or None}
     for field, value in values.items():
-        if field in packet or (field in _PREFIXES and (value or field == fields.SUBJECT)):
-            _set(packet, field, value)
+        if field in packet or field in _ALWAYS_WRITTEN:
+            set_property(packet, field, value)
     tree = packet.root.getroottree()
     return etree.tostring(tree, encoding="UTF-8", xml_declaration=b"<?xml " in existing[:16]) + b"\n"
 
 
-def _field_values(tags: list[TagPath]) -> dict[str, list[str] | str | None]:
-    """What each field should hold. None removes it."""
+def _field_values(tags: list[TagPath], packet: Packet) -> dict[str, list[str] | str | None]:
+    """What each field should hold. Programs' notes to themselves stay where they are."""
+    names = list(dict.fromkeys(path[-1] for path in tags))
     piped = ["|".join(path) for path in tags if "|" not in path[-1]]
-    # A slash in a name would read as a level. Without these fields, readers turn to Lightroom's.
-    slashed = None if any("/" in name for path in tags for name in path) else ["/".join(p) for p in tags]
+    # A slash in a name would read as a level. Immich makes the same exchange when it reads Lightroom's field.
+    slashed = list(dict.fromkeys("/".join(name.replace("/", "|") for name in path) for path in tags))
+    their_paths = [text for text in packet.values(fields.LIGHTROOM) if fields.is_for_programs(text)]
+    their_parts = {name for text in their_paths for name in text.split("|")}
+    their_names = [n for n in packet.values(fields.SUBJECT) if n in their_parts or fields.is_for_programs(n)]
     return {
-        fields.SUBJECT: list(dict.fromkeys(path[-1] for path in tags)),
-        **dict.fromkeys((fields.LIGHTROOM, fields.MEDIA_PRO, fields.ACDSEE_KEYWORDS), piped),
+        fields.SUBJECT: list(dict.fromkeys(names + their_names)),
+        fields.LIGHTROOM: list(dict.fromkeys(piped + their_paths)),
+        fields.WEIGHTED: [name for name in packet.values(fields.WEIGHTED) if name in names] or None,
+        **dict.fromkeys((fields.MEDIA_PRO, fields.ACDSEE_KEYWORDS), piped),
         **dict.fromkeys((fields.DIGIKAM, *fields.WINDOWS), slashed),
         fields.ACDSEE_CATEGORIES: _categories(tags),
     }
@@ -82,8 +91,8 @@ def _categories(tags: list[TagPath]) -> str:
     return etree.tostring(nodes[()], encoding="unicode")
 
 
-def _set(packet: Packet, field: str, value: list[str] | str | None) -> None:
-    """Give a property one value, in the place where it stood."""
+def set_property(packet: Packet, field: str, value: list[str] | str | None) -> None:
+    """Give a property one value, in the place where it stood. None removes it."""
     elements = []
     for description in packet.descriptions:
         if description.attrib.pop(field, None) is not None:
@@ -97,7 +106,7 @@ def _set(packet: Packet, field: str, value: list[str] | str | None) -> None:
         element.getparent().remove(element)
     if value is None:
         return
-    element = elements[0] if elements else _new_property(packet, field)
+    element = elements[0] if elements else new_property(packet, field)
     element.clear(keep_tail=True)
     if isinstance(value, str):
         element.text = value
@@ -108,12 +117,14 @@ def _set(packet: Packet, field: str, value: list[str] | str | None) -> None:
     etree.indent(element, " ", level=3)
 
 
-def _new_property(packet: Packet, field: str) -> Element:
+def new_property(packet: Packet, field: str) -> Element:
+    """Add an empty property, in a description of its own."""
     if packet.rdf is None:
         packet.rdf = etree.SubElement(packet.root, RDF + "RDF", nsmap={"rdf": RDF_URI})
     # Every description of a packet must be about the same thing.
     about = next(filter(None, (node.get(RDF + "about") for node in packet.descriptions)), "")
-    namespace = {_PREFIXES[field]: etree.QName(field).namespace}
+    uri = etree.QName(field).namespace
+    namespace = {_PREFIXES[uri]: uri}
     description = etree.SubElement(packet.rdf, RDF + "Description", {RDF + "about": about}, namespace)
     element = etree.SubElement(description, field)
     description.text, element.tail, description.tail = "\n   ", "\n  ", "\n"

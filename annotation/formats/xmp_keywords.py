@@ -1,10 +1,12 @@
 """The XMP fields in which programs keep keywords, and how they add up to one set of tags."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
+from annotation.formats import keyword_fields
 from annotation.formats.errors import FormatError
 from annotation.formats.keywords import Keyword, TagPath, clean_path, distinct, name_key, split_names
+from annotation.formats.machine_tags import is_machine_tag
 from annotation.formats.rdf import Packet, parse_xml
 
 MAX_KEYWORDS = 5000
@@ -22,33 +24,67 @@ WINDOWS = tuple(
     for slash in ("/", "")
     for source in ("XMP", "IPTC")
 )
+WEIGHTED = "{http://ns.adobe.com/lightroom/1.0/}weightedFlatSubject"  # Lightroom's own order of dc:subject
 FIELDS = (SUBJECT, LIGHTROOM, DIGIKAM, MEDIA_PRO, ACDSEE_KEYWORDS, ACDSEE_CATEGORIES, *WINDOWS)
 # Our own field: the `|`-joined paths of those keywords that the machine gave and nobody confirmed.
 UNCONFIRMED = "{urn:tagsite:xmp:1/}Unconfirmed"
 
+_PIPED = {
+    keyword_fields.LIGHTROOM: LIGHTROOM,
+    keyword_fields.MEDIA_PRO: MEDIA_PRO,
+    keyword_fields.ACDSEE_KEYWORDS: ACDSEE_KEYWORDS,
+}
 
-def read_keywords(packets: Sequence[Packet], problems: list[str]) -> tuple[Keyword, ...] | None:
-    """The union of the fields, or None if there is no such field."""
-    if not any(field in packet for packet in packets for field in FIELDS):
-        return None
 
-    def values(*fields: str) -> list[str]:
-        found = (value for packet in packets for field in fields for value in packet.values(field))
+class XmpKeywords(NamedTuple):
+    keywords: tuple[Keyword, ...] | None  # the union of the fields; None if they say nothing
+    fields: dict[str, frozenset[str]]  # those that are there: see `keyword_fields`
+
+
+def read_keywords(packets: Sequence[Packet], problems: list[str]) -> XmpKeywords:
+    """The keywords of the packets, and what each field holds."""
+
+    def has(*properties: str) -> bool:
+        return any(name in packet for packet in packets for name in properties)
+
+    def values(*properties: str) -> list[str]:
+        found = (value for packet in packets for name in properties for value in packet.values(name))
         return within_limit([value for value in found if value.strip()], problems)
 
-    piped = values(LIGHTROOM, MEDIA_PRO, ACDSEE_KEYWORDS)
-    repeated = {text for text in piped if "|" in text}  # Some programs put whole paths in dc:subject too.
-    names = [name for name in values(SUBJECT) if name not in repeated]
-    paths = [split_names(text, "|") for text in piped]
-    for text in values(ACDSEE_CATEGORIES):
-        paths += within_limit(list(_categories(text, problems)), problems)
-    paths += _split_at_slashes(values(DIGIKAM), paths, names)
+    if not has(*FIELDS):
+        return XmpKeywords(None, {})
+    nested = {
+        field: [split_names(text, "|") for text in values(name)]
+        for field, name in _PIPED.items()
+        if has(name)
+    }
+    # Some programs put whole paths in dc:subject too.
+    whole = {"|".join(path): path for paths in nested.values() for path in paths if len(path) > 1}
+    names = [whole[name][-1] if name in whole else name for name in values(SUBJECT)]
+    if has(ACDSEE_CATEGORIES):
+        categories = [path for text in values(ACDSEE_CATEGORIES) for path in _categories(text, problems)]
+        nested[keyword_fields.ACDSEE_CATEGORIES] = within_limit(categories, problems)
+    paths = [path for paths in nested.values() for path in paths]
+    if has(DIGIKAM):
+        nested[keyword_fields.DIGIKAM] = _split_at_slashes(values(DIGIKAM), paths, names)
+        paths += nested[keyword_fields.DIGIKAM]
     # Windows only records what it last saw, so its fields are stale once another program has made a change.
     last_seen = _split_at_slashes(values(*WINDOWS), paths, names)
-    if any(field in packet for packet in packets for field in (SUBJECT, LIGHTROOM, DIGIKAM)):
+    if has(SUBJECT, LIGHTROOM, DIGIKAM):
         unplaced = {name_key(name) for name in names} - {name_key(name) for path in paths for name in path}
         last_seen = [path for path in last_seen if len(path) > 1 and name_key(path[-1]) in unplaced]
-    return place(names, paths + last_seen, problems)
+    elif has(*WINDOWS):
+        nested[keyword_fields.LAST_SEEN_BY_WINDOWS] = last_seen
+    listed = nested | ({keyword_fields.SUBJECT: [[name] for name in names]} if has(SUBJECT) else {})
+    fields = {field: keyword_fields.entries(field, paths) for field, paths in listed.items()}
+    everything = place(names, paths + last_seen, problems)
+    keywords = tuple(keyword for keyword in everything if not is_for_programs("|".join(keyword.path)))
+    return XmpKeywords(keywords if keywords or not everything else None, fields)
+
+
+def is_for_programs(text: str) -> bool:
+    """Whether a path joined by `|` is a program's note and no keyword: `darktable|changed`, `geo:lat=48`."""
+    return text.startswith("darktable|") or is_machine_tag(text)
 
 
 def unconfirmed_among(keywords: Iterable[Keyword], marks: Iterable[str]) -> set[Keyword]:
@@ -69,19 +105,15 @@ def within_limit(values: list, problems: list[str]) -> list:
 
 
 def place(names: Iterable[str], paths: Iterable[Sequence[str]], problems: list[str]) -> tuple[Keyword, ...]:
-    """One tag for each path, and for each bare name that is not the end of one."""
+    """One tag for each path, and for each bare name that is no part of one.
+
+    darktable and Lightroom list a keyword's parents among the bare names, though nobody gave them.
+    """
     placed = list(_cleaned(paths, problems))
-    leaves = {name_key(path[-1]) for path in placed}
-    branches: dict[str, list[TagPath]] = defaultdict(list)
-    for path in placed:
-        for depth, name in enumerate(path[:-1], 1):
-            branches[name_key(name)].append(path[:depth])
+    in_paths = {name_key(name) for path in placed for name in path}
+    bare = _cleaned(([name] for name in names if name.strip()), problems)
     keywords = [Keyword(path, placed=True) for path in placed]
-    for path in _cleaned(([name] for name in names if name.strip()), problems):
-        key = name_key(path[0])
-        if key not in leaves:
-            leaves.add(key)
-            keywords += [Keyword(branch, placed=True) for branch in branches[key]] or [Keyword(path, False)]
+    keywords += [Keyword(path, placed=False) for path in bare if name_key(path[0]) not in in_paths]
     return distinct(keywords)
 
 
@@ -94,14 +126,19 @@ def _cleaned(paths: Iterable[Sequence[str]], problems: list[str]) -> Iterator[Ta
 
 
 def _split_at_slashes(texts: list[str], paths: list[list[str]], names: list[str]) -> list[list[str]]:
-    """Paths that `paths` lacks. The other fields tell `Music/AC/DC` from a path of three levels."""
-    known = {name_key("/".join(path)) for path in paths}
+    """The texts as paths. The other fields tell `Music/AC/DC` from a path of three levels.
+
+    A `|` stands for a slash inside a name, as Immich and `xmp.write_xmp` write it.
+    """
+    with_bar = [[name] for name in names if "|" in name]
+    known = {keyword_fields.path_entry(path): path for path in (*with_bar, *paths)}
     whole = sorted({name for path in (names, *paths) for name in path if "/" in name})[:_MAX_SLASHED_NAMES]
-    return [
-        split_names(text, "/", [name for name in whole if name in text])
-        for text in texts
-        if name_key(text) not in known
-    ]
+
+    def split(text: str) -> list[str]:
+        levels = split_names(text, "/", [name for name in whole if name in text])
+        return [name.replace("|", "/") for name in levels]
+
+    return [known.get(keyword_fields.path_entry(text.split("/"))) or split(text) for text in texts]
 
 
 def _categories(text: str, problems: list[str]) -> Iterator[list[str]]:

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from annotation.formats.keywords import Keyword
-from annotation.formats.metadata import Metadata, combine, read_metadata, read_sidecar, sidecar_for
+from annotation.formats.metadata import Metadata, combine, read_metadata, read_sidecar
 from tests.formats.samples import (
     bag,
     encoded,
@@ -52,7 +52,6 @@ def test_hierarchies_add_up_and_give_flat_keywords_their_place():
         Keyword(("Places", "Paris"), True),
         Keyword(("People", "Paris"), True),
         Keyword(("Trips", "2020"), True),
-        Keyword(("Places",), True),
         Keyword(("flat",), False),
     }
 
@@ -159,13 +158,6 @@ def test_a_sidecar_s_keywords_win_only_if_it_has_the_field():
     assert combine(embedded, read_sidecar(packet(bag("dc:subject")))).keywords == ()
     assert combine(embedded, read_sidecar(packet())).keywords == embedded.keywords
     assert combine(embedded, read_sidecar(BEACH[:-30])).keywords == embedded.keywords
-
-
-def test_the_longer_sidecar_name_comes_first(tmp_path):
-    assert sidecar_for(tmp_path / "a.jpg") is None
-    for name in ("a.XMP", "a.jpg.xmp"):
-        (tmp_path / name).touch()
-        assert sidecar_for(tmp_path / "a.jpg").samefile(tmp_path / name)
 
 
 @pytest.mark.parametrize("kind", ["JPEG", "PNG", "WEBP", "TIFF", "AVIF"])

@@ -9,6 +9,7 @@ from tests.formats.samples import bag, exiftool_fields, packet, paths_of, seeded
 FIELDS = ["dc:subject", "lr:hierarchicalSubject", "digiKam:TagsList", "MicrosoftPhoto:LastKeywordXMP"]
 EVERY_FIELD = packet(
     *(bag(field, "stale") for field in [*FIELDS, "mediapro:CatalogSets", "acdsee:keywords", "dc:subject"]),
+    bag("lr:weightedFlatSubject", "stale"),
     '<!-- a note --><other:thing other:size="2"> kept </other:thing>',
     attributes="""xmp:Rating="3" acdsee:categories='&lt;Categories>&lt;Category Assigned="1">stale"""
     "&lt;/Category>&lt;/Categories>'",

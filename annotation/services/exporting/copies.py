@@ -12,10 +12,10 @@ from typing import BinaryIO, NamedTuple, cast
 from django.conf import settings
 from django.db.models import QuerySet
 
-from annotation.formats import tagged_copies
+from annotation.formats import libraries, tagged_copies
 from annotation.formats.errors import FormatError
-from annotation.formats.folders import is_raw_name
-from annotation.formats.metadata import read_metadata, read_sidecar, sidecar_for
+from annotation.formats.folders import Finder, is_raw_name
+from annotation.formats.metadata import read_metadata, read_sidecar
 from annotation.formats.rdf import Packet
 from annotation.models import Photo
 from annotation.models.files import PhotoFile
@@ -44,6 +44,8 @@ def write_to(actor: Actor, folder: Path, progress: Progress, *, machine_tags: bo
     roots = actor.collection.indexed_folders.values_list("path", flat=True)
     if root := next((root for root in roots if folder.resolve().is_relative_to(root)), None):
         raise Refused(f"{folder} is within the indexed folder {root}, so the copies would be indexed too.")
+    if libraries.is_in_library(folder.resolve()):
+        raise Refused(f"{folder} is inside another program's library, which only that program may change.")
     folder.mkdir(parents=True, exist_ok=True)
     summary = Summary()
     for copy in _copies(actor, None, machine_tags, progress, summary):
@@ -105,7 +107,7 @@ def _copies(
     """A copy's chunks must be read before the next copy is asked for."""
     photo_ids = list(exports.exportable(actor, photos).order_by("id").values_list("id", flat=True))
     exported, taken, done = ExportedPaths(actor.collection), dict[str, int](), 0
-    withheld = WithheldTags(actor.collection)
+    withheld, finder = WithheldTags(actor.collection), Finder()
     for batch in batched(photo_ids, 200):
         withheld.read_ahead(batch)
         tags = tags_of(batch)
@@ -127,7 +129,8 @@ def _copies(
                 for file, row in _sources(photo):
                     with file:
                         own_name = name.with_suffix(Path(row.path).suffix) if row else name
-                        yield from _copy(photo, file, row, own_name, written, withheld, summary)
+                        sidecars = list(_sidecars(row, own_name, finder, summary)) if row else []
+                        yield from _copy(photo, file, sidecars, own_name, written, withheld, summary)
             except (OSError, *REFUSALS) as error:
                 summary.report(str(name), readings.reason(error))
 
@@ -149,14 +152,13 @@ def _sources(photo: Photo) -> Iterator[tuple[BinaryIO, PhotoFile | None]]:
 def _copy(
     photo: Photo,
     file: BinaryIO,
-    row: PhotoFile | None,
+    sidecars: list[bytes],
     name: PurePosixPath,
     tags: XmpTags,
     withheld_tags: WithheldTags,
     summary: Summary,
 ) -> Iterator[Copy]:
     """The file's copy, or none if it cannot be cleaned."""
-    sidecars = list(_sidecars(row, name, summary)) if row else []
     sources = [read_metadata(file), *(read_sidecar(content) for content in sidecars)]
     withheld = withheld_tags.of(photo.pk, tags.paths, sources)
     with TemporaryFile(dir=settings.HOME) as scratch:  # The system's folder may be in memory.
@@ -177,9 +179,9 @@ def _copy(
         yield Copy(name, chunks, (sidecar_name, sidecar) if sidecar else None)
 
 
-def _sidecars(row: PhotoFile, name: PurePosixPath, summary: Summary) -> Iterator[bytes]:
+def _sidecars(row: PhotoFile, name: PurePosixPath, finder: Finder, summary: Summary) -> Iterator[bytes]:
     """Those that can be read."""
-    for path in filter(None, [sidecar_for(Path(row.path))]):
+    for path in readings.sidecar_paths(row.path, finder):
         try:
             if (content := readings.sidecar_bytes(path)).strip():
                 Packet(content)

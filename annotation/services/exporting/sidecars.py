@@ -9,7 +9,7 @@ from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
 from annotation.formats.errors import FormatError
-from annotation.formats.folders import Found
+from annotation.formats.folders import Finder, Found, is_raw_name
 from annotation.models import Collection, Job, Photo
 from annotation.models.files import PhotoFile, SidecarSettings
 from annotation.services import access
@@ -93,14 +93,17 @@ def write(
     photos = exports.exportable(actor, photos)
     summary.counts["uploads, which have no folder"] = photos.filter(files=None).exclude(upload="").count()
     photo_ids = list(photos.order_by("id").values_list("id", flat=True))
-    writer = SidecarWriter(collection, chosen)
+    finder = Finder()
+    writer = SidecarWriter(collection, chosen, finder)
     for step, batch in enumerate(batched(photo_ids, PHOTOS_A_STEP)):
         progress("Writing sidecars", step * PHOTOS_A_STEP, len(photo_ids))
         rows = PhotoFile.objects.filter(photo_id__in=batch, state__lt=PhotoFile.State.REPLACED).order_by("id")
         # What another program changed is taken in first, or writing would undo it.
-        scanning.index(collection, list(_reachable(rows.all())), lambda *_: None, Summary())
-        writer.read_tags(batch)
-        for row in rows:
+        scanning.index(collection, list(_reachable(rows.all(), finder)), lambda *_: None, Summary())
+        # A pair's `a.xmp` starts from the RAW, since Lightroom reads it only for that.
+        files = sorted(rows, key=lambda row: not is_raw_name(row.path))
+        writer.read_ahead(files)
+        for row in files:
             try:
                 outcome, error = writer.write(row)
                 summary.counts[outcome] += 1
@@ -113,7 +116,7 @@ def write(
     return summary
 
 
-def _reachable(rows: QuerySet[PhotoFile]) -> Iterator[Found]:
+def _reachable(rows: QuerySet[PhotoFile], finder: Finder) -> Iterator[Found]:
     for path in rows.values_list("path", flat=True):
         with suppress(OSError):
-            yield readings.look_at(path)
+            yield finder.find(path)

@@ -14,7 +14,7 @@ from annotation.services.batches import batched
 from annotation.services.edits import editing
 from annotation.services.errors import REFUSALS
 from annotation.services.importing import imported_tags, inbox
-from annotation.services.intake import indexing, uploads
+from annotation.services.intake import descriptions, indexing, uploads
 from annotation.services.summaries import Summary
 from annotation.services.vision import analysis
 from annotation.services.work.job_runner import Progress, Run
@@ -89,7 +89,7 @@ def _describe(actor: Actor, photos: Sequence[tuple[Photo, Metadata]], summary: S
         pairs = []
         for photo, metadata in photos:
             # What the file itself says is kept; Flickr fills the gaps.
-            known = indexing.described(metadata)
+            known = descriptions.described(metadata)
             gaps = {
                 name: known[name] for name in ("title", "caption", "taken_at") if not getattr(photo, name)
             }

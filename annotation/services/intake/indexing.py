@@ -3,42 +3,42 @@
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from annotation.formats.metadata import Metadata
 from annotation.models import Collection, Folder, Photo
 from annotation.models.files import PhotoFile
 from annotation.services import access
 from annotation.services.batches import batched
 from annotation.services.edits import Edit, editing
-from annotation.services.intake import file_keywords, likeness, originals, readings
-from annotation.services.intake.file_keywords import Sighting
+from annotation.services.intake import descriptions, file_keywords, keyword_changes, originals, readings
+from annotation.services.intake.file_keywords import ChangedFile
 from annotation.services.intake.matching import Neighbours, is_gone
+from annotation.services.intake.other_collections import written_by_others
 from annotation.services.intake.readings import Reading
+from annotation.services.intake.sources import Held, Written
 from annotation.services.summaries import Summary
 
 State = PhotoFile.State
 
 ADDED, UNCHANGED, CHANGED = "photos added", "files unchanged", "files changed"
 MOVED, JOINED, MISSING = "files moved", "copies and pair halves", "files missing"
+UPGRADED = "files read again after the upgrade"
 
 ANALYSE_AGAIN = {"status": Photo.Status.PENDING, "error": "", "attempts": 0}
 
 
-def described(metadata: Metadata) -> dict[str, Any]:
-    """The fields of a photo that come from its metadata."""
-    fields = {name: getattr(metadata, name) for name in ("title", "caption", "rating", "camera", "lens")}
-    fields["taken_at"] = taken_at = likeness.capture_time(metadata)
-    return fields | ({"dated_at": taken_at} if taken_at else {})
+class _Described(NamedTuple):
+    """The photo's fields as one of its files gives them."""
+
+    fields: dict[str, Any]
+    are_changes: bool  # Otherwise the file is read for the first time.
 
 
 def enter(collection: Collection, batch: Sequence[Reading], summary: Summary) -> None:
     # Telling an edit from another picture may take a decode, so it comes before the lock.
-    before = Neighbours(collection, batch)
-    earlier = {reading.found.path: before.earlier_version(reading) for reading in batch}
+    earlier = Neighbours(collection, batch).earlier_versions(batch)
     with editing(access.operator(collection)) as edit:
         entry = _Entry(edit, Neighbours(collection, batch), summary)
         for reading in batch:
@@ -59,8 +59,8 @@ class _Entry:
         self.edit, self.known, self.summary = edit, known, summary
         self.folders = _Folders(edit.collection)
         self.new_photos: list[Photo] = []
-        self.sightings: list[Sighting] = []
-        self.read: dict[str, Reading] = {}  # by path, of files whose photo was there before them
+        self.placed: list[tuple[PhotoFile, Reading, Held | None]] = []  # with what it held before
+        self.to_refresh: set[str] = set()  # the paths of files whose photo was there before them
         self.replaced: list[PhotoFile] = []
         self.superseded: set[int] = set()
 
@@ -83,6 +83,7 @@ class _Entry:
             digest=reading.digest,
             stamp=readings.stamp(reading.found),
             taken_at=reading.taken_at,
+            subsecond=reading.sources.own.subsecond,
         )
         if previous:
             self._continue(row, previous, reading)
@@ -92,27 +93,29 @@ class _Entry:
             or (earlier and earlier.photo)
         ):
             row.photo = photo
-            self.read[path] = reading
+            self.to_refresh.add(path)
             self.summary.counts[JOINED] += 1
         else:
             row.photo = self._new_photo(reading)
         self.known.add(row)
-        own = replace(reading.own, problems=(reading.refusal,)) if reading.refusal else reading.own
-        self.sightings.append(Sighting(row, own, reading.sidecar, is_first=previous is None))
-        for problem in reading.metadata.problems:
-            self.summary.report(path, problem)
+        self.placed.append((row, reading, Held.from_json(previous.held) if previous else None))
+        for problem in reading.sources.problems:
+            if problem != reading.refusal:  # That is listed with the photos that could not be analysed.
+                self.summary.report(path, problem)
 
     def _continue(self, row: PhotoFile, previous: PhotoFile, reading: Reading) -> None:
         row.pk, row.photo = previous.pk, previous.photo
-        row.own_keywords, row.sidecar_keywords = previous.own_keywords, previous.sidecar_keywords
-        row.sidecar_error = previous.sidecar_error
+        row.written, row.sidecar_error = previous.written, previous.sidecar_error
         if reading.refusal:
-            row.taken_at = previous.taken_at
+            row.taken_at, row.subsecond = previous.taken_at, previous.subsecond
         self.superseded.add(previous.pk)
         if self.known.at_path.get(previous.path) == previous:
             del self.known.at_path[previous.path]
-        self.read[row.path] = reading
-        self.summary.counts[CHANGED if previous.path == row.path else MOVED] += 1
+        self.to_refresh.add(row.path)
+        if previous.path != row.path:
+            self.summary.counts[MOVED] += 1
+        else:
+            self.summary.counts[UPGRADED if "unions" in previous.held else CHANGED] += 1
 
     def _new_photo(self, reading: Reading) -> Photo:
         directory, name = os.path.split(reading.found.path)
@@ -122,7 +125,7 @@ class _Entry:
             name=name,
             folder_id=self.folders.id_of(directory),
             revision=self.edit.revision,
-            **{"dated_at": reading.modified_at} | described(reading.metadata),
+            **{"dated_at": reading.modified_at} | descriptions.described(reading.metadata),
         )
         if reading.refusal:
             photo.status, photo.error = Photo.Status.FAILED, reading.refusal
@@ -133,16 +136,37 @@ class _Entry:
 
     def save(self) -> None:
         Photo.objects.bulk_create(self.new_photos)
-        rows = [sighting.row for sighting in self.sightings]
+        rows = [row for row, _, _ in self.placed]
         for row in rows:
             row.photo_id = row.photo.pk
-        file_keywords.follow(self.edit, self.sightings, self.summary)
+        read = self._follow_sources(rows)
         # Rows are written anew under their old ids, since files may have swapped their unique paths.
         PhotoFile.objects.filter(pk__in=self.superseded).delete()
         PhotoFile.objects.filter(pk__in=[row.pk for row in self.replaced]).update(state=State.REPLACED)
         PhotoFile.objects.bulk_create(rows)
-        affected = {row.photo_id for row in (*self.replaced, *rows) if row.state or row.path in self.read}
-        _refresh(self.edit, self.folders, affected, self.read)
+        affected = {
+            row.photo_id for row in (*self.replaced, *rows) if row.state or row.path in self.to_refresh
+        }
+        _refresh(self.edit, self.folders, affected, read)
+
+    def _follow_sources(self, rows: list[PhotoFile]) -> dict[str, _Described]:
+        """Apply the changes to the keywords, and give the rows what their sources hold now."""
+        others = written_by_others(self.edit.collection, rows)
+        files, read = [], {}
+        for row, reading, before in self.placed:
+            ours = Written.from_json(row.written or {})
+            held, changes = keyword_changes.update(before, reading.sources, ours, others[row.path])
+            files.append(ChangedFile(row.photo_id, row.path, changes, held))
+            changed = descriptions.update(held, reading.sources)
+            if not reading.refusal:
+                is_known = before is not None and before.unions is None
+                read[row.path] = _Described(
+                    changed if is_known else descriptions.stated(reading.metadata), is_known
+                )
+        file_keywords.apply(self.edit, files, self.summary)
+        for row, file in zip(rows, files, strict=True):
+            row.held = file.held.as_json()
+        return read
 
 
 class _Folders:
@@ -166,10 +190,10 @@ class _Folders:
         return self._ids[directory]
 
 
-def _refresh(edit: Edit, folders: _Folders, photo_ids: set[int], read: dict[str, Reading]) -> None:
+def _refresh(edit: Edit, folders: _Folders, photo_ids: set[int], read: dict[str, _Described]) -> None:
     """Makes each photo agree with the best of its files."""
     rows = defaultdict(list)
-    for row in PhotoFile.objects.filter(photo_id__in=photo_ids).defer("own_keywords", "sidecar_keywords"):
+    for row in PhotoFile.objects.filter(photo_id__in=photo_ids).defer("held", "written"):
         rows[row.photo_id].append(row)
     edit.touch_photos(photo_ids)
     for photo in Photo.objects.filter(pk__in=photo_ids):
@@ -184,7 +208,7 @@ def _refresh(edit: Edit, folders: _Folders, photo_ids: set[int], read: dict[str,
 
 
 def _fields(
-    photo: Photo, files: list[PhotoFile], folders: _Folders, read: dict[str, Reading]
+    photo: Photo, files: list[PhotoFile], folders: _Folders, read: dict[str, _Described]
 ) -> dict[str, Any]:
     best = files[0]
     if best.state != State.PRESENT:
@@ -192,14 +216,15 @@ def _fields(
     directory, name = os.path.split(best.path)
     fields: dict[str, Any] = {"name": name, "folder_id": folders.id_of(directory)}
     for row in reversed(files):
-        if (reading := read.get(row.path)) and not reading.refusal:
-            for field, value in described(reading.metadata).items():
-                if row is best or not getattr(photo, field):  # The others only fill gaps.
-                    fields[field] = value or fields.get(field, value)
+        if described := read.get(row.path):
+            for field, value in described.fields.items():
+                has_gap = getattr(photo, "taken_at" if field == "dated_at" else field) in ("", None)
+                if described.are_changes or row is best or has_gap:  # At first the others only fill gaps.
+                    fields[field] = value
     if best.digest != photo.digest and not photo.upload:
         fields |= ANALYSE_AGAIN
         if not Photo.objects.filter(collection_id=photo.collection_id, digest=best.digest).exists():
             fields["digest"] = best.digest
-    elif photo.status == Photo.Status.FAILED and best.path in read and not read[best.path].refusal:
+    elif photo.status == Photo.Status.FAILED and best.path in read:
         fields |= ANALYSE_AGAIN
     return fields

@@ -1,16 +1,18 @@
-"""Which known photo, if any, a file that was just read belongs to."""
+"""Which known photo, if any, a file that was just read belongs to. In doubt, two files are two photos."""
 
 import os
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
+from functools import lru_cache
 from pathlib import Path
 
 from django.db.models import Q
 
 from annotation.formats.errors import FormatError
 from annotation.formats.folders import is_raw_name
+from annotation.formats.sidecar_names import stem_key
 from annotation.models import Collection, Photo
 from annotation.models.files import PhotoFile
 from annotation.services.intake import likeness, originals
@@ -29,7 +31,8 @@ class Neighbours:
         self.at_path: dict[str, PhotoFile] = {}
         self._by_digest: dict[str, list[PhotoFile]] = defaultdict(list)
         self._by_time: dict[datetime | None, list[PhotoFile]] = defaultdict(list)
-        self._by_stem: dict[tuple[str, datetime | None, bool], PhotoFile] = {}
+        self._by_stem: dict[tuple[tuple[str, str], datetime | None, bool], PhotoFile] = {}
+        self._thumbnail = lru_cache(MAX_FILES_A_SECOND)(likeness.thumbnail_of)
         # Each condition stands alone, or the planner walks the whole collection in place of its index.
         conditions = (
             Q(collection=collection, path__in=[reading.found.path for reading in readings]),
@@ -68,25 +71,66 @@ class Neighbours:
         row = self._by_stem.get((_stem(path), reading.taken_at, not is_raw_name(path)))
         return row.photo if row else None
 
-    def earlier_version(self, reading: Reading) -> PhotoFile | None:
-        """The row of what this file was before it was edited, here or at another path. It may decode."""
+    def earlier_versions(self, readings: Sequence[Reading]) -> dict[str, PhotoFile | None]:
+        """By path, the row of what each file was before it was edited, there or elsewhere. It may decode."""
+        earlier = {reading.found.path: self._earlier_version(reading) for reading in readings}
+        claims = Counter(earlier.values())
+        for reading in readings:
+            row = earlier[reading.found.path]
+            # Its path speaks for the row, but another file is the very picture that was there.
+            if (
+                row
+                and claims[row] > 1
+                and row.digest != reading.digest
+                and not self._same_frame([row], reading)
+            ):
+                earlier[reading.found.path] = None
+        return earlier
+
+    def _earlier_version(self, reading: Reading) -> PhotoFile | None:
         here = self.at_path.get(reading.found.path)
-        if here and (reading.digest == here.digest or reading.refusal):
-            return (
-                here if here.photo.thumbnail or _is_only_file(here) or reading.digest == here.digest else None
-            )
+        if here and reading.digest == here.digest:
+            return here
+        if here and reading.refusal:
+            return here if here.photo.thumbnail or _is_only_file(here) else None
         if self.by_content(reading):
             return None
-        # A time that very many files share is a camera's unset clock, or a scanner's.
-        is_telling = reading.taken_at and len(self._by_time[reading.taken_at]) <= MAX_FILES_A_SECOND
-        if here and ((is_telling and here.taken_at == reading.taken_at) or _is_edit_of(here, reading)):
+        frames = self._of_same_moment(reading)
+        if here and here in frames and all(row.photo_id == here.photo_id for row in frames):
             return here
-        for row in self._by_time[reading.taken_at] if is_telling else ():
-            if row is not here and is_raw_name(row.path) == is_raw_name(reading.found.path) and is_gone(row):
-                with suppress(OSError, FormatError):
-                    if _looks_like(row.photo, reading):
-                        return row
+        if moved := self._same_frame(frames, reading):
+            return here if here and here.photo_id == moved.photo_id else moved
+        return here if here and (here in frames or self._is_edit_of(here, reading)) else None
+
+    def _of_same_moment(self, reading: Reading) -> list[PhotoFile]:
+        """The rows with the file's capture time: one photo's, or several frames' of a burst."""
+        rows = self._by_time.get(reading.taken_at, [])
+        if len(rows) > MAX_FILES_A_SECOND:  # That is a camera's unset clock, or a scanner's.
+            return []
+        is_raw = is_raw_name(reading.found.path)
+        return [row for row in rows if is_raw_name(row.path) == is_raw and not _times_differ(row, reading)]
+
+    def _same_frame(self, rows: list[PhotoFile], reading: Reading) -> PhotoFile | None:
+        """The row, of a file that is gone or changed, whose photo alone is the file's very picture."""
+        gone = {row.photo: row for row in rows if is_gone(row)}
+        with suppress(OSError, FormatError):
+            if any(photo.thumbnail for photo in gone):
+                photos = {row.photo: image for row in rows if (image := self._thumbnail(row.photo))}
+                with Path(reading.found.path).open("rb") as file:
+                    photo = likeness.same_frame(photos, file)
+                return gone.get(photo) if photo else None
         return None
+
+    def _is_edit_of(self, row: PhotoFile, reading: Reading) -> bool:
+        if _times_differ(row, reading):  # Its clock was corrected, or it is the next picture of a series.
+            return bool(self._same_frame([row], reading))
+        if not row.photo.thumbnail:  # Damaged, or not analysed yet: there is no picture to compare with.
+            return _is_only_file(row)
+        try:
+            with Path(reading.found.path).open("rb") as file:
+                return likeness.looks_like(row.photo, file)
+        except (OSError, FormatError):
+            return True
 
 
 def is_gone(row: PhotoFile) -> bool:
@@ -96,14 +140,10 @@ def is_gone(row: PhotoFile) -> bool:
         return True
 
 
-def _is_edit_of(row: PhotoFile, reading: Reading) -> bool:
-    may_be = not (row.taken_at and reading.taken_at) or row.taken_at == reading.taken_at
-    if not row.photo.thumbnail:  # Damaged, or not analysed yet: there is no picture to compare with.
-        return may_be and _is_only_file(row)
-    try:
-        return _looks_like(row.photo, reading)
-    except (OSError, FormatError):
-        return may_be
+def _times_differ(row: PhotoFile, reading: Reading) -> bool:
+    """Whether both have a capture time, and it is not the same."""
+    stated = [(row.taken_at, reading.taken_at), (row.subsecond, reading.sources.own.subsecond)]
+    return any(one and other and one != other for one, other in stated)
 
 
 def _is_only_file(row: PhotoFile) -> bool:
@@ -111,10 +151,6 @@ def _is_only_file(row: PhotoFile) -> bool:
     return row.photo.files.count() == 1
 
 
-def _looks_like(photo: Photo, reading: Reading) -> bool:
-    with Path(reading.found.path).open("rb") as file:
-        return likeness.looks_like(photo, file)
-
-
-def _stem(path: str) -> str:
-    return os.path.splitext(path)[0]  # noqa: PTH122
+def _stem(path: str) -> tuple[str, str]:
+    folder, name = os.path.split(path)
+    return folder, stem_key(name)

@@ -13,7 +13,6 @@ from django.conf import settings
 
 from annotation.formats.errors import FormatError
 from annotation.formats.folders import is_raw_name
-from annotation.formats.metadata import read_metadata
 from annotation.models import Photo
 from annotation.models.files import PhotoFile
 from annotation.services.access import Actor
@@ -82,8 +81,7 @@ def open_file(photo: Photo, row: PhotoFile) -> BinaryIO | None:
         if not (
             is_as_scanned(row, os.fstat(file.fileno()))
             or digest_of(file) == row.digest
-            or (row.taken_at and row.taken_at == likeness.capture_time(read_metadata(file)))
-            or likeness.looks_like(photo, file)
+            or likeness.may_show(photo, row.taken_at, file)
         ):
             return None
         file.seek(0)

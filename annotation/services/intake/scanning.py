@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -15,7 +16,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from annotation.formats.errors import FormatError
-from annotation.formats.folders import Found, walk
+from annotation.formats.folders import Finder, Found, walk
 from annotation.formats.keywords import UNSTORABLE
 from annotation.models import Collection, Job, Photo
 from annotation.models.files import IndexedFolder, PhotoFile
@@ -99,17 +100,17 @@ def scan_folder(
     collection, summary = folder.collection, Summary()
     rows = files_under(collection, folder.path)
     unseen = dict(rows.filter(state=State.PRESENT).values_list("path", "stamp"))
-    changed, count = [], 0
-    for count, found in enumerate(walk(Path(folder.path), summary.report), 1):
+    changed, count, passed_over = [], 0, Counter[str]()
+    for count, found in enumerate(walk(Path(folder.path), summary.report, passed_over), 1):
         if unseen.pop(found.path, None) != readings.stamp(found):
             changed.append(found)
         if not count % 2000:
             progress("Looking for photos", count, 0)
     summary.counts[indexing.UNCHANGED] = count - len(changed)
-    missing = []
+    missing, finder = [], Finder()
     for path in unseen:  # A file that was added by name may be one that a walk passes over.
         try:
-            changed.append(readings.look_at(path))
+            changed.append(finder.find(path))
         except (FileNotFoundError, NotADirectoryError):
             missing.append(path)
         except OSError:
@@ -119,6 +120,7 @@ def scan_folder(
         gone = collection.files.filter(path__in=batch, state=State.PRESENT).values_list("id", flat=True)
         indexing.set_state(collection, list(gone), State.MISSING)
     summary.counts[indexing.MISSING] = rows.filter(state=State.MISSING).count()
+    summary.counts.update({f"{kind} passed over": number for kind, number in sorted(passed_over.items())})
     if _retry_unreached(collection):
         on_added()
     now = timezone.now()
@@ -131,13 +133,13 @@ def scan_folder(
 def scan_files(actor: Actor, paths: Iterable[str], progress: Progress) -> Summary:
     """Indexes single files, given by absolute path."""
     actor.require_administrator()
-    summary, found = Summary(), []
+    summary, found, finder = Summary(), [], Finder()
     for path in dict.fromkeys(paths):
         if not readings.is_storable(path):
             summary.report(os.fsencode(path).decode(errors="replace"), "The name is not valid UTF-8.")
             continue
         try:
-            found.append(readings.look_at(path))
+            found.append(finder.find(path))
         except OSError as error:
             summary.report(path, readings.reason(error))
     index(actor.collection, found, progress, summary)

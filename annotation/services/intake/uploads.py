@@ -18,8 +18,10 @@ from annotation.models.files import PhotoFile
 from annotation.services import access
 from annotation.services.edits import editing
 from annotation.services.errors import Refused
-from annotation.services.intake import file_keywords, indexing, originals
-from annotation.services.intake.file_keywords import Sighting
+from annotation.services.intake import descriptions, file_keywords, indexing, originals
+from annotation.services.intake.file_keywords import ChangedFile
+from annotation.services.intake.keyword_changes import KeywordChanges
+from annotation.services.intake.sources import Held
 from annotation.services.summaries import Summary
 from annotation.services.vision import analysis
 
@@ -55,20 +57,20 @@ def keep(actor: access.Actor, file: BinaryIO, name: str, summary: Summary) -> tu
     extension = PurePosixPath(name).suffix.lower() if is_photo_name(name) else ""
     file.seek(0)
     stored = default_storage.save(f"uploads/{collection.pk}/{digest[:2]}/{digest}{extension}", File(file))
-    with editing(access.operator(collection)) as edit:
+    with editing(actor) as edit:
         if photo := _with_content(collection, digest):
             again = indexing.ANALYSE_AGAIN if photo.status == Photo.Status.FAILED else {}
             edit.update(Photo.objects.filter(pk=photo.pk), upload=stored, **again)
             photo.refresh_from_db()
             return photo, False
         photo = Photo(collection=collection, digest=digest, name=name, upload=stored, added_by=actor.user)
-        for field, value in indexing.described(metadata).items():
+        for field, value in descriptions.described(metadata).items():
             setattr(photo, field, value)
         photo.revision = edit.revision
         photo.save()
-        file_keywords.follow(
-            edit, [Sighting(PhotoFile(photo=photo, path=name), metadata, is_first=True)], summary
-        )
+        changes = KeywordChanges(added=list(metadata.keywords or ()))
+        file_keywords.apply(edit, [ChangedFile(photo.pk, name, changes, Held())], summary)
+        edit.summary = f"Added the keywords in the upload {name}"
     for problem in metadata.problems:
         summary.report(name, problem)
     photo.refresh_from_db()

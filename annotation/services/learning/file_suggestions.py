@@ -97,9 +97,10 @@ def probe(
     collection = suggester.actor.collection
     for_all = probes.start_tag_ids(collection, start_tags)
     codebook = visual_words.codebook_for(collection, suggester.method)
+    read_file = partial(_read, folders.Finder())
     for step, paths in enumerate(batched(files, FILES_A_STEP)):
         progress("Looking at photos", step * FILES_A_STEP, len(files))
-        read = dict(zip(paths, inference.threads().map(_read, paths), strict=True))
+        read = dict(zip(paths, inference.threads().map(read_file, paths), strict=True))
         digests = [reading.digest for reading in read.values() if isinstance(reading, readings.Reading)]
         features = Features.objects.filter(
             photo__collection=collection, photo__digest__in=digests, model=MODEL_ID
@@ -128,9 +129,9 @@ def _absolute(path: Path) -> Path:
     return Path(os.path.normpath(path.absolute()))
 
 
-def _read(path: Path) -> readings.Reading | str:
+def _read(finder: folders.Finder, path: Path) -> readings.Reading | str:
     try:
-        reading = readings.read(readings.look_at(str(path)))
+        reading = readings.read(finder.find(str(path)))
     except (OSError, FormatError) as error:
         return readings.reason(error)
     return reading.refusal or reading

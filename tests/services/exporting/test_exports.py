@@ -1,4 +1,5 @@
 import io
+import shutil
 import zipfile
 
 import pytest
@@ -83,7 +84,8 @@ def test_any_tags_survive_xmp_or_are_refused_by_name(owner, photo, root, tmp_pat
         (root / "2024/a.jpg.xmp").unlink(missing_ok=True)
         give_paths(owner, photo, paths)
         if way == "sidecar":
-            summary, folder = sidecars.write(owner, SidecarSettings(), quiet), root
+            summary = sidecars.write(owner, SidecarSettings(), quiet)
+            folder = shutil.copytree(root, tmp_path_factory.mktemp("moved") / "photos")
         else:
             summary = copies.write_to(owner, folder := tmp_path_factory.mktemp("copies"), quiet)
         add(other := make_actor("other", is_superuser=True), folder)

@@ -1,20 +1,21 @@
 import hashlib
-import os
+import shutil
 from datetime import timedelta
 from unittest import mock
 
 import pytest
 from django.utils import timezone
 
+from annotation.formats import folders
 from annotation.formats.metadata import read_sidecar
 from annotation.models import Job, Photo, Role, Tag, Tagging
 from annotation.models.files import SidecarSettings
 from annotation.services.edits import editing
-from annotation.services.errors import Forbidden
-from annotation.services.exporting import sidecars
+from annotation.services.errors import Forbidden, Refused
+from annotation.services.exporting import copies, sidecar_writer, sidecars
 from annotation.services.work import job_runner
 from tests.factories import give, make_actor, tags_of
-from tests.formats.samples import exiftool, exiftool_fields, packet
+from tests.formats.samples import bag, exiftool, exiftool_fields, packet
 from tests.library import add, jpeg, keywords_packet, photo_at, put, quiet, remove, trash
 
 NOON = "2024:05:01 12:00:00"
@@ -109,7 +110,8 @@ def test_removing_a_files_last_keyword_writes_an_empty_sidecar_that_overrules_it
     add(owner, put(tmp_path / "a.jpg", jpeg(1, ["wrong"])).parent)
     remove(owner, Photo.objects.get(), "wrong")
     write(owner)
-    add(other := make_actor("other", is_superuser=True), tmp_path)
+    shutil.copytree(tmp_path, elsewhere := tmp_path.with_name(f"{tmp_path.name}-copy"))
+    add(other := make_actor("other", is_superuser=True), elsewhere)
     assert (held(tmp_path / "a.jpg.xmp"), tags_of(other.collection.photos.get())) == ([], [])
 
 
@@ -246,6 +248,117 @@ def test_a_folder_is_listed_once_however_many_steps_its_photos_take(owner, tmp_p
     add(owner, tmp_path)
     give(owner, Photo.objects.all(), "sea")
     monkeypatch.setattr(sidecars, "PHOTOS_A_STEP", 1)
-    with mock.patch("os.listdir", wraps=os.listdir) as listings:
+    with mock.patch.object(folders, "_list", wraps=folders._list) as listings:
         assert write(owner, naming="short").counts["sidecars written"] == 3
     assert listings.call_count == 1
+
+
+def test_a_tag_that_immich_removed_from_its_one_field_is_not_written_back(owner, tmp_path):
+    add(owner, put(tmp_path / "a.jpg", jpeg(1, ["Places|Paris", "sea"])).parent)
+    write(owner)
+    exiftool("-overwrite_original", "-TagsList-=Places/Paris", sidecar := tmp_path / "a.jpg.xmp")
+
+    write(owner)
+    add(owner, tmp_path)
+
+    assert tags_of(Photo.objects.get()) == ["sea"]
+    assert b"Paris" not in sidecar.read_bytes()
+
+
+def test_a_field_that_lacks_a_tag_is_brought_up_to_date(owner, photo, tmp_path):
+    stale = keywords_packet("Places|Paris", "Smith, John", extra=bag("digiKam:TagsList", "Places/Paris"))
+    write_to = put(tmp_path / "a.jpg.xmp", stale)
+    write(owner)
+    assert exiftool_fields([write_to])[0]["XMP-digiKam:TagsList"] == ["Places/Paris", "Smith, John"]
+
+
+def test_a_slash_in_a_name_leaves_no_field_out(owner, photo, tmp_path):
+    give(owner, [photo], "Music|AC/DC")
+    write(owner)
+    (fields,) = exiftool_fields([tmp_path / "a.jpg.xmp"])
+    assert fields["XMP-digiKam:TagsList"] == ["Music/AC|DC", "Places/Paris", "Smith, John"]
+    assert held(tmp_path / "a.jpg.xmp") == tags_of(photo)
+
+
+def test_a_new_sidecar_has_what_the_file_says_and_hides_no_later_change_to_it(owner, tmp_path):
+    original = put(tmp_path / "a.jpg", jpeg(1, ["sea"]))
+    face = "{RegionList=[{Name=Ann,Type=Face,Area={X=0.5,Y=0.5,W=0.1,H=0.1}}]}"
+    values = ["-XMP:Title=Dusk", "-XMP:Creator=Bo", "-IPTC:Caption-Abstract=Far", "-EXIF:Rating=4"]
+    exiftool("-overwrite_original", *values, f"-RegionInfo={face}", original)
+    add(owner, tmp_path)
+
+    write(owner)
+
+    before, after = exiftool_fields([original, tmp_path / "a.jpg.xmp"])
+    for name in ("XMP-dc:Title", "XMP-dc:Creator", "XMP-mwg-rs:RegionInfo"):
+        assert after[name] == before[name]
+    assert (after["XMP-dc:Description"], after["XMP-xmp:Rating"]) == ("Far", "4")
+    exiftool("-overwrite_original", "-XMP:Title=Dawn", original)
+    add(owner, tmp_path)
+    assert Photo.objects.values_list("title", "caption").get() == ("Dawn", "Far")
+
+
+def test_both_sidecars_are_written_and_darktables_own_tags_stay(owner, photo, tmp_path):
+    theirs = packet(
+        bag("dc:subject", "darktable", "changed"), bag("lr:hierarchicalSubject", "darktable|changed")
+    )
+    long, short = put(tmp_path / "a.jpg.xmp", theirs), put(tmp_path / "a.xmp", keywords_packet("tram"))
+    write(owner)
+    assert held(long) == held(short) == ["Places|Paris", "Smith, John", "tram"]
+    (fields,) = exiftool_fields([long])
+    assert "darktable|changed" in fields["XMP-lr:HierarchicalSubject"]
+    assert {"darktable", "changed"} < set(fields["XMP-dc:Subject"])
+    assert +write(owner).counts == {"already up to date": 1}
+
+
+def test_a_further_version_loses_removed_tags_and_gains_none(owner, photo, tmp_path):
+    add(owner, put(version := tmp_path / "a_01.jpg.xmp", keywords_packet("monochrome", "wrong")).parent)
+    remove(owner, photo, "wrong")
+    write(owner)
+    assert (held(version), held(tmp_path / "a.jpg.xmp")) == (["monochrome"], tags_of(photo))
+
+
+def test_a_sidecar_in_another_unicode_form_is_the_one_that_is_written(owner, tmp_path):
+    sidecar = put(tmp_path / "cafe\u0301.jpg.xmp", keywords_packet("cup"))
+    add(owner, put(tmp_path / "caf\u00e9.jpg", jpeg(1)).parent)
+    give(owner, [Photo.objects.get()], "mine")
+    write(owner)
+    assert (len(names_in(tmp_path)), held(sidecar)) == (2, ["cup", "mine"])
+
+
+def test_an_unrelated_raws_sidecar_is_not_given_the_jpegs_tags(owner, photo, tmp_path):
+    put(tmp_path / "a.nef", jpeg(2, taken=NOON))
+    add(owner, put(tmp_path / "a.xmp", keywords_packet("heron")).parent)
+    give(owner, [photo_at(owner, tmp_path / "a.nef")], "bird")
+    write(owner, naming="short")
+    assert +add(owner, tmp_path).counts == {"files unchanged": 2}
+    assert held(tmp_path / "a.xmp") == ["bird", "heron"]
+    assert held(tmp_path / "a.jpg.xmp") == ["Places|Paris", "Smith, John"]
+
+
+def test_a_tag_marked_never_export_after_it_was_exported_is_taken_out(owner, photo, tmp_path):
+    write(owner)
+    with editing(owner) as edit:
+        edit.update(Tag.objects.filter(name="Smith, John"), never_export=True)
+    write(owner)
+    assert held(tmp_path / "a.jpg.xmp") == ["Places|Paris"]
+
+
+def test_nothing_is_written_inside_another_programs_library(owner, tmp_path):
+    original = put(tmp_path / "Photos.photoslibrary/originals/A/a.jpeg", jpeg(1, ["sea"]))
+    add(owner, tmp_path)
+    summary = write(owner)
+    assert (+summary.counts, summary.problems) == ({sidecar_writer.IN_LIBRARY: 1}, [])
+    assert names_in(original.parent) == ["a.jpeg"]
+    with pytest.raises(Refused, match="library"):
+        copies.write_to(owner, tmp_path.with_name("Other.aplibrary") / "out", quiet)
+
+
+def test_machine_tags_stay_the_machines_when_a_program_drops_their_marks(owner, photo, tmp_path):
+    give(owner, [photo], "tower", how=Tagging.How.MACHINE)
+    write(owner, machine_tags=True)
+    put(tmp_path / "a.jpg.xmp", keywords_packet("Places|Paris", "Smith, John", "tower"))
+    put(tmp_path / "a.jpg", jpeg(1, ["tower"]))
+    for actor in (owner, make_actor("other", is_superuser=True)):
+        add(actor, tmp_path)
+    assert not Tagging.objects.by_people().filter(tag__name="tower").exists()

@@ -8,7 +8,7 @@ from annotation.services.edits import editing
 from annotation.services.importing import imported_tags
 from annotation.services.intake import readings
 from tests.factories import give, tags_of
-from tests.formats.samples import packet
+from tests.formats.samples import bag, iptc_segment, jpeg_with, packet, xmp_segment
 from tests.library import add, jpeg, keywords_packet, photo_at, put, remove
 from tests.resources import data_set
 
@@ -59,9 +59,9 @@ def test_a_sidecar_with_no_keyword_field_leaves_the_files_own(rewrite):
     assert rewrite(["beach"], packet(attributes='xmp:Rating="3"')) == ["beach"]
 
 
-def test_the_longer_sidecar_name_comes_first(rewrite, tmp_path):
+def test_both_sidecars_of_a_file_are_read(rewrite, tmp_path):
     put(tmp_path / "a.jpg.xmp", keywords_packet("long"))
-    assert rewrite([], ["short"]) == ["long"]
+    assert rewrite([], ["short"]) == ["long", "short"]
 
 
 def test_a_tag_removed_here_stays_removed(owner, rewrite, tmp_path):
@@ -95,9 +95,9 @@ def test_a_keyword_given_anew_in_another_program_overrules_its_rejection(owner, 
     assert rewrite(["beach"]) == ["beach"]
 
 
-def test_a_new_sidecar_counts_as_a_change_to_the_files_keywords(rewrite):
+def test_a_sidecar_that_appears_adds_its_keywords_and_removes_none(rewrite):
     rewrite(["old", "kept"])
-    assert rewrite(sidecar=["kept", "new"]) == ["kept", "new"]
+    assert rewrite(sidecar=["kept", "new"]) == ["kept", "new", "old"]
 
 
 def test_removing_the_last_keyword_with_its_field_is_followed(rewrite):
@@ -138,6 +138,116 @@ def test_a_file_with_too_many_keywords_is_reported_and_stops_nothing(owner, tmp_
     summary = add(owner, put(tmp_path / "b.jpg", jpeg(2, ["beach"])).parent)
     assert sorted(Photo.objects.values_list("tag_count", flat=True)) == [1, 5]
     assert [where for where, _ in summary.problems] == [str(tmp_path / "a.jpg")] * 2
+
+
+def fields(subject=None, lightroom=None, digikam=None):
+    given = {"dc:subject": subject, "lr:hierarchicalSubject": lightroom, "digiKam:TagsList": digikam}
+    return packet(*(bag(name, *values) for name, values in given.items() if values is not None))
+
+
+EVERYWHERE = {
+    "subject": ["Paris", "sea"],
+    "lightroom": ["Places|Paris", "sea"],
+    "digikam": ["Places/Paris", "sea"],
+}
+
+
+@pytest.mark.parametrize(
+    "changed", [["subject"], ["lightroom"], ["digikam"], ["subject", "lightroom"]], ids="+".join
+)
+def test_a_keyword_is_followed_in_one_field_while_the_others_go_stale(rewrite, changed):
+    rewrite([], fields(**EVERYWHERE))
+    without = EVERYWHERE | {name: ["sea"] for name in changed}
+    assert rewrite(sidecar=fields(**without)) == ["sea"]
+    assert rewrite(sidecar=fields(**without) + b"\n") == ["sea"]
+    assert rewrite(sidecar=fields(**EVERYWHERE)) == ["Places|Paris", "sea"]
+
+
+def test_the_last_keyword_of_one_field_goes_with_that_field(rewrite):
+    rewrite([], fields(["sea"], ["sea"], ["sea"]))
+    assert rewrite(sidecar=fields(["sea"], ["sea"])) == []
+    assert rewrite(sidecar=fields(["sea"], ["sea"], ["sea"])) == ["sea"]
+
+
+@pytest.mark.parametrize("kept", [["subject"], ["subject", "lightroom"]], ids="+".join)
+def test_a_program_that_drops_the_fields_it_does_not_know_changes_no_tag(rewrite, kept):
+    rewrite([], fields(**EVERYWHERE))
+    assert rewrite(sidecar=fields(**{name: EVERYWHERE[name] for name in kept})) == ["Places|Paris", "sea"]
+
+
+def test_a_field_that_appears_removes_nothing_and_brings_nothing_back(owner, rewrite):
+    rewrite([], fields(["sea", "sky", "wrong"]))
+    remove(owner, Photo.objects.get(), "wrong")
+    assert rewrite(sidecar=fields(["sea", "sky", "wrong"], digikam=["sea", "wrong", "new"])) == [
+        "new",
+        "sea",
+        "sky",
+    ]
+
+
+def test_a_stale_name_with_a_slash_is_not_taken_for_a_new_keyword(rewrite):
+    rewrite([], fields(["AC/DC", "sea"], ["Music|AC/DC", "sea"], ["Music/AC/DC", "sea"]))
+    assert rewrite(sidecar=fields(["sea"], ["sea"], ["Music/AC/DC", "sea"])) == ["sea"]
+
+
+def test_a_flat_keyword_that_another_program_puts_into_a_hierarchy_is_moved(rewrite):
+    rewrite(["Paris"])
+    assert rewrite(["Places|Paris"]) == ["Places|Paris"]
+
+
+def test_a_change_to_iptc_alone_is_followed_beside_xmp(owner, tmp_path):
+    long = "a very long keyword " * 4 + "indeed"
+
+    def tags_with(*iptc):
+        content = jpeg_with(xmp_segment(keywords_packet("sea", "sky", long)), iptc_segment(*iptc))
+        add(owner, put(tmp_path / "a.jpg", content).parent)
+        return tags_of(Photo.objects.get())
+
+    assert tags_with(b"sea", b"sky", b"stale") == [long, "sea", "sky"]
+    assert tags_with(b"sea", b"stale", b"new", long.encode()[:64]) == [long, "new", "sea"]
+
+
+def test_a_sidecar_that_was_away_removes_nothing_and_brings_nothing_back(owner, rewrite, tmp_path):
+    rewrite([], ["sea", "sky", "wrong"])
+    remove(owner, Photo.objects.get(), "wrong")
+    (tmp_path / "a.xmp").unlink()
+    rewrite()
+    assert rewrite(sidecar=["sea", "wrong"]) == ["sea", "sky"]
+
+
+DARKTABLES = fields(["darktable", "format", "jpg"], ["darktable|format|jpg"])
+
+
+@pytest.mark.parametrize("at_first", [True, False])
+@pytest.mark.parametrize("second", [DARKTABLES, packet()], ids=["its own tags", "no keywords"])
+def test_darktables_sidecar_beside_lightrooms_hides_nothing(rewrite, tmp_path, second, at_first):
+    if not at_first:
+        rewrite([], ["Places|Lisbon", "tram"])
+    put(tmp_path / "a.jpg.xmp", second)
+    assert rewrite([], ["Places|Lisbon", "tram"]) == ["Places|Lisbon", "tram"]
+    assert rewrite(sidecar=["Places|Lisbon"]) == ["Places|Lisbon"]
+
+
+def test_darktables_own_tags_and_the_parents_that_it_lists_are_no_tags(rewrite):
+    names = ["darktable", "changed", "Places", "France", "Paris"]
+    assert rewrite([], fields(names, ["darktable|changed", "Places|France|Paris"])) == ["Places|France|Paris"]
+    assert sorted(Tag.objects.values_list("name", flat=True)) == ["France", "Paris", "Places"]
+    assert rewrite(sidecar=fields(names, ["darktable|changed"])) == []
+
+
+def test_flickrs_machine_tags_are_no_tags(rewrite):
+    assert rewrite(["sea", "geo:lat=48.85"]) == ["sea"]
+
+
+def test_keywords_that_a_sidecar_overrules_are_counted(owner, tmp_path):
+    put(tmp_path / "a.xmp", keywords_packet("sea"))
+    summary = add(owner, put(tmp_path / "a.jpg", jpeg(1, ["sea", "stale"])).parent)
+    assert summary.counts["keywords in files that their sidecars overrule"] == 1
+
+
+def test_the_keywords_of_darktables_further_versions_are_added(rewrite, tmp_path):
+    put(tmp_path / "a_01.jpg.xmp", keywords_packet("monochrome"))
+    assert rewrite(["sea"]) == ["monochrome", "sea"]
 
 
 def test_real_programs_files_give_their_keywords(owner):

@@ -1,4 +1,6 @@
 import builtins
+import errno
+import io
 import os
 import shutil
 from datetime import UTC, datetime, timedelta
@@ -10,7 +12,7 @@ from PIL import ImageEnhance
 from annotation.models import Job, Photo, Role
 from annotation.models.files import IndexedFolder, PhotoFile
 from annotation.services.errors import Forbidden, NotFound, Refused
-from annotation.services.intake import matching, originals, scanning
+from annotation.services.intake import matching, originals, readings, scanning
 from annotation.services.work import job_runner
 from tests.factories import give, make_actor, tags_of
 from tests.formats.samples import packet
@@ -321,3 +323,40 @@ def test_other_programs_files_and_link_loops_are_passed_over_quietly(owner, root
         put(root / name, jpeg())
     (root / "loop").symlink_to(root)
     assert (add(owner, root).problems, Photo.objects.count()) == ([], 0)
+
+
+def test_files_that_are_passed_over_are_counted_in_every_scans_summary(owner, root, tagged):
+    for name in ("film.mp4", "clip.MOV", "render.exr"):
+        put(root / name, b"...")
+    job_runner.run(scanning.request_scan(owner, root).pk)
+    assert dict(IndexedFolder.objects.get().summary["counts"]) == {
+        "files unchanged": 1,
+        "videos passed over": 2,
+        "EXR pictures passed over": 1,
+    }
+
+
+def test_a_mended_file_with_no_capture_time_opens_before_any_scan(owner, root):
+    add(owner, put(root / "a.jpg", jpeg(1)[:700]).parent)
+    put(root / "a.jpg", jpeg(1))
+    with originals.open_original(Photo.objects.get()) as file:
+        assert file.read() == jpeg(1)
+
+
+@pytest.mark.parametrize("good_reads", [0, 1, 3])
+def test_a_drive_that_fails_during_a_scan_marks_nothing_as_damaged(owner, root, monkeypatch, good_reads):
+    class Failing(io.BytesIO):
+        reads = 0
+
+        def read(self, size=-1):
+            self.reads += 1
+            if self.reads > good_reads:
+                raise OSError(errno.EIO, "Input/output error")
+            return super().read(size)
+
+    put(root / "a.jpg", content := jpeg(1, ["sea"]))
+    with monkeypatch.context() as patch:
+        patch.setattr(readings, "open", lambda *_: Failing(content), raising=False)
+        assert add(owner, root).problems == [(str(root / "a.jpg"), "Input/output error.")]
+    add(owner, root)
+    assert (Photo.objects.get().status, tags_of(Photo.objects.get())) == ("ready", ["sea"])

@@ -2,9 +2,11 @@ import io
 
 import pytest
 
-from annotation.models import Photo, Role
+from annotation.models import Collection, Photo, Role, Tag
 from annotation.services.errors import REFUSALS, Forbidden
 from annotation.services.intake import originals, uploads
+from annotation.services.summaries import Summary
+from annotation.services.tagging import history
 from tests.factories import make_actor, tags_of
 from tests.library import add, jpeg, put, trash
 
@@ -65,3 +67,29 @@ def test_the_name_is_only_for_showing(owner, sent, kept):
     photo, _ = upload(owner, jpeg(), sent)
     assert photo.name == kept
     assert photo.upload.name.removesuffix(".jpg").endswith(photo.digest)
+
+
+def test_a_taggers_keywords_are_theirs_and_can_be_undone(owner):
+    photo, _ = upload(tagger := make_actor("tagger", owner.collection, Role.TAGGER), jpeg(1, ["sea"]))
+    assert photo.taggings.get().user == tagger.user
+    action = history.actions(owner).get()
+    assert (action.user, action.summary) == (tagger.user, "Added the keywords in the upload a.jpg")
+    history.undo(tagger)
+    assert tags_of(Photo.objects.get()) == []
+
+
+def test_an_upload_with_no_keywords_is_not_in_the_history(owner):
+    upload(owner, jpeg())
+    assert not history.actions(owner).exists()
+
+
+def test_a_taggers_keywords_do_not_pass_a_closed_vocabulary(owner):
+    upload(owner, jpeg(1, ["sea"]))
+    Tag.objects.update(listed=True)
+    Collection.objects.update(closed_vocabulary=True)
+    tagger, summary = make_actor("tagger", owner.collection, Role.TAGGER), Summary()
+
+    photo, _ = uploads.store(tagger, io.BytesIO(jpeg(2, ["sea", "Things|boat"])), "b.jpg", summary)
+
+    assert (tags_of(photo), Tag.objects.count()) == (["sea"], 1)
+    assert summary.problems == [("b.jpg", "“boat” is not in this collection's closed vocabulary.")]

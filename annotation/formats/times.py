@@ -1,0 +1,73 @@
+"""When a photo was taken, from the several dates that its file and its sidecars state."""
+
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+_TIME = re.compile(
+    r"(\d{4})(?:[-:/.]?(\d\d)(?:[-:/.]?(\d\d)"
+    r"(?:[T ](\d\d):?(\d\d)(?::?(\d\d)(?:\.\d+)?)?(?P<utc>Z|[-+]00:?00)?.*|[-+Z T].*)?)?)?"
+)
+_DAY, _SECOND = 3, 6
+_LARGEST_ZONE, _ZONE_STEP = timedelta(hours=14), timedelta(minutes=15)
+
+
+class StatedTime(NamedTuple):
+    """A date or a time, as precise as it was written."""
+
+    start: datetime  # `1957` starts on the first of January.
+    parts: int  # 1 for a year alone, 2 with the month, 3 with the day, 6 with the time of day
+    is_utc: bool = False
+
+    @property
+    def has_clock(self) -> bool:
+        return self.parts > _DAY
+
+
+def stated_times(texts: Iterable[str]) -> tuple[StatedTime, ...]:
+    """Those of the texts that are dates, as EXIF, XMP or IPTC spell them."""
+    return tuple(filter(None, map(_parse, texts)))
+
+
+def parse_time(text: str) -> datetime | None:
+    """The start of a date or time. Any time zone is dropped, leaving the local clock."""
+    stated = _parse(text)
+    return stated.start if stated else None
+
+
+def best_time(times: Iterable[StatedTime]) -> StatedTime | None:
+    """The first, unless a later one tells the same moment more precisely or by the camera's clock."""
+    best = None
+    for time in times:
+        if best is None or _is_within(time, best) or _is_local_form(time, best):
+            best = time
+    return best
+
+
+def _parse(text: str) -> StatedTime | None:
+    match = _TIME.fullmatch(text.strip())
+    if not match:
+        return None
+    year, month, day, hour, minute, second = map(int, match.groups("0")[:_SECOND])
+    with suppress(ValueError):  # An unset clock writes zeros.
+        if not month:  # EXIF and IPTC write zeros for the parts that are not known.
+            return StatedTime(datetime(year, 1, 1), 1)
+        if not day:
+            return StatedTime(datetime(year, month, 1), 2)
+        start = datetime(year, month, day, hour, minute, second)
+        return StatedTime(start, _SECOND if match[4] else _DAY, is_utc=bool(match["utc"]))
+    return None
+
+
+def _is_within(time: StatedTime, period: StatedTime) -> bool:
+    known = slice(period.parts)
+    return time.parts > period.parts and time.start.timetuple()[known] == period.start.timetuple()[known]
+
+
+def _is_local_form(time: StatedTime, universal: StatedTime) -> bool:
+    """Immich and others restate the capture time in UTC, which may be another day."""
+    zone = abs(time.start.replace(second=0) - universal.start.replace(second=0))
+    is_a_zone_apart = zone <= _LARGEST_ZONE and not zone % _ZONE_STEP
+    return universal.is_utc and time.has_clock and not time.is_utc and is_a_zone_apart

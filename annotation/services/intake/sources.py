@@ -1,0 +1,145 @@
+"""What a photo's file and its sidecars last held, so that a scan can tell what has changed.
+
+The file is one source and each sidecar another, named by its kind. Both classes are stored on `PhotoFile`.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from annotation.formats import keyword_fields
+from annotation.formats.keyword_fields import Fields, path_entry
+from annotation.formats.keywords import Keyword, TagPath, name_key
+
+FILE = "file"
+
+
+class Known(NamedTuple):
+    """A keyword as a source wrote it, and the tag that it became. The id outlasts a renaming."""
+
+    path: TagPath
+    tag_id: int | None = None
+
+
+@dataclass
+class Held:
+    """The last reading of one file's sources."""
+
+    fields: dict[str, Fields] = field(default_factory=dict)  # by source
+    keywords: dict[str, Known] = field(default_factory=dict)  # by path entry; also of sources that are away
+    descriptions: dict[str, dict[str, int]] = field(default_factory=dict)  # checksums of title, rating…
+    # Up to version 0.2.0, only the union of the fields was kept: of the file, and of one sidecar.
+    unions: dict[str, list[Known]] | None = None
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> "Held":
+        held = cls(descriptions=dict(stored.get("descriptions", {})))
+        for source, fields in stored.get("fields", {}).items():
+            held.fields[source] = {name: frozenset(entries) for name, entries in fields.items()}
+        if "unions" in stored:
+            held.unions = {source: _known(pairs or ()) for source, pairs in stored["unions"].items()}
+        of_unions = [known for union in (held.unions or {}).values() for known in union]
+        for known in (*of_unions, *_known(stored.get("keywords", ()))):
+            held.remember(known)
+        return held
+
+    def as_json(self) -> dict[str, Any]:
+        fields = {
+            source: {name: sorted(entries) for name, entries in fields.items()}
+            for source, fields in self.fields.items()
+        }
+        parts = {
+            "fields": fields,
+            "keywords": list(self.keywords.values()),
+            "descriptions": self.descriptions,
+        }
+        return {name: part for name, part in parts.items() if part}
+
+    def remember(self, known: Known) -> None:
+        entry = path_entry(known.path)
+        if known.tag_id or entry not in self.keywords:
+            self.keywords[entry] = known
+
+    def knows(self, keyword: Keyword) -> bool:
+        if path_entry(keyword.path) in self.keywords:
+            return True
+        names = (name_key(known.path[-1]) for known in self.keywords.values())
+        return not keyword.placed and name_key(keyword.name) in names
+
+    def forget_unless_held(self, keywords: Iterable[Known]) -> None:
+        for known in keywords:
+            if not any(keyword_fields.holds(fields, known.path) for fields in self.fields.values()):
+                self.keywords.pop(path_entry(known.path), None)
+
+    def keywords_in(self, source: str) -> list[Known]:
+        fields = self.fields.get(source, {})
+        return [known for known in self.keywords.values() if keyword_fields.holds(fields, known.path)]
+
+    def entries(self) -> set[str]:
+        """The names and paths in all fields of all sources."""
+        return {entry for fields in self.fields.values() for entry in all_entries(fields)}
+
+
+@dataclass
+class Written:
+    """What one collection's exports changed in a file's sidecars. Other collections do not follow that."""
+
+    added: dict[str, set[str]] = field(default_factory=dict)  # entries, by source
+    removed: dict[str, set[str]] = field(default_factory=dict)
+    new: set[str] = field(default_factory=set)  # Those that no source had: wherever they are copied, ours.
+    started: set[str] = field(default_factory=set)  # the sources that had no keyword field before
+    unconfirmed: set[str] = field(default_factory=set)  # the marks of machine tags, in case they get lost
+
+    @classmethod
+    def from_json(cls, *stored: Mapping[str, Any]) -> "Written":
+        """That of one collection, or those of several together."""
+        written = cls()
+        for one in stored:
+            for name, by_source in (("added", written.added), ("removed", written.removed)):
+                for source, entries in one.get(name, {}).items():
+                    by_source.setdefault(source, set()).update(entries)
+            written.new.update(one.get("new", ()))
+            written.started.update(one.get("started", ()))
+            written.unconfirmed.update(one.get("unconfirmed", ()))
+        return written
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "added": {source: sorted(entries) for source, entries in self.added.items()},
+            "removed": {source: sorted(entries) for source, entries in self.removed.items()},
+            "new": sorted(self.new),
+            "started": sorted(self.started),
+            "unconfirmed": sorted(self.unconfirmed),
+        }
+
+    def record(self, held: Held, source: str, fields: Fields) -> None:
+        """Take note that the source, which is still in `held` as it was, is written with these fields."""
+        before, after = all_entries(held.fields.get(source, {})), all_entries(fields)
+        self.added[source] = (self.added.get(source, set()) & after) | (after - before)
+        self.removed[source] = (self.removed.get(source, set()) | before) - after
+        if not held.fields.get(source):
+            self.started.add(source)
+        self.new = (self.new & (held.entries() | after)) | (after - held.entries())
+
+    def put(self, source: str, entry: str) -> bool:
+        """Whether it was an export that put the name or path into that source."""
+        return entry in self.new or entry in self.added.get(source, ())
+
+    def took_out(self, source: str, path: Sequence[str]) -> bool:
+        return not self.removed.get(source, set()).isdisjoint([path_entry(path), name_key(path[-1])])
+
+    def without(self, source: str, keywords: Iterable[Keyword]) -> list[Keyword]:
+        """The source's keywords as they would be without these exports."""
+        left = (keyword for keyword in keywords if not self.put(source, name_key(keyword.name)))
+        return [
+            Keyword((keyword.name,), placed=False) if self.put(source, path_entry(keyword.path)) else keyword
+            for keyword in left
+        ]
+
+
+def all_entries(fields: Fields) -> set[str]:
+    return {entry for entries in fields.values() for entry in entries}
+
+
+def _known(pairs: Iterable[Sequence[Any]]) -> list[Known]:
+    return [Known(tuple(path), tag_id) for path, tag_id in pairs]

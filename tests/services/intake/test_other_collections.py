@@ -1,0 +1,84 @@
+"""Two collections that index one folder."""
+
+import shutil
+
+import pytest
+
+from annotation.models import Tagging
+from annotation.models.files import SidecarSettings
+from annotation.services.exporting import sidecars
+from tests.factories import give, make_actor, tags_of
+from tests.library import add, jpeg, keywords_packet, put, quiet, remove
+
+
+@pytest.fixture
+def other(owner):
+    return make_actor("other", is_superuser=True)
+
+
+@pytest.fixture(params=["in the file", "in a sidecar"])
+def root(request, tmp_path):
+    if request.param == "in a sidecar":
+        put(tmp_path / "photos/a.jpg.xmp", keywords_packet("sea", "tram"))
+    return put(
+        tmp_path / "photos/a.jpg", jpeg(1, ["sea", "tram"] if "file" in request.param else None)
+    ).parent
+
+
+def photo_of(actor):
+    return actor.collection.photos.get()
+
+
+def write(actor, **settings):
+    return +sidecars.write(actor, SidecarSettings(**settings), quiet).counts
+
+
+def tags_after_scan(actor, root):
+    add(actor, root)
+    return tags_of(photo_of(actor))
+
+
+@pytest.mark.parametrize("is_indexed_first", [True, False])
+def test_tags_that_one_collection_wrote_do_not_reach_the_other(owner, other, root, is_indexed_first):
+    for actor in (owner, other) if is_indexed_first else (owner,):
+        add(actor, root)
+    give(owner, [photo_of(owner)], "People|Anna", "secret")
+    write(owner)
+    (root / "a.jpg").rename(root / "b.jpg")
+    (root / "a.jpg.xmp").rename(root / "b.jpg.xmp")
+    assert tags_after_scan(other, root) == ["sea", "tram"]
+    assert other.collection.tags.count() == 2
+
+
+def test_two_collections_keep_their_own_tags_and_come_to_rest(owner, other, root):
+    for actor, word in ((owner, "mine"), (other, "theirs")):
+        add(actor, root)
+        give(actor, [photo_of(actor)], word)
+    give(owner, [photo_of(owner)], "tower", how=Tagging.How.MACHINE)
+    remove(owner, photo_of(owner), "tram")
+
+    write(owner, machine_tags=True)
+    write(other)
+
+    assert write(owner, machine_tags=True) == write(other) == {"already up to date": 1}
+    assert tags_after_scan(owner, root) == ["mine", "sea", "tower"]
+    assert tags_after_scan(other, root) == ["sea", "theirs", "tram"]
+    assert all(word in (root / "a.jpg.xmp").read_text() for word in ("mine", "theirs", "tower"))
+
+
+def test_both_follow_what_another_program_changes(owner, other, root):
+    for actor in (owner, other):
+        add(actor, root)
+    give(owner, [photo_of(owner)], "mine")
+    write(owner)
+    add(other, root)
+    put(root / "a.jpg.xmp", keywords_packet("mine", "sea", "sky"))
+    assert tags_after_scan(owner, root) == ["mine", "sea", "sky"]
+    assert tags_after_scan(other, root) == ["sea", "sky"]
+
+
+def test_a_copy_of_the_folder_takes_the_tags_with_it(owner, other, root):
+    add(owner, root)
+    give(owner, [photo_of(owner)], "mine")
+    write(owner)
+    assert tags_after_scan(other, shutil.copytree(root, root.with_name("copy"))) == ["mine", "sea", "tram"]
