@@ -2,13 +2,9 @@
 
 from tagsite import environment
 
-_user_rate = environment.text("TAGSITE_API_RATE") or "60000"
-if not (_user_rate.isdecimal() and int(_user_rate)):
-    raise SystemExit("TAGSITE_API_RATE must be a whole number of requests a minute, such as 60000.")
-
 # A minute, in each web process. The first is more than a process can serve to 20 busy clients.
 API_RATES = {
-    "user": int(_user_rate),
+    "user": environment.whole_number("TAGSITE_API_RATE", 60000),
     "export": 120,
     "description": 600,
     "unknown-token": 100,

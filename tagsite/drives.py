@@ -5,6 +5,7 @@ A system call that hangs cannot be interrupted, so each runs in a thread that ca
 
 import errno
 import io
+import os
 import shutil
 import threading
 import time
@@ -24,6 +25,7 @@ _QUICK_SECONDS = 0.02
 _SECONDS_TO_LOCATE = 0.5
 # Each new try at a hung place may cost a thread, so they become rarer the longer it hangs.
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 3, 300
+_FILES_FOR_A_FOLDER = 3  # So many hung files in one folder stand for the rest of it.
 _REPORTED_SECONDS = 60
 _BYTES_A_READ = 1 << 18
 
@@ -38,9 +40,10 @@ class _Hang:
     since: float
     next_try: float = 0
 
-    def postpone(self) -> None:
+    def postpone(self, extra_seconds: float = 0) -> None:
         now = time.monotonic()
-        self.next_try = now + min(max(_SHORTEST_PAUSE, (now - self.since) / 4), _LONGEST_PAUSE)
+        pause = min(max(_SHORTEST_PAUSE, (now - self.since) / 4), _LONGEST_PAUSE)
+        self.next_try = now + extra_seconds + pause
 
 
 _hangs: dict[Path, _Hang] = {}  # by the file or folder that hangs
@@ -52,13 +55,13 @@ def with_timeout(path: Path, call: Callable[[], T]) -> T:
         if hang := _hangs.get(place):
             if time.monotonic() < hang.next_try:
                 raise NoAnswer
-            hang.postpone()  # This call finds out for the others.
+            hang.postpone(SECONDS_TO_ANSWER)  # This call finds out for the others.
     outcome: Future[T] = Future()
     threading.Thread(target=_run, args=[path, call, outcome], daemon=True).start()
     if not wait([outcome], _QUICK_SECONDS).done:
         with waiting_for("a drive"):
             if not wait([outcome], SECONDS_TO_ANSWER).done:
-                _hangs.setdefault(_locate_hang(path), _Hang(time.monotonic())).postpone()
+                _note_hang(_locate_hang(path))
                 raise NoAnswer
     return outcome.result()
 
@@ -75,6 +78,17 @@ def is_missing_or_empty(folder: Path) -> bool:
         return with_timeout(folder, lambda: not any(folder.iterdir()))
     except (FileNotFoundError, NotADirectoryError):
         return True
+
+
+def require_answer(folder: Path) -> None:
+    """Raise `NoAnswer` if the folder's drive hangs. Call it before work there that has no time limit."""
+
+    def ask() -> None:
+        with suppress(OSError, ValueError):  # The work will meet this error itself.
+            shutil.disk_usage(folder)
+            os.scandir(folder).close()
+
+    with_timeout(folder, ask)
 
 
 def some_hang() -> bool:
@@ -135,6 +149,12 @@ def _run(path: Path, call: Callable[[], T], outcome: Future[T]) -> None:
 
 def _hung_places(path: Path) -> list[Path]:
     return [place for place in list(_hangs) if path.is_relative_to(place)]
+
+
+def _note_hang(place: Path) -> None:
+    _hangs.setdefault(place, _Hang(time.monotonic())).postpone()
+    if sum(other.parent == place.parent for other in list(_hangs)) >= _FILES_FOR_A_FOLDER:
+        _hangs.setdefault(place.parent, _Hang(time.monotonic())).postpone()
 
 
 def _locate_hang(path: Path) -> Path:

@@ -1,6 +1,7 @@
 """Reading the variables that configure a site. A wrong value stops the program with one line."""
 
 import os
+import sqlite3
 from collections.abc import Collection
 from contextlib import suppress
 from importlib.util import find_spec
@@ -12,6 +13,7 @@ import dj_database_url
 
 _SQLITE = "django.db.backends.sqlite3"
 _POSTGRESQL = "django.db.backends.postgresql"
+_OLDEST_SQLITE = (3, 35)  # the first with RETURNING
 
 
 def text(name: str) -> str:
@@ -22,6 +24,13 @@ def choice(name: str, choices: Collection[str], default: str) -> str:
     if (value := text(name).lower() or default) not in choices:
         raise SystemExit(f"{name} must be one of: {', '.join(choices)}.")
     return value
+
+
+def whole_number(name: str, default: int) -> int:
+    value = text(name) or str(default)
+    if not (value.isdecimal() and int(value)):
+        raise SystemExit(f"{name} must be a whole number above 0.")
+    return int(value)
 
 
 def site_url() -> str:
@@ -51,18 +60,29 @@ def embedded_database(file: Path) -> dict[str, Any]:
 
 def database(embedded: dict[str, Any]) -> dict[str, Any]:
     if not (url := text("DATABASE_URL")):
+        _check_sqlite_version()
         if not embedded["NAME"].exists():  # SQLite would let everyone read it.
             embedded["NAME"].touch(mode=0o600)
         return embedded
     with suppress(ValueError):
         parsed: dict[str, Any] = dict(dj_database_url.parse(url, conn_max_age=600, conn_health_checks=True))
         if parsed["ENGINE"] == _SQLITE:
+            _check_sqlite_version()
             return embedded_database(Path(parsed["NAME"]))
         if parsed["ENGINE"] == _POSTGRESQL:
             # A server that vanishes without a word is given up in seconds, not in a quarter of an hour.
             patience = {"connect_timeout": 10, "keepalives_idle": 10, "tcp_user_timeout": 30_000}
             return parsed | {"OPTIONS": patience | parsed.get("OPTIONS", {})}
     raise SystemExit("DATABASE_URL must look like postgres://USER:PASSWORD@HOST/NAME, percent-encoded.")
+
+
+def _check_sqlite_version() -> None:
+    if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
+        needed, found = (".".join(map(str, parts)) for parts in (_OLDEST_SQLITE, sqlite3.sqlite_version_info))
+        raise SystemExit(
+            f"Tagsite needs SQLite {needed} or later, and this Python has {found}. Use a Python with a newer "
+            "one, such as `uv python install` gives, or set DATABASE_URL to a PostgreSQL database."
+        )
 
 
 def storage() -> dict[str, Any]:

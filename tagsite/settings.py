@@ -121,6 +121,7 @@ STORAGES = {
     "default": environment.storage(),
     "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
 }
+PREVIEW_BYTES = environment.whole_number("TAGSITE_PREVIEW_MB", 2000) * 10**6
 # A selection in the grid is sent as one field a photo.
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 50_000
 

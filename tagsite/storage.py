@@ -3,7 +3,8 @@
 A file appears whole and replaces its namesake. Storage that is away says so, and never passes for empty.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar, cast
 
@@ -48,6 +49,10 @@ class WholeFileStorage(FileSystemStorage):
         if name.startswith(f"{UPLOADS}/") and not self._at(UPLOADS, _has_folders) and uploads.exists():
             raise StorageAway(f"{self.path(UPLOADS)} is missing or empty.")
 
+    def delete(self, name: str) -> None:
+        if self.exists(name):  # A file that is away must not pass for deleted.
+            super().delete(name)
+
     def make_folders(self, names: Iterable[str]) -> None:
         """Make the folders of those files, so that from now on they count as lost and not as away."""
         for folder in {name.rpartition("/")[0] for name in names}:
@@ -80,6 +85,16 @@ class WholeFileStorage(FileSystemStorage):
 def default() -> WholeFileStorage:
     """Django's `default_storage`, typed with the methods that both of the site's backends have."""
     return cast(WholeFileStorage, default_storage)
+
+
+def names_under(folder: str = "") -> Iterator[str]:
+    """The names of all stored files in that folder and below it."""
+    start = f"{folder}/" if folder else ""
+    with suppress(FileNotFoundError):
+        folders, files = default_storage.listdir(start)
+        yield from (start + name for name in files)
+        for name in folders:
+            yield from names_under(start + name)
 
 
 def _has_own_folders(root: Path) -> bool:

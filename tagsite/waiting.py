@@ -14,8 +14,9 @@ from django.db import connection
 MAX_WAITERS = 64
 # So many may wait in the web server's ordinary threads, and keep their database connections.
 USUAL_WAITERS = 8
+_STALLED_SECONDS = 3
 
-_lock = threading.Lock()
+_changed = threading.Condition()
 _waiters: dict[object, tuple[str, float]] = {}  # what each waits for, and since when
 _listeners: list[Callable[[int], None]] = []
 
@@ -28,18 +29,20 @@ class TooManyWaiters(Exception):
 def waiting_for(cause: str) -> Iterator[None]:
     """Count this thread as waiting. `cause` ends the sentence "Requests are waiting for …"."""
     waiter = object()
-    with _lock:
-        if sum(other == cause for other, _ in _waiters.values()) >= MAX_WAITERS:
-            raise TooManyWaiters(f"Too many requests are waiting for {cause}. Try again in a moment.")
+    with _changed:
+        while sum(other == cause for other, _ in _waiters.values()) >= MAX_WAITERS:
+            if cause in stalled():
+                raise TooManyWaiters(f"Too many requests are waiting for {cause}. Try again in a moment.")
+            _changed.wait(0.1)  # The line is long, but it moves.
         _waiters[waiter] = cause, time.monotonic()
     try:
-        _tell_listeners()
+        _announce_change()
         release_connection_if_crowded()
         yield
     finally:
-        with _lock:
+        with _changed:
             del _waiters[waiter]
-        _tell_listeners()
+        _announce_change()
 
 
 def excess() -> int:
@@ -49,14 +52,14 @@ def excess() -> int:
 
 def release_connection_if_crowded() -> None:
     """Close this thread's database connection if many wait: PostgreSQL allows only 100 by default."""
-    if excess() and not connection.in_atomic_block:
+    if excess() and connection.vendor == "postgresql" and not connection.in_atomic_block:
         connection.close()
 
 
-def causes(longer_than: float) -> set[str]:
-    """What some thread has been waiting for, for more than so many seconds."""
-    with _lock:
-        return {cause for cause, since in _waiters.values() if time.monotonic() - since > longer_than}
+def stalled(seconds: float = _STALLED_SECONDS) -> set[str]:
+    """What some thread has been waiting for longer than that."""
+    with _changed:
+        return {cause for cause, since in _waiters.values() if time.monotonic() - since > seconds}
 
 
 def on_change(listener: Callable[[int], None]) -> None:
@@ -64,7 +67,8 @@ def on_change(listener: Callable[[int], None]) -> None:
     _listeners.append(listener)
 
 
-def _tell_listeners() -> None:
-    with _lock:
+def _announce_change() -> None:
+    with _changed:
+        _changed.notify()
         for listener in _listeners:
             listener(excess())

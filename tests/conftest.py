@@ -4,6 +4,8 @@ from annotation.services import access
 from annotation.services.browsing import catalogue
 from annotation.services.learning import snapshots
 from annotation.services.people import collections
+from annotation.services.work import outages
+from tagsite import drives
 from tests.browser.fixtures import browser, open_page  # noqa: F401
 from tests.factories import make_actor
 from tests.running_site import Site
@@ -14,6 +16,12 @@ def _forget_collections():
     # Ids and revisions repeat from test to test, which they never do in a real database.
     snapshots.forget_all()
     catalogue.forget_all()
+
+
+@pytest.fixture(autouse=True)
+def _forget_outages():
+    drives._hangs.clear()
+    outages._met_at.clear()
 
 
 @pytest.fixture

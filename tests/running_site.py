@@ -135,10 +135,11 @@ class Site:
         """Returns the rows."""
         if self.environment["DATABASE_URL"]:
             return _on_server(self.environment["DATABASE_URL"], statement)
-        with closing(
-            sqlite3.connect(self.home / "tagsite.sqlite3", PATIENCE, isolation_level=None)
-        ) as database:
+        with self.sqlite() as database:
             return database.execute(statement).fetchall()
+
+    def sqlite(self):
+        return closing(sqlite3.connect(self.home / "tagsite.sqlite3", PATIENCE, isolation_level=None))
 
     def stop(self, how=signal.SIGTERM):
         process, self.process = self.process, None
@@ -150,6 +151,15 @@ class Site:
         return requests.request(
             method, f"{self.url}/api/v1/{path}", headers=headers, timeout=PATIENCE, **options
         )
+
+
+def signed_in(site):
+    browser = requests.Session()
+    token = re.search(r'csrfmiddlewaretoken" value="(\w+)', browser.get(f"{site.url}/login/").text)[1]
+    browser.post(
+        f"{site.url}/login/", {"username": "admin", "password": PASSWORD, "csrfmiddlewaretoken": token}
+    )
+    return browser
 
 
 def _on_server(url, statement):

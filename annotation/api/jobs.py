@@ -78,6 +78,7 @@ class JobQuery(Query):
 class ActivitySerializer(Output):
     ready = serializers.IntegerField(help_text="Photos outside the trash, by their status.")
     pending = serializers.IntegerField()
+    postponed = serializers.IntegerField(help_text="Those of the pending that wait for their drive.")
     failed = serializers.IntegerField()
     running = ProgressSerializer(source="jobs", many=True)
     model_ready = serializers.BooleanField(source="model.is_ready", help_text="The image model is set up.")
@@ -86,6 +87,7 @@ class ActivitySerializer(Output):
     example = {
         "ready": 812,
         "pending": 40,
+        "postponed": 0,
         "failed": 1,
         "running": [],
         "model_ready": True,
@@ -108,7 +110,7 @@ class Activity(CollectionEndpoint):
 class Jobs(CollectionEndpoint):
     @extend_schema(parameters=[JobQuery], responses=JobSerializer(many=True))
     def get(self, request: Request) -> Response:
-        """List the jobs of the last 30 days, newest first. Who may not see originals sees only their own."""
+        """List the latest jobs, newest first. Who may not see originals sees only their own."""
         rows = listings.jobs(self.actor).filter(**self.query(JobQuery))
         return self.paged(JobSerializer, rows, newest_first=True)
 

@@ -190,7 +190,7 @@ class Original(Endpoint):
         """Get the original file. For owners, and for others where the collection shares originals."""
         actor, photo = access.photo(self.user, id)
         actor.require_originals()
-        file, name = originals.open_original(photo), uploads.file_name(photo.name)
+        file, name = originals.copy_of_original(photo), uploads.file_name(photo.name)
         return FileResponse(file, as_attachment=True, filename=name, content_type="application/octet-stream")
 
 

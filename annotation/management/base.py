@@ -17,6 +17,7 @@ from annotation.services import access
 from annotation.services.errors import REFUSALS
 from annotation.services.keeping import database
 from annotation.services.people import collections
+from annotation.services.work import outages
 
 
 @contextmanager
@@ -31,6 +32,10 @@ def failures_as_one_line() -> Iterator[None]:
         raise SystemExit(1) from None
     except OSError as error:
         raise CommandError(f"{error.filename}: {error.strerror}" if error.filename else str(error)) from error
+    except Exception as error:
+        if not (reason := outages.reason(error)):
+            raise
+        raise CommandError(f"{reason} ({error})") from error
     except KeyboardInterrupt:
         raise CommandError("Stopped. Run the command again to go on from here.", returncode=130) from None
 

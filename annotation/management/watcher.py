@@ -18,7 +18,7 @@ class Watcher:
         try:
             # Workers that start together may each queue this job, and all but one of those wait.
             setup = image_model.local_jobs().exclude(state=Job.State.QUEUED).order_by("-alive_at").first()
-            pending = analysis.pending().count()
+            pending = analysis.under_way().count()
         except Error:  # It is restarting; the site recovers by itself.
             close_old_connections()
             return

@@ -1,3 +1,5 @@
+from datetime import timedelta
+
 from django.conf import settings
 from django.db import models
 from django.db.models import Q
@@ -33,8 +35,10 @@ class Job(models.Model):
     error = models.TextField(blank=True)
     error_status = models.PositiveSmallIntegerField(default=400)  # for a request that waits for the job
     attempts = models.PositiveSmallIntegerField(default=0)
+    waiters = models.IntegerField(default=0)  # requests that wait for its result
 
     due_at = models.DateTimeField(default=timezone.now)
+    delay = models.DurationField(default=timedelta)  # If it is due later than this, the clock was set back.
     woken_at = models.DateTimeField(null=True)
     started_at = models.DateTimeField(null=True)
     holder = models.CharField(max_length=64, blank=True)  # see `services.leases`
@@ -55,7 +59,7 @@ class Job(models.Model):
 
 
 class Claim(models.Model):
-    """A pending photo that some process is analysing."""
+    """A pending photo that some process is analysing, or that waits for its drive."""
 
     # With no constraint, so that deleting a photo never waits for its analysis or fails on it.
     photo = models.OneToOneField(
@@ -66,6 +70,16 @@ class Claim(models.Model):
 
     def __str__(self) -> str:
         return f"Claim on photo {self.pk}"
+
+
+class LargePreview(models.Model):
+    """A screen-sized preview in storage, counted so that all of them together stay under a limit."""
+
+    name = models.CharField(max_length=200, unique=True)
+    size = models.BigIntegerField()  # in bytes
+
+    def __str__(self) -> str:
+        return self.name
 
 
 class SignInAttempt(models.Model):

@@ -6,6 +6,7 @@ class Worker(models.Model):
 
     name = models.CharField(max_length=300, primary_key=True)  # host and process id
     queues = models.JSONField()
+    problems = models.JSONField(default=list)  # the outages that it has met lately, as sentences
     seen_at = models.DateTimeField()
 
     def __str__(self) -> str:

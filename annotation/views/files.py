@@ -26,7 +26,7 @@ def original(request: HttpRequest, actor: Actor, photo: Photo) -> FileResponse:
     actor.require_originals()
     # As a download of no particular type, so that a file that is really HTML never runs as a page.
     return FileResponse(
-        originals.open_original(photo),
+        originals.copy_of_original(photo),
         as_attachment=True,
         filename=" ".join(photo.name.split()),
         content_type="application/octet-stream",

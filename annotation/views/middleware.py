@@ -65,7 +65,7 @@ class OutageMiddleware(MiddlewareMixin):
         if not (reason := outages.reason(error)):
             return None
         outages.log(logger, error, "A request failed")
-        headers = {"Retry-After": "5"}
+        headers = {} if reason in outages.NEED_AN_ADMINISTRATOR else {"Retry-After": "5"}
         if request.path.startswith("/api/"):
             return JsonResponse({"detail": reason}, status=503, headers=headers)
         return HttpResponse(reason, "text/plain; charset=utf-8", 503, headers=headers)

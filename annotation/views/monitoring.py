@@ -2,24 +2,24 @@
 
 from django.conf import settings
 from django.contrib.auth.decorators import login_not_required
-from django.db import Error, connection
+from django.db import Error
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.urls import path
 from django.utils.crypto import constant_time_compare
 from django.views.decorators.http import require_safe
 
-from annotation.services.work import metrics
+from annotation.services.work import health, metrics
 
 
 @login_not_required
 @require_safe
 def healthz(request: HttpRequest) -> JsonResponse:
     try:
-        with connection.cursor() as cursor:
-            cursor.execute("SELECT 1")
+        problems = health.problems()
     except Error:
         return JsonResponse({"status": "The database does not answer."}, status=503)
-    return JsonResponse({"status": "ok"})
+    # Still 200: this process serves, and restarting it would mend nothing.
+    return JsonResponse({"status": "degraded", "problems": problems} if problems else {"status": "ok"})
 
 
 @login_not_required

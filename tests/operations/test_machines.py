@@ -1,16 +1,14 @@
 """Processes that share a database, a broker and a bucket, and no folder."""
 
 import json
-import re
 from contextlib import ExitStack, closing
 
 import pytest
-import requests
 
 from tests.operations import scenes
 from tests.operations.scenes import LOGS
 from tests.operations.servers import ObjectStore
-from tests.running_site import PASSWORD, Site, wait_until
+from tests.running_site import Site, signed_in, wait_until
 
 pytestmark = pytest.mark.own_servers
 
@@ -27,15 +25,6 @@ class Roughly(float):
 def suggestions(site, ids):
     answers = [site.api("GET", f"photos/{pk}/suggestions/?top=8").json()["tags"] for pk in ids]
     return [[(tag["name"], tag["selected"], Roughly(tag["confidence"])) for tag in tags] for tags in answers]
-
-
-def signed_in(site):
-    browser = requests.Session()
-    token = re.search(r'csrfmiddlewaretoken" value="(\w+)', browser.get(f"{site.url}/login/").text)[1]
-    browser.post(
-        f"{site.url}/login/", {"username": "admin", "password": PASSWORD, "csrfmiddlewaretoken": token}
-    )
-    return browser
 
 
 @pytest.fixture(scope="module")

@@ -22,12 +22,10 @@ from annotation.services.intake import scanning
 from annotation.services.people import accounts
 from annotation.services.vision import image_model
 from annotation.services.work import leases
-from tagsite import api_gate
+from tagsite import api_gate, web_threads
 from tagsite.memory import give_back, share_one_heap
 from tagsite.workers import Workers, stop_signal
 
-# A request that waits for a worker holds its thread.
-THREADS = 16
 MAX_REQUEST_BYTES = max(MAX_FILE_BYTES, 4 << 30) + (1 << 20)
 
 
@@ -89,7 +87,7 @@ class Command(CollectionCommand):
                 listen=f"[{host}]:{port}"
                 if ":" in host
                 else f"{'127.0.0.1' if host == 'localhost' else host}:{port}",
-                threads=THREADS,
+                _dispatcher=web_threads.Dispatcher(),
                 ident="tagsite",
                 connection_limit=500,
                 asyncore_use_poll=True,

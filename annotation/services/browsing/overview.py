@@ -10,7 +10,7 @@ from annotation.models import FittedModel, Job, Photo, Tag
 from annotation.services.access import Actor
 from annotation.services.browsing import catalogue
 from annotation.services.learning import fitted_models
-from annotation.services.vision import image_model
+from annotation.services.vision import analysis, image_model
 from annotation.services.work import jobs
 
 
@@ -21,6 +21,7 @@ class Activity:
     failed: int
     jobs: list[Job]
     model: image_model.Status
+    postponed: int  # those of the pending that wait for their drive
 
     @property
     def total(self) -> int:
@@ -28,7 +29,7 @@ class Activity:
 
     @property
     def is_busy(self) -> bool:
-        return bool(self.jobs) or (self.pending > 0 and self.model.is_ready)
+        return bool(self.jobs) or (self.pending > self.postponed and self.model.is_ready)
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,8 @@ def activity(actor: Actor) -> Activity:
     counts = dict(unready.values_list("status").annotate(Count("id")))
     pending, failed = counts.get(Photo.Status.PENDING, 0), counts.get(Photo.Status.FAILED, 0)
     ready = len(photos) - int(np.count_nonzero(photos["trashed"])) - pending - failed
-    return Activity(ready, pending, failed, jobs.in_progress(actor), image_model.status())
+    postponed = analysis.postponed().filter(collection=actor.collection).count() if pending else 0
+    return Activity(ready, pending, failed, jobs.in_progress(actor), image_model.status(), postponed)
 
 
 def model_in_use(actor: Actor) -> FittedModel | None:

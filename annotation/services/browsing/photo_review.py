@@ -1,6 +1,5 @@
 """Reviewing by photo: its tags, what is offered and why, and the burst that it belongs to."""
 
-import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -16,8 +15,7 @@ from annotation.models import Offer, Photo, Tag, Tagging
 from annotation.services.access import Actor
 from annotation.services.errors import Refused, Unavailable
 from annotation.services.learning.suggestions import Suggester, Suggestion
-from annotation.services.vision import analysis, image_model, vectors
-from annotation.services.work import jobs
+from annotation.services.vision import analysis, vectors
 
 SHOWN = 9  # one for each digit key
 BURST_PAUSE = timedelta(seconds=15)
@@ -61,13 +59,8 @@ def tags_of(photo: Photo) -> list[GivenTag]:
 
 def analysed(suggester: Suggester, photo: Photo) -> Photos:
     """The photo as the engine takes it. One that is pending is put first, and waited for."""
-    deadline = time.monotonic() + jobs.SECONDS_TO_WAIT
     if photo.status == Photo.Status.PENDING:
-        image_model.require()
-        analysis.request_first([photo.pk])
-    while photo.status == Photo.Status.PENDING and time.monotonic() < deadline:
-        time.sleep(0.05)
-        photo.refresh_from_db()
+        analysis.wait_for(photo)
     if photo.status == Photo.Status.FAILED:
         raise Refused(f"This photo could not be read. {photo.error}")
     if not len(photos := suggester.stored([photo.pk])):

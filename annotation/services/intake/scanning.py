@@ -30,6 +30,7 @@ from annotation.services.vision import analysis
 from annotation.services.work.job_runner import Progress, Run
 from annotation.services.work.jobs import Kind
 from annotation.services.work.queues import Queue
+from tagsite import drives
 
 State = PhotoFile.State
 
@@ -63,6 +64,7 @@ def remember(actor: Actor, folder: Path) -> IndexedFolder:
     if UNSTORABLE.search(str(folder.absolute())):
         raise Refused("The folder's name is not valid UTF-8 text; rename it.")
     try:
+        drives.require_answer(folder.expanduser().absolute())
         path = folder.expanduser().resolve()
         os.scandir(path).close()
     except (OSError, RuntimeError) as error:
@@ -97,6 +99,7 @@ def scan_folder(
     folder: IndexedFolder, progress: Progress, on_added: Callable[[], None] = lambda: None
 ) -> Summary:
     """Opens only the files whose size or time, or whose sidecar's, is not as it was."""
+    drives.require_answer(Path(folder.path))
     collection, summary = folder.collection, Summary()
     rows = files_under(collection, folder.path)
     unseen = dict(rows.filter(state=State.PRESENT).values_list("path", "stamp"))
@@ -207,7 +210,8 @@ def _retry_unreached(collection: Collection) -> int:
     failed = collection.photos.filter(status=Photo.Status.FAILED, error=originals.NOT_THERE)
     rows = PhotoFile.objects.filter(photo__in=failed, state=State.PRESENT).values_list("photo_id", "path")
     reachable = batched(photo_id for photo_id, path in rows if os.access(path, os.R_OK))
-    return sum(failed.filter(pk__in=batch).update(**indexing.ANALYSE_AGAIN) for batch in reachable)
+    retried = sum(failed.filter(pk__in=batch).update(**indexing.ANALYSE_AGAIN) for batch in reachable)
+    return retried + analysis.resume(collection.photos.filter(files__state=State.PRESENT))
 
 
 def _folder(actor: Actor, folder_id: int) -> IndexedFolder:

@@ -12,10 +12,11 @@ from annotation.services import sql
 
 Table = type[models.Model]
 
-# They speak of running processes and signed-in browsers, which a restored site does not have.
+# They speak of running processes, caches and signed-in browsers, which a restored site does not have.
 PASSING = {
     "annotation.claim",
     "annotation.job",
+    "annotation.largepreview",
     "annotation.sharedkey",
     "annotation.signinattempt",
     "annotation.worker",

@@ -19,10 +19,10 @@ from annotation.models import Collection, Features, Photo, Role
 from annotation.models.jobs import Claim
 from annotation.services import access
 from annotation.services.edits import editing
-from annotation.services.errors import REFUSALS
+from annotation.services.errors import REFUSALS, Unavailable
 from annotation.services.intake import originals
 from annotation.services.vision import decoders, image_model, inference, previews
-from annotation.services.work import follow_ups, leases, outages
+from annotation.services.work import clock, follow_ups, jobs, leases, outages
 from annotation.services.work.queues import Queue, wake
 from tagsite import storage
 
@@ -60,6 +60,17 @@ def request_first(photo_ids: Sequence[int]) -> None:
     wake("analyse_these", Queue.INTERACTIVE, list(photo_ids))
 
 
+def wait_for(photo: Photo) -> None:
+    """Put a pending photo first, wait a while for its analysis, and refresh it."""
+    image_model.require()
+    resume(Photo.objects.filter(pk=photo.pk))
+    request_first([photo.pk])
+    jobs.wait_for_worker(lambda: not under_way().filter(pk=photo.pk).exists())
+    photo.refresh_from_db()
+    if postponed().filter(pk=photo.pk).exists():
+        raise Unavailable("This photo cannot be analysed until its drive is back.")
+
+
 def hurry(photo_ids: Iterable[int]) -> None:
     """Moves photos that are on someone's screen to the front."""
     now = int(time.time())
@@ -84,6 +95,11 @@ def postponed() -> QuerySet[Photo]:
     return pending().filter(pk__in=Claim.objects.filter(holder=POSTPONED).values("photo"))
 
 
+def under_way() -> QuerySet[Photo]:
+    """The pending photos that are not postponed."""
+    return pending().exclude(pk__in=Claim.objects.filter(holder=POSTPONED).values("photo"))
+
+
 def resume(photos: QuerySet[Photo]) -> int:
     """Give those of the photos that are postponed their next try now. Returns how many there are."""
     return Claim.objects.filter(holder=POSTPONED, photo__in=photos).delete()[0]
@@ -97,12 +113,13 @@ def unclaimed() -> QuerySet[Photo]:
 
 def recover() -> None:
     """Take back the photos of dead workers, those whose message may be lost, and postponed ones when due."""
+    clock.pull_back(Claim.objects.filter(holder=POSTPONED), "alive_at", LONGEST_PAUSE)
     due = Claim.objects.filter(holder=POSTPONED, alive_at__lte=timezone.now())
     if due.exists():
         due.delete()
-    for holder, alive_at in dict(
-        Claim.objects.exclude(holder=POSTPONED).values_list("holder", "alive_at")
-    ).items():
+    at_work = Claim.objects.exclude(holder=POSTPONED)
+    clock.pull_back(at_work, "alive_at")
+    for holder, alive_at in dict(at_work.values_list("holder", "alive_at")).items():
         if leases.has_ended(holder, alive_at):
             with transaction.atomic():
                 claims = Claim.objects.filter(holder=holder)
@@ -110,7 +127,7 @@ def recover() -> None:
                 if claims.delete()[0] and not leases.is_own(holder):
                     pending().filter(pk__in=photo_ids).update(attempts=F("attempts") + 1)
     now = int(time.time())
-    just_handed_over = Q(urgency__range=(-now - 1, HANDED_OVER_SECONDS - now - 1))
+    just_handed_over = Q(urgency__range=(-now - HANDED_OVER_SECONDS, HANDED_OVER_SECONDS - now - 1))
     _set_urgency(unclaimed().filter(~just_handed_over, urgency__lt=0), now)
 
 

@@ -97,7 +97,7 @@ def job_if_missing() -> Job | None:
         return None
     if last and last.error and last.alive_at and last.started_at and not is_ready():
         pause = max(RETRY_AFTER, 5 * (last.alive_at - last.started_at))
-        if timezone.now() < last.alive_at + pause:
+        if abs(timezone.now() - last.alive_at) < pause:  # It is ahead if the clock was set back.
             return None
     jobs.exclude(state__in=OPEN).delete()
     return PREPARE.request(None, model=store.default_folder().name, machine=_machine())

@@ -1,6 +1,8 @@
 """Thumbnails and screen-sized previews. They are new JPEGs, and carry no metadata."""
 
-from typing import BinaryIO, cast
+import io
+from contextlib import suppress
+from typing import BinaryIO
 
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
@@ -8,12 +10,13 @@ from PIL import Image
 
 from annotation.formats import images
 from annotation.models import Photo
-from annotation.services.errors import NotFound
+from annotation.services.errors import NotFound, Unavailable
 from annotation.services.intake.originals import open_original
-from annotation.services.vision import decoders
+from annotation.services.vision import decoders, preview_cache
 from annotation.services.work.job_runner import Run
 from annotation.services.work.jobs import Kind
 from annotation.services.work.queues import Queue
+from tagsite.waiting import waiting_for
 
 THUMBNAIL_SIDE = 540
 # Longest sides. These are made when first looked at: for a whole library they would fill the disk.
@@ -27,27 +30,40 @@ def save_thumbnail(photo: Photo, image: Image.Image) -> str:
 
 
 def open_thumbnail(photo: Photo) -> BinaryIO:
-    if not photo.thumbnail or not default_storage.exists(photo.thumbnail.name):
-        raise NotFound("This photo has no thumbnail yet.")
-    return cast(BinaryIO, default_storage.open(photo.thumbnail.name))
+    if photo.thumbnail:
+        with suppress(FileNotFoundError):
+            return _read(photo.thumbnail.name)
+    raise NotFound("This photo has no thumbnail yet.")
 
 
 def open_preview(photo: Photo, size: str) -> BinaryIO:
     """Waits for a worker the first time."""
     if size not in SIZES:
         raise NotFound("There is no preview of that size.")
-    name = _name(photo, size)
-    if not default_storage.exists(name):
-        MAKE_PREVIEW.call(photo.collection, photo_id=photo.pk, size=size)
-    return cast(BinaryIO, default_storage.open(name))
+    with suppress(FileNotFoundError):
+        return _read(_name(photo, size))
+    MAKE_PREVIEW.call(photo.collection, photo_id=photo.pk, size=size)
+    with suppress(FileNotFoundError):  # The photo has changed meanwhile, or newer previews took the room.
+        return _read(_name(photo, size))
+    raise Unavailable("The preview is not ready. Try again in a moment.")
 
 
 def make_preview(run: Run, photo_id: int, size: str) -> None:
-    photo = run.collection.photos.get(pk=photo_id)
+    photo = run.collection.photos.filter(pk=photo_id).first()
+    if not photo or default_storage.exists(_name(photo, size)):
+        return
     shape = min(photo.width, photo.height) / max(photo.width, photo.height) if photo.width else 0.75
     with open_original(photo) as file:
         decoded = decoders.decode(file, max(1, round(SIZES[size] * shape)))
-    _save(photo, size, images.encode_preview(decoded.image, SIZES[size]))
+    jpeg = images.encode_preview(decoded.image, SIZES[size])
+    preview_cache.make_room_for(_name(photo, size), len(jpeg))
+    _save(photo, size, jpeg)
+
+
+def _read(name: str) -> BinaryIO:
+    """Read it whole. The web server sends all files from one thread, which a hung drive would stop."""
+    with default_storage.open(name) as file, waiting_for("the file storage"):
+        return io.BytesIO(file.read())
 
 
 def _name(photo: Photo, size: str) -> str:

@@ -47,8 +47,7 @@ def analyse(collection: Collection, progress: Progress) -> None:
     analysis.redo_outdated()
     analysis.recover()
     analysis.resume(collection.photos.all())
-    postponed = analysis.postponed().filter(collection=collection)
-    pending = analysis.pending().filter(collection=collection).exclude(pk__in=postponed)
+    pending = analysis.under_way().filter(collection=collection)
     if not (total := pending.count()):
         return
     image_model.prepare(progress)
@@ -75,7 +74,7 @@ def analyse(collection: Collection, progress: Progress) -> None:
     for feeder in running:
         feeder.result()
     progress("Analysing photos", total, total)
-    if count := postponed.count():
+    if count := analysis.postponed().filter(collection=collection).count():
         logger.warning("Photos that wait to be analysed, as their drive is away or failing: %d", count)
 
 
@@ -84,3 +83,4 @@ def learn(collection: Collection, progress: Progress) -> None:
     image_model.prepare(progress)
     run(follow_ups.EMBED_TAGS, collection, progress)
     run(follow_ups.LEARN, collection, progress, force=True)
+    job_runner.forget_old()  # A home that only commands use has no sweep.

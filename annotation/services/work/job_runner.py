@@ -9,13 +9,15 @@ from pkgutil import resolve_name
 from typing import Any
 
 from django.db import IntegrityError, transaction
-from django.db.models import F, Q, QuerySet
+from django.db.models import Count, F, Q, QuerySet
+from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from annotation.models import Collection, Job
 from annotation.services import access
 from annotation.services.errors import REFUSALS, Unavailable, status_of
-from annotation.services.work import leases, outages
+from annotation.services.work import clock, leases, outages
+from annotation.services.work.jobs import OPEN
 from annotation.services.work.queues import Queue, wake
 
 logger = logging.getLogger(__name__)
@@ -25,6 +27,9 @@ Progress = Callable[[str, int, int], None]  # stage, done, total (0 if unknown)
 PRESUMED_LOST = timedelta(seconds=6)  # a message that has not led to a start
 AFTER_AN_OUTAGE = timedelta(seconds=3)
 MAX_ATTEMPTS = 6
+# Ended jobs: those without a title go soon, and the rest when they are old or many of their kind are newer.
+KEPT_AT_LEAST, KEPT_AT_MOST = timedelta(minutes=10), timedelta(days=30)
+KEPT_OF_A_KIND = 100
 # Only the head of a queue is woken again, or messages would pile up behind a long job.
 _WOKEN_A_QUEUE = 20
 
@@ -91,6 +96,7 @@ def run(job_id: int, listener: Progress | None = None) -> bool:
 
 def recover() -> None:
     """Takes back the jobs of dead workers, and wakes those that are due."""
+    _follow_the_clock()
     running = Job.objects.filter(state=Job.State.RUNNING)
     for job in running.only("holder", "alive_at", "attempts"):
         if not leases.has_ended(job.holder, job.alive_at):
@@ -109,10 +115,25 @@ def recover() -> None:
 
 
 def forget_old() -> None:
+    """Delete the rows of jobs that have ended, but for the latest."""
     now = timezone.now()
-    ended = Job.objects.exclude(state__in=(Job.State.QUEUED, Job.State.RUNNING))
-    small_and_past = Q(title="", due_at__lt=now - timedelta(minutes=10))
-    ended.filter(small_and_past | Q(due_at__lt=now - timedelta(days=30))).delete()
+    ended = Job.objects.exclude(state__in=OPEN).alias(ended_at=Coalesce("alive_at", "due_at"))
+    past = ended.filter(ended_at__lt=now - KEPT_AT_LEAST)
+    past.filter(Q(title="") | Q(ended_at__lt=now - KEPT_AT_MOST)).delete()
+    kinds = ended.values("collection", "function", "state").annotate(count=Count("id"))
+    for kind in kinds.filter(count__gt=KEPT_OF_A_KIND).values("collection", "function", "state"):
+        oldest_kept = ended.filter(**kind).order_by("-id").values("id")[KEPT_OF_A_KIND - 1 : KEPT_OF_A_KIND]
+        past.filter(**kind, pk__lt=oldest_kept).delete()
+
+
+def _follow_the_clock() -> None:
+    """After the clock was set back, no job waits for the old time to return."""
+    now = timezone.now()
+    too_late = Job.objects.filter(state=Job.State.QUEUED, due_at__gt=now + clock.SKEW + F("delay"))
+    if too_late.exists():
+        too_late.update(due_at=now)
+    clock.pull_back(Job.objects.filter(state=Job.State.QUEUED), "woken_at")
+    clock.pull_back(Job.objects.filter(state=Job.State.RUNNING), "alive_at")
 
 
 def _claim(row: QuerySet[Job], holder: str) -> Job | None:
@@ -120,7 +141,7 @@ def _claim(row: QuerySet[Job], holder: str) -> Job | None:
     try:
         with transaction.atomic():
             changes = {"started_at": now, "alive_at": now, "holder": holder, "attempts": F("attempts") + 1}
-            claimed = row.filter(state=Job.State.QUEUED).update(state=Job.State.RUNNING, **changes)
+            claimed = row.filter(state=Job.State.QUEUED).update(state=Job.State.RUNNING, error="", **changes)
             return row.get() if claimed else None
     except IntegrityError:  # A twin is running.
         return None
@@ -135,8 +156,8 @@ def _carry_out(this_run: Run) -> None:
     except Interrupted:
         pass
     except Exception as error:  # Whatever went wrong belongs on the row, where people will look.
-        if outages.reason(error) and not isinstance(error, Unavailable):
-            ending["due_at"] = timezone.now() + AFTER_AN_OUTAGE
+        if (outage := outages.reason(error)) and not isinstance(error, Unavailable):
+            ending |= {"due_at": timezone.now() + AFTER_AN_OUTAGE, "error": outage}
             raise
         ending = {"state": Job.State.FAILED, "error": str(error), "error_status": status_of(error)}
         if not isinstance(error, REFUSALS):

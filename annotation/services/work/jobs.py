@@ -3,18 +3,20 @@
 import hashlib
 import json
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
-from django.db import connection
-from django.db.models import Q, QuerySet
+from django.db import connection, transaction
+from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
 from annotation.models import Collection, Job, Role, User
 from annotation.services.access import Actor
 from annotation.services.errors import Refused, Unavailable
 from annotation.services.work.queues import Queue, wake
+from tagsite import waiting
 
 OPEN = (Job.State.QUEUED, Job.State.RUNNING)
 SECONDS_TO_WAIT = 20
@@ -38,11 +40,14 @@ class Kind:
         identity = json.dumps([self.function, collection and collection.pk, arguments], sort_keys=True)
         key = hashlib.sha256(identity.encode()).hexdigest()
         due_at = timezone.now() + timedelta(seconds=delay)
-        waiting = Job.objects.filter(key=key, state=Job.State.QUEUED)
+        queued = Job.objects.filter(key=key, state=Job.State.QUEUED)
         # The lock keeps a waiting job from starting before the change that it is asked to see is committed.
-        job = (waiting.select_for_update(no_key=True) if connection.in_atomic_block else waiting).first()
+        job = (queued.select_for_update(no_key=True) if connection.in_atomic_block else queued).first()
         if job and job.due_at <= due_at:
             return job
+        timing = {"due_at": due_at, "delay": timedelta(seconds=delay)}
+        if job:
+            Job.objects.filter(pk=job.pk).update(**timing)
         job = job or Job.objects.create(
             function=self.function,
             title=self.title,
@@ -51,23 +56,35 @@ class Kind:
             user=user,
             arguments=arguments,
             key=key,
-            due_at=due_at,
+            **timing,
         )
         if self.queue and not delay:
-            Job.objects.filter(pk=job.pk).update(due_at=due_at, woken_at=due_at)
+            Job.objects.filter(pk=job.pk).update(woken_at=due_at)
             wake("run_job", self.queue, job.pk)
         return job
 
     def call(self, collection: Collection | None, **arguments: Any) -> Any:
-        """The job's result, for a request that cannot answer without it."""
-        job = self.request(collection, **arguments)
-        deadline = time.monotonic() + SECONDS_TO_WAIT
-        while job.is_open:
-            if time.monotonic() > deadline:
-                Job.objects.filter(pk=job.pk, state=Job.State.QUEUED).update(state=Job.State.CANCELLED)
-                raise Unavailable("No worker answered in time. Try again in a moment.")
-            time.sleep(0.02)
+        """The job's result, for a request that cannot answer without it.
+
+        Requests for the same work share a job. It is cancelled if it has not started when the last gives up.
+        """
+        with transaction.atomic():
+            job = self.request(collection, **arguments)
+            row = Job.objects.filter(pk=job.pk)
+            row.update(waiters=F("waiters") + 1)
+
+        def is_over() -> bool:
             job.refresh_from_db()
+            return not job.is_open or bool(job.error)  # An open job with an error has met an outage.
+
+        try:
+            wait_for_worker(is_over)
+        finally:
+            if job.is_open:
+                row.update(waiters=F("waiters") - 1)
+                row.filter(state=Job.State.QUEUED, waiters=0, title="").update(state=Job.State.CANCELLED)
+        if job.is_open:
+            raise Unavailable(job.error or "No worker answered in time. Try again in a moment.")
         if job.state != Job.State.DONE:
             refusal = Unavailable if job.error_status == Unavailable.status else Refused
             raise refusal(job.error or "The work was cancelled.")
@@ -76,6 +93,19 @@ class Kind:
     def jobs(self, collection: Collection | None) -> QuerySet[Job]:
         """Newest first."""
         return Job.objects.filter(function=self.function, collection=collection).order_by("-id")
+
+
+def wait_for_worker(is_over: Callable[[], bool]) -> bool:
+    """Wait, in a request, until `is_over` says so. False if that takes too long."""
+    started = time.monotonic()
+    with waiting.waiting_for("a worker"):
+        while not is_over():
+            if (waited := time.monotonic() - started) > SECONDS_TO_WAIT:
+                return False
+            waiting.release_connection_if_crowded()
+            # Long and crowded waits ask less often, which leaves the database to the other requests.
+            time.sleep(min(max(0.02, waited / 5, waiting.excess() / 100), 1))
+    return True
 
 
 def in_progress(actor: Actor) -> list[Job]:

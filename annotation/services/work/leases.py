@@ -85,7 +85,7 @@ def home_is_in_use() -> bool:
 def forget_the_dead() -> None:
     for file in _folder().glob("*"):
         with suppress(FileNotFoundError):
-            if time.time() - file.stat().st_mtime > 60 and not _is_locked(file):
+            if abs(time.time() - file.stat().st_mtime) > 60 and not _is_locked(file):
                 file.unlink()
 
 

@@ -10,13 +10,17 @@ from datetime import timedelta
 from django.db import close_old_connections
 from django.utils import timezone
 
+from annotation.models import Invitation, Job
+from annotation.models.files import IndexedFolder, SidecarSettings
 from annotation.models.workers import Worker
 from annotation.services.exporting import sidecars
 from annotation.services.intake import scanning
+from annotation.services.people import accounts
 from annotation.services.vision import analysis, decoders, image_model
-from annotation.services.work import job_runner, leases, outages
+from annotation.services.work import clock, health, job_runner, leases, outages
+from annotation.services.work.jobs import OPEN
 from annotation.services.work.queues import Queue
-from tagsite import memory
+from tagsite import memory, storage
 
 logger = logging.getLogger(__name__)
 
@@ -31,6 +35,7 @@ def run_until_stopped(queues: Sequence[str]) -> None:
         (analysis.recover, 0),
         (image_model.prepare_if_missing, 0),
         (lambda: _show_life(queues), SIGN_OF_LIFE_SECONDS),
+        (follow_the_clock, SIGN_OF_LIFE_SECONDS),
         (job_runner.forget_old, 600),
         (leases.forget_the_dead, 600),
         (image_model.release_idle, 0),
@@ -39,7 +44,7 @@ def run_until_stopped(queues: Sequence[str]) -> None:
     ]
     if Queue.IMPORT in queues:
         steps += [(scanning.request_due_rescans, 5), (sidecars.request_due_writes, 5)]
-        steps += [(analysis.redo_outdated, 60), (_wake_analysis, 0)]
+        steps += [(analysis.redo_outdated, 60), (_wake_analysis, 0), (_check_storage, 10)]
     if Queue.TRAINING in queues:
         from annotation.services.learning import snapshots  # The other workers stay smaller without SciPy.
 
@@ -53,12 +58,21 @@ def run_until_stopped(queues: Sequence[str]) -> None:
         job_runner.stopping.wait(EVERY_SECONDS)
 
 
+def follow_the_clock() -> None:
+    """After the clock was set back, nothing waits for the old time to return, or lasts until then."""
+    clock.pull_back(Worker.objects.all(), "seen_at")
+    clock.pull_back(Job.objects.exclude(state__in=OPEN), "alive_at")
+    clock.pull_back(IndexedFolder.objects.all(), "rescan_at", scanning.RESCAN_EVERY)
+    clock.pull_back(SidecarSettings.objects.all(), "retry_at", sidecars.RETRY_AFTER)
+    clock.pull_back(Invitation.objects.all(), "expires_at", accounts.INVITATION_LIFE)
+
+
 def _attempt(step: Callable[[], object]) -> None:
     """One step's failure keeps no other from running."""
     try:
         step()
     except Exception as error:
-        if outages.reason(error):
+        if outages.reason(error) in (outages.DATABASE_AWAY, outages.DISK_FULL):
             leases.note_outage()
         outages.log(logger, error, "The sweep failed")
         close_old_connections()
@@ -66,8 +80,14 @@ def _attempt(step: Callable[[], object]) -> None:
 
 def _show_life(queues: Sequence[str]) -> None:
     name, now = f"{socket.gethostname()}, process {os.getpid()}", timezone.now()
-    Worker.objects.update_or_create(name=name, defaults={"queues": list(queues), "seen_at": now})
+    facts = {"queues": list(queues), "problems": health.of_this_process(), "seen_at": now}
+    Worker.objects.update_or_create(name=name, defaults=facts)
     Worker.objects.filter(seen_at__lt=now - timedelta(hours=1)).delete()
+
+
+def _check_storage() -> None:
+    """So that the site says that storage is away before anyone needs a file."""
+    storage.default().require(f"{storage.UPLOADS}/")
 
 
 def _wake_analysis() -> None:

@@ -54,6 +54,13 @@ def test_a_photo_waits_for_its_drive_and_holds_up_no_other(drive, outage):
     assert analysed()["a.jpg"] == ("pending", True)
 
 
+def test_a_scan_gives_postponed_photos_their_next_try(owner, drive):
+    with outages.failing(drive):
+        analysed()
+    adding.add(owner, [drive], None, quiet)
+    assert analysed()["a.jpg"] == ("pending", True)
+
+
 def test_a_read_error_that_only_the_decoder_met_is_no_damage(drive, monkeypatch):
     decode = inference.decode
 
