@@ -1,11 +1,13 @@
 """Lightroom's [categories] get a mark of their own. Until now they were marked "never export"."""
 
 import json
+from collections.abc import Iterator
+from typing import Any
 
 from django.db import migrations, models
 
 
-def tags_marked_by(action):
+def tags_marked_by(action: Any) -> Iterator[int]:
     """The ids of the tags whose "never export" the action changed."""
     for entry in action.journal:
         if (entry["change"], entry["model"]) == ("update", "annotation.tag"):
@@ -13,7 +15,7 @@ def tags_marked_by(action):
             yield from (row["id"] for row in rows if "never_export" in row)
 
 
-def mark_categories(apps, schema_editor):
+def mark_categories(apps: Any, schema_editor: Any) -> None:
     """Only the history tells an imported mark from one that a person set, which must stay."""
     actions = apps.get_model("annotation", "Action").objects.filter(undone_at=None)
     tags = apps.get_model("annotation", "Tag").objects

@@ -41,6 +41,15 @@ def test_a_vocabulary_can_close_the_collection_to_other_words(api, owner):
     assert "closed vocabulary" in refusal["detail"]
 
 
+def test_an_import_takes_the_name_of_an_encoding(api, owner):
+    def form(encoding):
+        return {"file": upload("żółw\n".encode("cp1250"), "words.txt"), "encoding": encoding}
+
+    assert "not an encoding" in api("POST", "imports/tag-sets/", form=form("polish"), status=400)["detail"]
+    finished(api, "POST", "imports/vocabulary/", form=form("windows-1250"))
+    assert owner.collection.tags.get(listed=True).name == "żółw"
+
+
 def test_a_cancelled_job_does_not_run(api, ours):
     assert api("POST", f"jobs/{ours.job}/cancel/")["state"] == "cancelled"
     assert not job_runner.run(ours.job)

@@ -43,6 +43,7 @@ class Command(SummarisingCommand):
         )
         self.analyse(added)
         if not added.has_photos():
+            self.note(str(added.summary))
             raise CommandError("Nothing was added: no photo that can be read was found.")
         foreground.learn(actor.collection, self.progress)
         self.note(str(added.summary))
