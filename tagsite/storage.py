@@ -46,7 +46,7 @@ class WholeFileStorage(FileSystemStorage):
         models = apps.get_model("annotation", "FittedModel").objects
         if not self._at("", _has_own_folders) and any(r.exists() for r in (thumbnails, uploads, models)):
             raise StorageAway(f"{self.path('')} is missing or empty.")
-        if name.startswith(f"{UPLOADS}/") and not self._at(UPLOADS, _has_folders) and uploads.exists():
+        if is_upload(name) and not self._at(UPLOADS, _has_folders) and uploads.exists():
             raise StorageAway(f"{self.path(UPLOADS)} is missing or empty.")
 
     def delete(self, name: str) -> None:
@@ -85,6 +85,10 @@ class WholeFileStorage(FileSystemStorage):
 def default() -> WholeFileStorage:
     """Django's `default_storage`, typed with the methods that both of the site's backends have."""
     return cast(WholeFileStorage, default_storage)
+
+
+def is_upload(name: str) -> bool:
+    return name.startswith(f"{UPLOADS}/")
 
 
 def names_under(folder: str = "") -> Iterator[str]:

@@ -6,8 +6,9 @@ import zipfile
 
 import pytest
 from django.apps import apps
+from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
-from django.core.management import call_command
+from django.core.management import CommandError, call_command
 from django.db import connection
 
 from annotation.formats.errors import FormatError
@@ -19,8 +20,10 @@ from annotation.services.intake import uploads
 from annotation.services.keeping import archive, backup, restore, tables
 from annotation.services.people import collections
 from annotation.services.tagging import history
+from annotation.services.vision import previews
+from tests import outages
 from tests.factories import give, make_actor, make_photo, tags_of
-from tests.library import jpeg, put, quiet
+from tests.library import jpeg, put, quiet, scene
 
 
 @pytest.fixture
@@ -126,6 +129,68 @@ def test_a_backup_never_replaces_another_kind_of_file(owner, tmp_path):
 def test_a_backup_names_the_uploads_that_it_could_not_find(owner, tmp_path):
     default_storage.delete(name := Photo.objects.get(name="a.jpg").upload.name)
     assert backup.write(tmp_path / "backup.zip", quiet).lost_uploads == [name]
+
+
+@pytest.mark.parametrize("part", ["", "uploads"])
+@pytest.mark.parametrize("mount_point_stays", [False, True])
+def test_no_backup_is_written_while_the_files_are_away(file, settings, part, mount_point_stays):
+    older, others = file.read_bytes(), set(file.parent.iterdir())
+    with (
+        outages.unmounted(settings.MEDIA_ROOT / part, mount_point_stays),
+        pytest.raises(CommandError, match=r"No backup was written.*missing or empty"),
+    ):
+        call_command("backup", file)
+    assert (file.read_bytes(), set(file.parent.iterdir())) == (older, others)
+
+
+@pytest.mark.parametrize(
+    "lose",
+    [
+        lambda photo: default_storage.delete(photo.upload.name),
+        lambda photo: default_storage.save(photo.upload.name, ContentFile(b"")),
+        lambda photo: shutil.rmtree(default_storage.path("previews")),
+    ],
+    ids=["an upload is missing", "an upload is damaged", "the previews are away"],
+)
+def test_a_lesser_backup_is_put_beside_the_older_one_until_the_files_are_back(
+    owner, tmp_path, settings, lose
+):
+    photo, file = Photo.objects.get(name="a.jpg"), tmp_path / "backup.zip"
+    photo.thumbnail = previews.save_thumbnail(photo, scene(1))
+    photo.save()
+    backup.write(file, quiet)
+    older = file.read_bytes()
+    lose(photo)
+    with pytest.raises(CommandError, match="was not replaced"):
+        call_command("backup", file)
+    assert file.read_bytes() == older
+    assert zipfile.is_zipfile(tmp_path / "backup.incomplete.zip")
+
+    with zipfile.ZipFile(file) as packed:
+        packed.extractall(tmp_path / "unpacked")
+    shutil.copytree(tmp_path / "unpacked" / "files", settings.MEDIA_ROOT, dirs_exist_ok=True)
+    call_command("backup", file)
+    assert file.read_bytes() != older
+    assert list(tmp_path.glob("*.zip")) == [file]
+
+
+def test_the_backup_of_a_new_and_empty_home_replaces_no_other(file, settings):
+    older = file.read_bytes()
+    wipe(settings)
+    with pytest.raises(Refused, match="more than this site ever had"):
+        backup.write(file, quiet)
+    assert file.read_bytes() == older
+
+
+def test_a_backup_that_lacks_uploads_is_restored_only_on_request(owner, tmp_path, settings):
+    default_storage.delete(name := Photo.objects.get(name="a.jpg").upload.name)
+    backup.write(tmp_path / "backup.zip", quiet)
+    wipe(settings)
+    with pytest.raises(Refused, match=r"lacks uploaded photos \(1\)"):
+        restore.read(tmp_path / "backup.zip", quiet)
+    assert not User.objects.exists()
+    assert restore.read(tmp_path / "backup.zip", quiet, allow_lost_uploads=True).lost_files == [name]
+    assert not default_storage.exists(name)  # It is lost, and storage is not away.
 
 
 def test_restore_refuses_a_site_that_has_data(file, owner):

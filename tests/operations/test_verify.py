@@ -1,5 +1,6 @@
 import io
 import os
+import shutil
 
 import pytest
 from django.core.files.base import ContentFile
@@ -7,11 +8,17 @@ from django.core.files.storage import default_storage
 from django.core.management import CommandError, call_command
 
 from annotation.models import Features, FittedModel, Photo, ReviewQueue, StoredSuggestion, Tag, TagPair
+from annotation.services.errors import Refused
 from annotation.services.intake import adding, uploads
 from annotation.services.keeping import recount, verify
+from annotation.services.learning import fitted_models
+from annotation.services.learning.fitted_models import Fit
+from annotation.services.vision import analysis, image_model, previews
 from annotation.services.work import foreground
+from tagsite.storage import StorageAway
+from tests import outages
 from tests.factories import make_actor, make_photo
-from tests.library import add, jpeg, put, quiet
+from tests.library import add, jpeg, put, quiet, scene
 from tests.operations import scenes
 
 
@@ -61,6 +68,53 @@ def test_only_old_files_that_nothing_refers_to_are_deleted_as_orphans(owner, tmp
     assert orphans(delete=True)["uploads/old.jpg"] == "deleted"
     assert set(orphans(delete=False)) == {"uploads/new.jpg"}
     assert default_storage.exists(preview)
+
+
+def test_a_database_that_never_had_a_photo_makes_no_upload_an_orphan(transactional_db, storage):
+    call_command("flush", interactive=False, verbosity=0)  # It starts the ids again.
+    os.utime(default_storage.path(default_storage.save("uploads/1/a.jpg", ContentFile(b"x"))), (0, 0))
+    with pytest.raises(Refused, match="right database"):
+        orphans(delete=True)
+    assert default_storage.exists("uploads/1/a.jpg")
+
+
+def test_nothing_is_rebuilt_or_stored_while_the_files_are_away(owner, tmp_path, settings):
+    add(owner, put(tmp_path / "a.jpg", jpeg()))
+    with outages.unmounted(settings.MEDIA_ROOT, mount_point_stays=True):
+        with pytest.raises(CommandError, match=r"Nothing was checked.*--files-are-lost"):
+            call_command("verify")
+        with pytest.raises(StorageAway):
+            uploads.store(owner, io.BytesIO(jpeg(1)), "b.jpg")
+    assert Photo.objects.get().status == "ready"
+
+
+def test_files_that_are_lost_for_good_are_made_again_on_request(owner, tmp_path, settings, monkeypatch):
+    monkeypatch.setattr(foreground, "analyse", lambda *_: analysis.analyse_batch(in_this_thread=True))
+    monkeypatch.setattr(foreground, "learn", lambda *_: None)
+    monkeypatch.setattr(image_model, "is_ready", lambda: False)
+    monkeypatch.setattr(analysis, "unclaimed", analysis.pending)
+    add(owner, put(tmp_path / "a.jpg", jpeg()))
+    shutil.rmtree(settings.MEDIA_ROOT)
+    call_command("verify", "--files-are-lost")
+    assert default_storage.exists(Photo.objects.get().thumbnail.name)
+
+
+def test_fitted_models_are_kept_while_their_folder_is_away(owner, settings, monkeypatch):
+    monkeypatch.setattr(foreground, "learn", lambda *_: None)
+    previews.save_thumbnail(make_photo(owner), scene(1))
+    fitted_models.publish(owner.collection, "learned", Fit(), labels_revision=0, photo_count=0, seconds=0)
+    with outages.unmounted(settings.MEDIA_ROOT / "models", mount_point_stays=True):
+        assert (
+            verify.rebuild(owner.collection, quiet, quick=True)["models kept, as their folder is away"] == 1
+        )
+    assert FittedModel.objects.count() == 1
+
+
+def test_a_file_on_a_hung_drive_is_reported_and_the_rest_are_checked(owner, tmp_path):
+    add(owner, hung := put(tmp_path / "nas" / "a.jpg", jpeg(1)), edited := put(tmp_path / "z.jpg", jpeg(2)))
+    put(edited, jpeg(3))
+    with outages.hung(hung.parent):
+        assert findings(owner) == {str(hung): "missing", str(edited): "changed"}
 
 
 def test_wrong_counts_are_corrected(owner):

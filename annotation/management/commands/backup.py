@@ -22,16 +22,27 @@ class Command(CollectionCommand):
         target = options["file"].expanduser()
         written = backup.write(target, self.progress)
         self.progress.close()
+        what = "an incomplete backup" if written.lost_uploads or written.path != target else "the whole site"
         self.stdout.write(
-            f"Wrote the whole site to {target} ({target.stat().st_size / 1e6:,.1f} MB). "
+            f"Wrote {what} to {written.path} ({written.path.stat().st_size / 1e6:,.1f} MB). "
             f"Photos: {written.photos:,}; uploaded files: {written.uploads:,}."
         )
         self.note(
             f"Indexed folders are not in it (files: {written.files_in_folders:,}), though their tags are. "
             "Back those folders up too."
         )
+        if written.lost_derived:
+            self.note(
+                f"It lacks thumbnails or models that are not in storage ({len(written.lost_derived):,}). "
+                "`tagsite verify` makes them again."
+            )
+        failures = []
         if written.lost_uploads:
-            raise CommandError(
-                f"The backup lacks uploads that are missing from storage ({len(written.lost_uploads):,}). "
+            failures.append(
+                f"The backup lacks uploads that are missing or damaged ({len(written.lost_uploads):,}). "
                 "`tagsite verify` lists them."
             )
+        if written.path != target:
+            failures.append(f"{target} was not replaced, because it has files that the new backup lacks.")
+        if failures:
+            raise CommandError(" ".join(failures))

@@ -14,14 +14,24 @@ class Command(CollectionCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
         super().add_arguments(parser)
         parser.add_argument("file", type=Path, metavar="FILE")
+        parser.add_argument(
+            "--allow-missing-uploads", action="store_true", help="restore a backup that lacks uploaded photos"
+        )
 
     def handle(self, *args: Any, **options: Any) -> None:
         stop_as_by_ctrl_c()
         with failures_as_one_line(), ProgressBars() as self.progress:
-            manifest = restore.read(options["file"].expanduser(), self.progress)
+            file, is_allowed = options["file"].expanduser(), options["allow_missing_uploads"]
+            restored = restore.read(file, self.progress, allow_lost_uploads=is_allowed)
+        manifest = restored.manifest
         photos, users = (manifest.tables[f"annotation.{name}"].rows for name in ("photo", "user"))
         self.stdout.write(
             f"Restored the backup of {manifest.made_at[:16].replace('T', ' ')} UTC. "
             f"Photos: {photos:,}; accounts: {users:,}; stored files: {manifest.files:,}."
         )
+        if restored.lost_files:
+            self.note(
+                f"The backup lacks stored files ({len(restored.lost_files):,}). "
+                "`tagsite verify` lists the uploads among them, and makes the others again."
+            )
         self.note("Indexed folders are not in a backup. `tagsite verify` shows whether they are in place.")

@@ -6,7 +6,7 @@ from django.core.management.base import CommandError
 from annotation.management.base import CollectionCommand
 from annotation.models import Collection
 from annotation.services import access
-from annotation.services.keeping import verify
+from annotation.services.keeping import storage_check, verify
 from annotation.services.summaries import Summary
 
 
@@ -26,6 +26,11 @@ class Command(CollectionCommand):
             action="store_true",
             help="those in the site's own storage, if over an hour old",
         )
+        parser.add_argument(
+            "--files-are-lost",
+            action="store_true",
+            help="go on though the folder of the site's own files is missing or empty",
+        )
 
     def run(self, actor: access.Actor, **options: Any) -> None:
         counts, quick = (summary := Summary()).counts, options["quick"]
@@ -35,6 +40,9 @@ class Command(CollectionCommand):
             line = f"{finding}: {file} ({remark})"
             self.progress.write(line if line.isprintable() else ascii(line)[1:-1], self.stdout)
 
+        if options["files_are_lost"]:
+            storage_check.treat_as_connected()
+        storage_check.require_connected("Nothing was checked")
         collections = [actor.collection] if options["collection"] else list(Collection.objects.all())
         for collection in collections:
             checked = verify.check_originals(collection, report, self.progress, quick=quick)

@@ -14,6 +14,7 @@ from filelock import FileLock
 
 from annotation.models.jobs import SharedKey
 from annotation.services.errors import Refused, Unavailable
+from annotation.services.keeping import tables
 from annotation.services.people import collections
 from tagsite.home import private_draft
 from tagsite.sqlite import statistics
@@ -57,7 +58,8 @@ def upgrade() -> None:
     if unknown(list(executor.loader.applied_migrations)):
         raise Refused("The database was made by a newer version of Tagsite. Upgrade this one.")
     if plan := executor.migration_plan(latest := executor.loader.graph.leaf_nodes()):
-        state = executor.migrate(latest, plan)
+        with tables.keeping_last_ids():
+            state = executor.migrate(latest, plan)
         state.clear_delayed_apps_cache()
         emit_post_migrate_signal(0, False, connection.alias, apps=state.apps, plan=plan)
 

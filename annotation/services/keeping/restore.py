@@ -4,6 +4,7 @@ import io
 import zipfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, cast
 
@@ -24,6 +25,7 @@ from annotation.services.keeping import archive, database, tables
 from annotation.services.keeping.archive import DAMAGED, Manifest
 from annotation.services.work import leases
 from annotation.services.work.job_runner import Progress
+from tagsite import storage
 
 # What any command puts into a new home by itself.
 _OF_A_NEW_HOME: dict[tables.Table, Q] = {
@@ -36,7 +38,13 @@ _OF_A_NEW_HOME: dict[tables.Table, Q] = {
 _MADE_BY_DJANGO = {"auth.permission", "contenttypes.contenttype"}
 
 
-def read(path: Path, progress: Progress) -> Manifest:
+@dataclass(frozen=True)
+class Restored:
+    manifest: Manifest
+    lost_files: list[str]
+
+
+def read(path: Path, progress: Progress, *, allow_lost_uploads: bool = False) -> Restored:
     with archive.opened(path) as (packed, manifest), ExitStack() as unless_committed:
         with database.exclusively():
             if database.unknown(manifest.migrations):
@@ -48,11 +56,19 @@ def read(path: Path, progress: Progress) -> Manifest:
             with _refusing_damage():
                 then = database.migrate_to(manifest.migrations).apps
                 _load_tables(packed, manifest, then, progress)
+            lost = _lost_files(packed, then)
+            lost_uploads = sum(map(storage.is_upload, lost))
+            if lost_uploads and not allow_lost_uploads:
+                raise Refused(
+                    f"The backup lacks uploaded photos ({lost_uploads:,}), so nothing was restored. "
+                    "Use an older backup, or add --allow-missing-uploads to restore the rest."
+                )
+            storage.default().make_folders(tables.stored_files(then))
             _load_files(packed, unless_committed, progress)
             database.upgrade()
             database.tell_planner()
         unless_committed.pop_all()
-    return manifest
+    return Restored(manifest, lost)
 
 
 def _require_empty() -> None:
@@ -66,7 +82,8 @@ def _require_empty() -> None:
                 "This site already has data, which a restore never overwrites. "
                 "Point TAGSITE_HOME at a new folder, or DATABASE_URL at a new database."
             )
-    workers = Worker.objects.filter(seen_at__gt=timezone.now() - leases.PRESUMED_DEAD)
+    now = timezone.now()  # A later time is from before the clock was set back.
+    workers = Worker.objects.filter(seen_at__range=(now - leases.PRESUMED_DEAD, now + leases.PRESUMED_DEAD))
     if leases.home_is_in_use() or (connection.vendor != "sqlite" and workers.exists()):
         raise Refused("The site or its workers are running. Stop them, and restore then.")
 
@@ -99,6 +116,12 @@ def _load_tables(packed: zipfile.ZipFile, manifest: Manifest, then: Apps, progre
     connection.check_constraints()
     for name in tables.stored_files(then):
         archive.check_file_name(name)
+
+
+def _lost_files(packed: zipfile.ZipFile, then: Apps) -> list[str]:
+    """The files that rows refer to, and that neither the backup nor storage has."""
+    lacking = {name for name in tables.stored_files(then) if archive.FILES + name not in packed.NameToInfo}
+    return sorted(lacking.difference(storage.names_under())) if lacking else []
 
 
 def _load_files(packed: zipfile.ZipFile, unless_committed: ExitStack, progress: Progress) -> None:

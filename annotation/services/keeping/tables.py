@@ -3,6 +3,7 @@
 import base64
 import json
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, BinaryIO
 
 from django.apps.registry import Apps
@@ -80,12 +81,24 @@ def continue_ids(table: Table, last: int | None) -> None:
         return
     if not (last := max(last or 0, table._base_manager.aggregate(last=models.Max("pk"))["last"] or 0)):
         return
-    with connection.cursor() as cursor:
-        if connection.vendor == "sqlite":
-            cursor.execute("DELETE FROM sqlite_sequence WHERE name = %s", [table._meta.db_table])
-            cursor.execute("INSERT INTO sqlite_sequence VALUES (%s, %s)", [table._meta.db_table, last])
-        else:
-            cursor.execute("SELECT setval(pg_get_serial_sequence(%s, %s), %s)", [*_serial(table), last])
+    if connection.vendor == "sqlite":
+        _set_sqlite_counter(table._meta.db_table, last)
+    else:
+        sql.run("SELECT setval(pg_get_serial_sequence(%s, %s), %s)", [*_serial(table), last])
+
+
+@contextmanager
+def keeping_last_ids() -> Iterator[None]:
+    """For migrations: SQLite alters a table by copying it, and would give out deleted rows' ids again."""
+    has_counters = connection.vendor == "sqlite" and sql.run(
+        "SELECT 1 FROM sqlite_master WHERE name = 'sqlite_sequence'"
+    )
+    before = sql.run("SELECT name, seq FROM sqlite_sequence") if has_counters else []
+    yield
+    for name, last in before:
+        [(now,)] = sql.run("SELECT max(seq) FROM sqlite_sequence WHERE name = %s", [name])
+        if last > (now or 0) and name in connection.introspection.table_names():
+            _set_sqlite_counter(name, last)
 
 
 def stored_files(apps: Apps) -> Iterator[str]:
@@ -94,6 +107,11 @@ def stored_files(apps: Apps) -> Iterator[str]:
         for field in columns(table):
             if isinstance(field, models.FileField):
                 yield from filter(None, table._base_manager.values_list(field.name, flat=True).iterator())
+
+
+def _set_sqlite_counter(table_name: str, last: int) -> None:
+    sql.run("DELETE FROM sqlite_sequence WHERE name = %s", [table_name])
+    sql.run("INSERT INTO sqlite_sequence VALUES (%s, %s)", [table_name, last])
 
 
 def _serial(table: Table) -> list[Any]:

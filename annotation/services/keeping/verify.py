@@ -17,12 +17,13 @@ from annotation.formats.errors import refusing
 from annotation.models import Collection, Job, Photo
 from annotation.models.files import PhotoFile
 from annotation.services.batches import batched
-from annotation.services.errors import REFUSALS
+from annotation.services.errors import REFUSALS, Refused
 from annotation.services.intake import originals
 from annotation.services.keeping import recount, tables
 from annotation.services.work import foreground
 from annotation.services.work.job_runner import Progress
 from annotation.services.work.jobs import OPEN
+from tagsite import drives, storage
 
 MISSING, CHANGED, ORPHANED = "missing", "changed", "orphaned"
 # A file is stored before its row is, and one that is being sent for suggestions never gets a row.
@@ -53,10 +54,15 @@ def check_originals(collection: Collection, report: Report, progress: Progress, 
 
 def check_orphans(report: Report, *, delete: bool) -> None:
     """Files in the site's own storage that nothing refers to."""
-    unknown = set(_stored("")) - set(tables.stored_files(apps))
+    unknown = set(storage.names_under()) - set(tables.stored_files(apps))
     # Larger previews have no row, and are named as their photo's thumbnail is.
     shown = {name.rpartition("-")[0] for name in Photo.objects.values_list("thumbnail", flat=True) if name}
     awaited = str(list(Job.objects.filter(state__in=OPEN).values_list("arguments")))
+    if delete and any(map(storage.is_upload, unknown)) and not tables.last_id(Photo):
+        raise Refused(
+            "Nothing was deleted: storage holds uploads, and this database has never had a photo. "
+            "Is it the right database?"
+        )
     for name in sorted(unknown):
         if name.rpartition("-")[0] in shown or repr(name) in awaited:
             continue
@@ -78,8 +84,11 @@ def rebuild(collection: Collection, progress: Progress, *, quick: bool) -> Count
     for batch in batched(photo_ids):
         Photo.objects.filter(pk__in=batch).update(status=Photo.Status.PENDING, attempts=0)
     rebuilt["photos analysed again"] = len(photo_ids)
+    models_are_away = not _has_folders(storage.MODELS)
     for model in collection.fitted_models.all():
-        if not _is_whole_zip(model.arrays.name):
+        if models_are_away:  # A new one serves meanwhile.
+            rebuilt["models kept, as their folder is away"] += 1
+        elif not _is_whole_zip(model.arrays.name):
             model.delete()
             default_storage.delete(model.arrays.name)
             rebuilt["damaged models replaced"] += 1
@@ -101,7 +110,7 @@ def _of_upload(name: str, quick: bool) -> str:
 
 
 def _change_in(row: PhotoFile, quick: bool) -> str:
-    with Path(row.path).open("rb") as file:
+    with drives.open_file(Path(row.path)) as file:
         looks_untouched = originals.is_as_scanned(row, os.fstat(file.fileno()))
         if (quick and looks_untouched) or originals.digest_of(file) == row.digest:
             return ""
@@ -110,12 +119,10 @@ def _change_in(row: PhotoFile, quick: bool) -> str:
     return "edited since the last scan; `tagsite rescan` takes that in"
 
 
-def _stored(folder: str) -> Iterator[str]:
+def _has_folders(folder: str) -> bool:
     with suppress(FileNotFoundError):
-        folders, files = default_storage.listdir(folder)
-        yield from (folder + name for name in files)
-        for name in folders:
-            yield from _stored(f"{folder}{name}/")
+        return bool(default_storage.listdir(folder)[0])
+    return False
 
 
 def _incomplete(collection: Collection, progress: Progress, quick: bool) -> Iterator[int]:
@@ -128,7 +135,7 @@ def _incomplete(collection: Collection, progress: Progress, quick: bool) -> Iter
 
 
 def _can_be_read(photo_id: int) -> bool:
-    """A photo whose drive is away stays as it is: analysing it now would set it aside."""
+    """A photo whose original cannot be read stays as it is: analysing it now would not mend it."""
     with suppress(Photo.DoesNotExist, *REFUSALS):
         photo = Photo.objects.get(pk=photo_id)
         if photo.upload and _of_upload(photo.upload.name, quick=False) == CHANGED:
@@ -146,7 +153,8 @@ def _is_whole_jpeg(name: str, quick: bool) -> bool:
 
 def _is_whole_zip(name: str) -> bool:
     with suppress(FileNotFoundError), default_storage.open(name) as file:
-        file.read(1)  # A store that is away fails here, and is not taken for damage.
+        for _ in file.chunks():  # A failing drive or bucket raises here, and is not taken for damage.
+            pass
         with suppress(*REFUSALS), refusing("Damaged"):
             return zipfile.ZipFile(file).testzip() is None
     return False
