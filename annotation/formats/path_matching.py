@@ -112,7 +112,7 @@ def contradicted(matches: Mapping[str, Match]) -> set[str]:
     rows_by_target = defaultdict(list)
     for row, match in matches.items():
         rows_by_target[match.target].append(row)
-    doubtful = set()
+    doubtful: set[str] = set()
     for rows in (rows for rows in rows_by_target.values() if len(rows) > 1):
         folders = {row: _parts(row)[1:] for row in rows}
         longest = max(folders.values(), key=len)

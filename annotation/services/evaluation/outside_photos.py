@@ -24,7 +24,8 @@ def load(
     suggester: Suggester, table: Path, seed: int, progress: Progress, encoding: str = ""
 ) -> OutsidePhotos:
     problems: list[str] = []
-    files = file_suggestions.gather([], table, problems.append, encoding)
+    remarks: list[str] = []
+    files = file_suggestions.gather([], table, problems.append, encoding, remarks.append)
     surplus = max(0, len(files) - MOST_SCORES // max(len(suggester.vocabulary), 1))
     for path in random.Random(seed).sample(list(files), surplus):
         del files[path]
@@ -53,5 +54,6 @@ def load(
     return OutsidePhotos(
         replace(photos, taggers=np.full(len(photos), user.pk if user else -1)),
         dict(zip(photos.ids.tolist(), (path.name for path in ready), strict=True)),
-        [f"Left out of {table.name}, {what}: {count:,}." for what, count in left_out.items() if count],
+        remarks
+        + [f"Left out of {table.name}, {what}: {count:,}." for what, count in left_out.items() if count],
     )

@@ -38,8 +38,13 @@ class Answer:
 
 
 def gather(
-    paths: Sequence[Path], table: Path | None, warn: Callable[[str], None], encoding: str = ""
+    paths: Sequence[Path],
+    table: Path | None,
+    warn: Callable[[str], None],
+    encoding: str = "",
+    remark: Callable[[str], None] | None = None,
 ) -> Files:
+    """`remark` is told what the table's reader guessed or left out. By default, `warn` is."""
     files: Files = {}
     for path in map(_absolute, paths):
         if path.is_dir():
@@ -56,7 +61,7 @@ def gather(
                     path = Path(table_imports.file_named(entry, table.parent) or table.parent / entry.file)
                     files.setdefault(_absolute(path), []).extend(entry.keywords)
         if remarks := grids.remarks(content.notice, content.unused):
-            warn(f"{table}: {remarks}")
+            (remark or warn)(f"{table}: {remarks}")
     if not files:
         raise Refused("No photo was found there.")
     return files
