@@ -1,13 +1,14 @@
 import hashlib
 from collections import defaultdict
 
+from django.apps.registry import Apps
 from django.db import migrations, models
 from django.db.models import Q
 
 OWN = Q(photo_count__gt=0) | Q(listed=True)
 
 
-def shorten_scopes(apps, schema_editor):
+def shorten_scopes(apps: Apps, schema_editor: object) -> None:
     """Each scope keeps its id, which journals name, and its meaning.
 
     The scopes of a growing vocabulary hold one another. So they are numbered by size, a tag is own since
@@ -31,9 +32,9 @@ def shorten_scopes(apps, schema_editor):
         tags_by_number = defaultdict(list)
         for tag_id, number in own_since.items():
             tags_by_number[number].append(tag_id)
-        for number, tag_ids in tags_by_number.items():
-            for start in range(0, len(tag_ids), 2000):
-                tags = apps.get_model("annotation", "Tag").objects.filter(pk__in=tag_ids[start : start + 2000])
+        for number, ids in tags_by_number.items():
+            for start in range(0, len(ids), 2000):
+                tags = apps.get_model("annotation", "Tag").objects.filter(pk__in=ids[start : start + 2000])
                 tags.update(own_since=number)
         if collection.vocabulary_revision < now:
             collection.vocabulary_revision = now
@@ -41,7 +42,7 @@ def shorten_scopes(apps, schema_editor):
             collection.save(update_fields=["revision", "vocabulary_revision"])
 
 
-def spell_out_scopes(apps, schema_editor):
+def spell_out_scopes(apps: Apps, schema_editor: object) -> None:
     for scope in apps.get_model("annotation", "Scope").objects.exclude(own_at=None).iterator(20):
         own = scope.collection.tags.filter(OWN, own_since__lte=scope.own_at).values_list("id", flat=True)
         scope.tag_ids = sorted({*scope.tag_ids, *own})

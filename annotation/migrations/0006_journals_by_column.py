@@ -3,8 +3,13 @@
 import json
 import re
 from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any
 
+from django.apps.registry import Apps
 from django.db import migrations
+
+Row = dict[str, Any]
 
 PAIR = ("photo_id", "tag_id")
 SUBJECTS = {
@@ -18,33 +23,35 @@ SUBJECTS = {
 IN_BULK = re.compile(r"\d photos\b|^(Imported|Reviewed|Taught) ")
 
 
-def each_action(apps):
+def each_action(apps: Apps) -> Iterator[Any]:
     actions = apps.get_model("annotation", "Action").objects
     for pk in list(actions.order_by("id").values_list("id", flat=True)):
         yield actions.get(pk=pk)
 
 
-def old_rows(entry):
+def old_rows(entry: Row) -> list[Row]:
     return json.loads(entry["rows"]) if isinstance(entry["rows"], str) else entry["rows"]
 
 
-def packed(change, model, rows, fields=()):
+def packed(change: str, model: str, rows: list[Row], fields: Sequence[str] = ()) -> Row:
     columns = {name: [row[name] for row in rows] for name in rows[0]}
     same = {name: values[0] for name, values in columns.items() if values.count(values[0]) == len(rows)}
     varying = {name: values for name, values in columns.items() if name not in same}
     text = json.dumps([len(rows), same, varying], separators=(",", ":"))
-    return {"change": change, "model": model, "rows": text} | ({"fields": list(fields)} if fields else {})
+    entry: Row = {"change": change, "model": model, "rows": text}
+    return entry | {"fields": list(fields)} if fields else entry
 
 
 class Subjects:
     """Finds what a row was about just after an action, though it may have been merged or deleted since."""
 
-    def __init__(self, apps):
+    def __init__(self, apps: Apps) -> None:
         self.apps = apps
-        self.deleted = defaultdict(dict)  # by model and id
-        self.merged = defaultdict(lambda: defaultdict(list))  # by model and id: (action id, tag id before it)
+        self.deleted: dict[str, Any] = defaultdict(dict)  # by model and id
+        # By model and id: the id of each merge, with the row's tag id before it.
+        self.merged: dict[str, Any] = defaultdict(lambda: defaultdict(list))
 
-    def learn_from(self, action):
+    def learn_from(self, action: Any) -> None:
         for entry in action.journal:
             model = entry["model"]
             for row in old_rows(entry) if model in SUBJECTS and entry["change"] != "create" else ():
@@ -53,7 +60,7 @@ class Subjects:
                 elif "tag_id" in row and not action.undone_at:
                     self.merged[model][row["id"]].append((action.pk, row["tag_id"]))
 
-    def after(self, action, model, ids):
+    def after(self, action: Any, model: str, ids: list[int]) -> dict[int, Row]:
         """By id, for the rows that still exist or that an undo may bring back."""
         columns = SUBJECTS[model]
         found = {pk: self.deleted[model][pk] for pk in ids if pk in self.deleted[model]}
@@ -67,7 +74,7 @@ class Subjects:
         return subjects
 
 
-def by_column(apps, schema_editor):
+def by_column(apps: Apps, schema_editor: object) -> None:
     subjects = Subjects(apps)
     for action in each_action(apps):
         subjects.learn_from(action)
@@ -76,8 +83,9 @@ def by_column(apps, schema_editor):
         action.save(update_fields=["journal"])
 
 
-def converted(action, known):
-    judged_tags, set_fields, targets, photo_ids = set(), set(), set(), set()
+def converted(action: Any, known: Subjects) -> Iterator[Row]:
+    judged_tags, targets, photo_ids = set[int](), set[int](), set[int]()
+    set_fields = set()
     for entry in action.journal:
         change, model, rows = entry["change"], entry["model"], old_rows(entry)
         fields = tuple(name for name in rows[0] if name != "id") if rows and change == "update" else ()
@@ -104,7 +112,7 @@ def converted(action, known):
             yield packed("depend", model, [{"id": None}], fields)
 
 
-def by_row(apps, schema_editor):
+def by_row(apps: Apps, schema_editor: object) -> None:
     for action in each_action(apps):
         entries = []
         for entry in action.journal:

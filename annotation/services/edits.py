@@ -4,7 +4,7 @@ An edit holds the collection's lock, keeps the counts exact, stamps what it touc
 and writes the journal that undoes it.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
@@ -81,7 +81,8 @@ class Edit:
     def update(self, rows: QuerySet[Row], **values: Any) -> int:
         """Returns how many rows changed. Give foreign keys as ids: `tag_id=…`."""
         model, fields = rows.model, tuple(values)
-        old, same = [], []
+        old: list[dict[str, Any]] = []
+        same: list[dict[str, Any]] = []
         for row in rows.values(*dict.fromkeys(("id", *subject_columns(model), *fields))):
             (same if all(row[name] == values[name] for name in fields) else old).append(row)
         self.keep(model, same, *fields)
@@ -108,13 +109,13 @@ class Edit:
         self.journal.add(Entry(Change.REARRANGE, Tag, old, tuple(values)))
         self.refresh_paths(tag_ids)
 
-    def keep(self, model: type[Model], rows: Iterable[dict[str, Any]], *fields: str) -> None:
+    def keep(self, model: type[Model], rows: Iterable[Mapping[str, Any]], *fields: str) -> None:
         """Notes rows, or fields of them, that were already as this edit wants them."""
-        self.journal.add(Entry(Change.KEEP, model, list(rows), fields))
+        self.journal.add(Entry(Change.KEEP, model, list(map(dict, rows)), fields))
 
-    def depend_on(self, model: type[Model], rows: Iterable[dict[str, Any]], *fields: str) -> None:
+    def depend_on(self, model: type[Model], rows: Iterable[Mapping[str, Any]], *fields: str) -> None:
         """Notes rows, or fields of them, whose changes can only be undone from the latest back."""
-        self.journal.add(Entry(Change.DEPEND, model, list(rows), fields))
+        self.journal.add(Entry(Change.DEPEND, model, list(map(dict, rows)), fields))
 
     def touch_photos(self, photo_ids: Iterable[int]) -> None:
         """Call this before changing, by other means, photos or the rows that belong to them."""

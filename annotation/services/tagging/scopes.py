@@ -19,7 +19,7 @@ def mark_judged_on_own_tags(edit: Edit, photo_ids: Iterable[int]) -> None:
 
 def mark_judged(edit: Edit, photo_ids: Iterable[int], tag_ids: Iterable[int]) -> None:
     """Records that the photos have every one of these tags that applies, besides earlier judgements."""
-    own_since = {}
+    own_since: dict[int, int | None] = {}
     for batch in batched(tag_ids):
         tags = Tag.objects.filter(pk__in=sql.among(batch))
         own_since |= {

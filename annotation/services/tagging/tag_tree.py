@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable
+from typing import Any
 
 from django.db import connection
 from django.db.models import Exists, OuterRef
@@ -63,7 +64,7 @@ def with_those_above(tag_ids: set[int], family: list[tuple[int, int | None]]) ->
 
 def refresh_paths(tag_ids: Iterable[int]) -> list[int]:
     """Rewrites the stored path of tags that were renamed or moved, and of all below them. Returns those."""
-    tags = {}
+    tags: dict[int, Any] = {}
     for batch in batched(with_descendants(tag_ids)):
         rows = Tag.objects.filter(pk__in=sql.among(batch))
         tags |= {tag["id"]: tag for tag in rows.values("id", "name", "path", "parent_id", "parent__path")}
