@@ -101,7 +101,7 @@ class Edit:
 
     def rearrange(self, starter_words: QuerySet[Tag], **values: Any) -> None:
         """Moves or respells starter words that nobody uses. An undo leaves those that are in use by then."""
-        old = list(starter_words.values(*dict.fromkeys(("id", "parent_id", "key", *values))))
+        old = list(starter_words.values(*dict.fromkeys(("id", "parent_id", *values))))
         tag_ids = [row["id"] for row in old]
         for batch in batched(tag_ids):
             Tag.objects.filter(pk__in=batch).update(revision=self.revision, **values)

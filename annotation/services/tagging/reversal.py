@@ -1,7 +1,7 @@
 """Taking back the changes in a journal, from the last to the first."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import Any
 
@@ -64,12 +64,17 @@ def _restore(edit: Edit, model: type[Model], rows: list[Row]) -> None:
         edit.refresh_paths(_ids(rows))
 
 
-def _revert(edit: Edit, entry: Entry) -> None:
+def _by_old_values(entry: Entry, *more: str) -> Iterator[tuple[Row, list[int]]]:
+    """Each set of old values, with the ids of the rows that had it."""
+    names = (*entry.fields, *more)
     ids_by_values: dict[tuple[Any, ...], list[int]] = defaultdict(list)
     for row in entry.rows:
-        ids_by_values[tuple(row[name] for name in entry.fields)].append(row["id"])
-    for old_values, ids in ids_by_values.items():
-        values = dict(zip(entry.fields, old_values, strict=True))
+        ids_by_values[tuple(row[name] for name in names)].append(row["id"])
+    return ((dict(zip(names, values, strict=True)), ids) for values, ids in ids_by_values.items())
+
+
+def _revert(edit: Edit, entry: Entry) -> None:
+    for values, ids in _by_old_values(entry):
         rows = entry.model._default_manager.filter(pk__in=sql.among(ids))
         if entry.model is Tag and values.keys() & {"key", "parent_id"}:
             for tag in rows.values("id", "parent_id", "key"):
@@ -90,10 +95,8 @@ def _tidy_tags(edit: Edit, made: set[int], rearranged: list[Entry]) -> None:
     in_use = _in_use(made, starter_words)
     put_back = []
     for entry in rearranged:
-        for row in entry.rows:
-            if row["id"] not in in_use and _is_free(edit, row):
-                Tag.objects.filter(pk=row["id"]).update(**{name: row[name] for name in entry.fields})
-                put_back.append(row["id"])
+        for values, ids in _by_old_values(entry, "parent_id"):
+            put_back += _put_back(edit, [pk for pk in ids if pk not in in_use], values)
     edit.touch_tags(put_back)
     edit.refresh_paths(put_back)
 
@@ -128,9 +131,13 @@ def _in_use(made: set[int], starter_words: set[int]) -> set[int]:
     return tag_tree.with_those_above(used, family)
 
 
-def _is_free(edit: Edit, row: Row) -> bool:
-    """Whether a starter word's old place is still there, and empty."""
-    tags, parent_id = edit.collection.tags, row["parent_id"]
-    if tags.filter(parent_id=parent_id, key=row["key"]).exclude(pk=row["id"]).exists():
-        return False
-    return parent_id is None or tags.filter(pk=parent_id).exists()
+def _put_back(edit: Edit, starter_ids: list[int], values: Row) -> list[int]:
+    """Returns those of the starter words whose old place was still there, and empty."""
+    tags, parent_id = edit.collection.tags, values["parent_id"]
+    if not starter_ids or (parent_id and not tags.filter(pk=parent_id).exists()):
+        return []
+    namesake = tags.filter(parent_id=parent_id, key=OuterRef("key")).exclude(pk=OuterRef("pk"))
+    free = Tag.objects.filter(~Exists(namesake), pk__in=sql.among(starter_ids))
+    ids = list(free.values_list("id", flat=True))
+    Tag.objects.filter(pk__in=sql.among(ids)).update(**values)
+    return ids
