@@ -53,7 +53,10 @@ def embedded_database(file: Path) -> dict[str, Any]:
             # A transaction that reads and then writes would fail at once on a lock, not wait for it.
             "transaction_mode": "IMMEDIATE",
             "timeout": 60,
-            "init_command": "PRAGMA journal_mode=WAL; PRAGMA journal_size_limit=67108864",
+            # Without `secure_delete`, what was deleted for good could still be read from the file.
+            "init_command": (
+                "PRAGMA journal_mode=WAL; PRAGMA journal_size_limit=67108864; PRAGMA secure_delete=ON"
+            ),
         },
     }
 

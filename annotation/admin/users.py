@@ -1,7 +1,8 @@
 from typing import Any
 
 from django.contrib.auth.admin import UserAdmin
-from django.http import HttpRequest
+from django.http import Http404, HttpRequest
+from django.shortcuts import redirect
 
 
 class AccountAdmin(UserAdmin):
@@ -15,11 +16,14 @@ class AccountAdmin(UserAdmin):
     list_filter = ("is_active", "is_superuser")
     search_fields = ("username",)
     filter_horizontal = ()
+    actions = None
 
     def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> tuple[str, ...]:
         # Nobody can shut themselves out, so the site always keeps an administrator.
         return ("last_login", "date_joined", *(("is_active", "is_superuser") if obj == request.user else ()))
 
-    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        # Taggings name who gave them, and the confirmation page would list those of every collection.
-        return False
+    def delete_view(self, request: HttpRequest, object_id: str, extra_context: Any = None) -> Any:
+        """Django's own page would list, and refuse to delete, the person's taggings in every collection."""
+        if not (user := self.get_object(request, object_id)):
+            raise Http404
+        return redirect("remove-account", user.pk)

@@ -10,6 +10,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from annotation.api.base import Endpoint
+from annotation.api.deletion_shapes import DELETION, ShownQuery
 from annotation.api.inputs import Input, one_of
 from annotation.api.shapes import Output
 from annotation.engine.scorers import SCORERS
@@ -18,6 +19,7 @@ from annotation.engine.selection import STRATEGIES
 from annotation.formats.keywords import clean_name
 from annotation.models import Role
 from annotation.services import access
+from annotation.services.deleting import collections as deleting
 from annotation.services.people import collections
 
 _ROLES = {str(role.label): role for role in Role}
@@ -33,12 +35,19 @@ class RoleField(serializers.Field[Any, Any, Any, Any]):
 
 
 class CallerSerializer(Output):
+    id = serializers.IntegerField(source="user.id", help_text="The account's.")
     username = serializers.CharField(source="user.username")
     is_administrator = serializers.BooleanField(source="user.is_superuser")
     token = serializers.CharField(source="name", help_text="Its name.")
     read_only: Any = serializers.BooleanField()
 
-    example = {"username": "admin", "is_administrator": True, "token": "import script", "read_only": False}
+    example = {
+        "id": 1,
+        "username": "admin",
+        "is_administrator": True,
+        "token": "import script",
+        "read_only": False,
+    }
 
 
 class NameFields(serializers.Serializer[Any]):
@@ -128,6 +137,12 @@ class OneCollection(Endpoint):
         actor = access.actor(self.user, id)
         collections.configure(actor, keep_used_tags=True, **self.body(CollectionChangeSerializer))
         return Response(_described(actor))
+
+    @DELETION
+    def delete(self, request: Request, id: int) -> Response:
+        """Delete a collection for good. For owners. Files in the server's folders are not touched."""
+        deleting.delete(access.actor(self.user, id), self.query(ShownQuery).get("shown"))
+        return Response(status=204)
 
 
 urlpatterns = [

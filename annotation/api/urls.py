@@ -1,6 +1,7 @@
 from annotation.api import (
     bulk,
     collections,
+    deletions,
     documentation,
     exchange,
     folders,
@@ -18,7 +19,8 @@ from annotation.api import (
 
 _SUBJECTS = (
     *(photos, tagging, bulk, suggestions, tags, review),
-    *(collections, people, history, jobs, exchange, folders, thresholds, reports, documentation),
+    *(collections, people, history, jobs, exchange, folders, thresholds, reports),
+    *(deletions, documentation),
 )
 
 app_name = "api"

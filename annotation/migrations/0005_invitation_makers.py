@@ -1,4 +1,5 @@
 from datetime import timedelta
+from typing import Any
 
 from django.conf import settings
 from django.db import migrations, models
@@ -8,7 +9,7 @@ OWNER = 3
 LIFE = timedelta(days=7)
 
 
-def name_the_makers(apps, schema_editor):
+def name_the_makers(apps: Any, schema_editor: Any) -> None:
     """Older links do not say who made them. One stays only if a single person can have."""
     for link in apps.get_model("annotation", "Invitation").objects.exclude(collection=None):
         made_at = link.expires_at - LIFE

@@ -1,6 +1,6 @@
 """Rows and their constraints. What people gave is kept apart from what can be rebuilt (`derived`)."""
 
-from annotation.models import evidence, fiksvm, files, reports, workers
+from annotation.models import deletions, evidence, fiksvm, files, reports, workers
 from annotation.models.collections import Collection, Member, Role
 from annotation.models.derived import (
     Features,
@@ -43,6 +43,7 @@ __all__ = [
     "TagVector",
     "Tagging",
     "User",
+    "deletions",
     "evidence",
     "fiksvm",
     "files",

@@ -61,4 +61,5 @@ urlpatterns = [
     path("tags/<int:tag_id>/", include(tag_patterns)),
     path("", include("annotation.views.exchange.urls")),
     path("", include("annotation.views.evidence")),
+    path("", include("annotation.views.deletions")),
 ]

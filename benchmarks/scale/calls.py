@@ -62,6 +62,9 @@ _PAGES = {
     "tag tree, a late page": HERE + "/tags/branch/?after=t",
     "proposed merges": HERE + "/tags/merges/",
     "find a tag": HERE + "/tags/find/?name=sky",
+    "empty the trash, question": HERE + "/trash/empty/",
+    "delete the collection, question": HERE + "/delete/",
+    "excluded files": HERE + "/excluded/",
     "history": HERE + "/history/",
     "settings": HERE + "/settings/",
     "people": HERE + "/people/",
@@ -92,6 +95,7 @@ _REST = [
     *("tags/", "tags/?q={prefix}", "tags/ranked/", "tags/ranked/?q={prefix}", "tags/named/?name=sky"),
     *("tags/duplicates/", "tags/{common}/", "tags/{common}/related/", "tags/{common}/review/"),
     *("review/", "automatic/", "thresholds/", "activity/", "jobs/", "jobs/{job}/"),
+    *("trash/", "collections/{collection}/deletion/", "excluded-files/", "accounts/"),
     *("folders/", "indexed-folders/", "sidecars/", "sidecars/failures/", "tag-sets/"),
     *("reports/", "reports/{report}/", "reports/{report}/download/"),
     *("reports/{report}/comparison/?before={earlier_report}", "schema/", "docs/"),
@@ -166,6 +170,10 @@ UNTIMED = {
         *("logout/", "join/", "reset/", "people/change/", "settings/save/", "method/save/"),
         "(POST|PATCH|DELETE) api/v1/(collections|members|invitations|sidecars)/(<int:id>/)?$",
         "admin/(login|logout|password_change|autocomplete|jsi18n|r/|annotation/|\\^|\\(\\?P)",
+    ],
+    "deleting for good cannot be repeated": [
+        "accounts/<int:(user_)?id>/",
+        "DELETE api/v1/(trash|excluded-files)/",
     ],
     "these only start, cancel or forget background work, or show what it found": [
         *("exchange/(jobs/cancel|folders|table|flickr|vocabulary|tag-sets|sidecars)/", "evidence/change/"),

@@ -170,7 +170,7 @@ def test_the_jobs_page_lists_living_workers_and_retries_a_failed_photo(client, c
     assert Photo.objects.get(status=Photo.Status.PENDING) == failed
 
 
-def test_accounts_are_edited_but_never_deleted_and_nobody_demotes_themselves(client, curator):
+def test_accounts_are_edited_but_deleted_elsewhere_and_nobody_demotes_themselves(client, curator):
     other = make_actor("other").user
     for user in (other, curator.user):
         client.post(reverse("admin:annotation_user_change", args=[user.pk]), {"username": user.username})
@@ -179,4 +179,5 @@ def test_accounts_are_edited_but_never_deleted_and_nobody_demotes_themselves(cli
         == list(User.objects.filter(is_active=True))
         == [curator.user]
     )
-    assert client.get(reverse("admin:annotation_user_delete", args=[other.pk])).status_code == 403
+    deletion = client.get(reverse("admin:annotation_user_delete", args=[other.pk]))
+    assert deletion.url == reverse("remove-account", args=[other.pk])

@@ -2,10 +2,12 @@
 
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from unittest.mock import patch
 
 from django.db import transaction
 
 from annotation.services.browsing import catalogue
+from annotation.services.deleting import stored_files
 from annotation.services.learning import snapshots
 from tests.api.client import upload
 from tests.library import jpeg
@@ -21,6 +23,7 @@ class Call:
     form: dict | None = None  # Bytes are files.
     query: dict = field(default_factory=dict)
     only_reads: bool = False  # though it is no GET
+    of_the_site: bool = False  # about accounts, which an administrator sees in any collection
 
     def send(self, api, name, collection):
         method, path = name.split()
@@ -31,7 +34,8 @@ class Call:
 
 @contextmanager
 def taken_back():
-    with transaction.atomic():
+    # A deletion's files are left to a worker, which never comes.
+    with transaction.atomic(), patch.object(stored_files, "SECONDS_IN_A_REQUEST", -1):
         yield
         transaction.set_rollback(True)
     snapshots.forget_all()
@@ -48,6 +52,15 @@ def calls(world):
         "POST collections/": Call(ANYONE, body={"name": "Archive"}),
         "GET collections/{id}/": Call(VIEWER, world.collection),
         "PATCH collections/{id}/": Call(OWNER, world.collection, {"top_count": 3}),
+        "GET collections/{id}/deletion/": Call(OWNER, world.collection),
+        "DELETE collections/{id}/": Call(OWNER, world.collection),
+        "GET trash/": Call(OWNER),
+        "DELETE trash/": Call(OWNER),
+        "GET excluded-files/": Call(OWNER),
+        "DELETE excluded-files/{id}/": Call(OWNER, world.excluded_file),
+        "GET accounts/": Call(ADMINISTRATOR, of_the_site=True),
+        "GET accounts/{id}/deletion/": Call(ADMINISTRATOR, world.account, of_the_site=True),
+        "DELETE accounts/{id}/": Call(ADMINISTRATOR, world.account, of_the_site=True),
         "GET members/": Call(VIEWER),
         "PATCH members/{id}/": Call(OWNER, world.member, {"role": "tagger"}),
         "DELETE members/{id}/": Call(OWNER, world.member),

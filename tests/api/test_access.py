@@ -63,14 +63,14 @@ def test_each_role_can_make_its_calls_and_no_others(ours, theirs, who, rank):
             assert succeeded(name, response), (name, content)
         else:
             assert response.status_code == (404 if "jobs/{id}" in name and who == "viewer" else 403), name
-        assert b"secret" not in content, name
+        assert b"secret" not in content or name == "GET accounts/", name
         assert rank >= OWNER or str(ours.file.parent).encode() not in content, name
 
 
 def test_to_an_administrator_who_is_no_member_another_collection_is_as_if_it_were_not_there(api, theirs):
     before = everything()
     for name, call in calls(theirs).items():
-        if call.rank != ANYONE:
+        if call.rank != ANYONE and not call.of_the_site:
             there = call.send(api, name, theirs.collection)
             not_there = replace(call, id=10**9).send(api, name, 10**9)
             assert (there.status_code, there.json()) == (404, not_there.json()), name

@@ -57,6 +57,8 @@ def furnish(actor, word, folder):
         tag=tag.pk,
         other_tag=sea.pk,
         member=collection.members.get(user__username=f"{word} bystander").pk,
+        account=collection.members.get(user__username=f"{word} bystander").user_id,
+        excluded_file=collection.excluded_files.create(path=str(file.with_name(f"{word} gone.jpg"))).pk,
         invitation=collection.invitations.last().pk,
         action=action.pk,
         job=job.pk,

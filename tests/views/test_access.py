@@ -19,7 +19,7 @@ pytestmark = pytest.mark.usefixtures("no_model")
 
 PUBLIC = {"healthz", "login", "join", "password-reset"}
 NOT_FOR_VIEWERS = {"review", "review-tag"}
-FOR_OWNERS = {"settings", "original"}
+FOR_OWNERS = {"settings", "original", "empty-trash", "delete-collection", "excluded-files"}
 
 
 def routes(patterns=urls.urlpatterns, names=()):

@@ -40,10 +40,10 @@ class ExportedPaths:
 
     def __init__(self, collection: Collection) -> None:
         marked = collection.tags.filter(Q(never_export=True) | Q(is_category=True))
-        rows = list(marked.values_list("id", "path", "never_export", "is_category", named=True))
-        self._hidden = {row.id: row.path for row in rows if row.never_export}
+        rows = list(marked.only("path", "never_export", "is_category", "collection"))
+        self._hidden = {tag.pk: tag.path for tag in rows if tag.never_export}
         self._hidden_paths = set(map(tuple, self._hidden.values()))
-        self._categories = {row.id for row in rows if row.is_category}
+        self._categories = {tag.pk for tag in rows if tag.is_category}
         self._full: dict[int, TagPath] = {}
 
     def full(self, tag_ids: Iterable[int]) -> dict[int, TagPath]:

@@ -23,7 +23,7 @@ from annotation.models.files import IndexedFolder, PhotoFile
 from annotation.services.access import Actor
 from annotation.services.batches import batched
 from annotation.services.errors import NotFound, Refused
-from annotation.services.intake import indexing, originals, readings
+from annotation.services.intake import exclusions, indexing, originals, readings
 from annotation.services.intake.readings import Reading
 from annotation.services.summaries import Summary
 from annotation.services.vision import analysis
@@ -159,6 +159,7 @@ def index(
 ) -> None:
     """Brings the collection up to date with those of the files that are new or have changed."""
     is_ours = cache(_is_in_storage)
+    files = exclusions.unless_unchanged(collection, files, summary)
     to_read: list[tuple[Found, str]] = []
     for batch in batched(found for found in files if not is_ours(os.path.dirname(found.path))):  # noqa: PTH120
         rows = collection.files.filter(path__in=[found.path for found in batch], state__lt=State.REPLACED)
@@ -176,7 +177,7 @@ def index(
                 to_read.append((found, row.digest if row and only_sidecar_changed else ""))
         indexing.set_state(collection, back, State.PRESENT)
     for read in _read(to_read, progress, summary):
-        indexing.enter(collection, read, summary)
+        indexing.enter(collection, exclusions.admitted(collection, read, summary), summary)
         on_added()
 
 

@@ -41,22 +41,22 @@ def open_preview(photo: Photo, size: str) -> BinaryIO:
     if size not in SIZES:
         raise NotFound("There is no preview of that size.")
     with suppress(FileNotFoundError):
-        return _read(_name(photo, size))
+        return _read(stored_name(photo, size))
     MAKE_PREVIEW.call(photo.collection, photo_id=photo.pk, size=size)
     with suppress(FileNotFoundError):  # The photo has changed meanwhile, or newer previews took the room.
-        return _read(_name(photo, size))
+        return _read(stored_name(photo, size))
     raise Unavailable("The preview is not ready. Try again in a moment.")
 
 
 def make_preview(run: Run, photo_id: int, size: str) -> None:
     photo = run.collection.photos.filter(pk=photo_id).first()
-    if not photo or default_storage.exists(_name(photo, size)):
+    if not photo or default_storage.exists(stored_name(photo, size)):
         return
     shape = min(photo.width, photo.height) / max(photo.width, photo.height) if photo.width else 0.75
     with open_original(photo) as file:
         decoded = decoders.decode(file, max(1, round(SIZES[size] * shape)))
     jpeg = images.encode_preview(decoded.image, SIZES[size])
-    preview_cache.make_room_for(_name(photo, size), len(jpeg))
+    preview_cache.make_room_for(stored_name(photo, size), len(jpeg))
     _save(photo, size, jpeg)
 
 
@@ -66,9 +66,9 @@ def _read(name: str) -> BinaryIO:
         return io.BytesIO(file.read())
 
 
-def _name(photo: Photo, size: str) -> str:
+def stored_name(photo: Photo, size: str) -> str:
     return f"previews/{photo.collection_id}/{photo.digest[:2]}/{photo.digest[:32]}-{size}.jpg"
 
 
 def _save(photo: Photo, size: str, jpeg: bytes) -> str:
-    return default_storage.save(_name(photo, size), ContentFile(jpeg))
+    return default_storage.save(stored_name(photo, size), ContentFile(jpeg))

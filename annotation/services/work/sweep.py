@@ -11,8 +11,10 @@ from django.db import close_old_connections
 from django.utils import timezone
 
 from annotation.models import Invitation, Job
+from annotation.models.deletions import FileToDelete
 from annotation.models.files import IndexedFolder, SidecarSettings
 from annotation.models.workers import Worker
+from annotation.services.deleting import stored_files
 from annotation.services.exporting import sidecars
 from annotation.services.intake import scanning
 from annotation.services.people import accounts
@@ -45,6 +47,7 @@ def run_until_stopped(queues: Sequence[str]) -> None:
     if Queue.IMPORT in queues:
         steps += [(scanning.request_due_rescans, 5), (sidecars.request_due_writes, 5)]
         steps += [(analysis.redo_outdated, 60), (_wake_analysis, 0), (_check_storage, 10)]
+        steps += [(stored_files.request_if_due, 30)]
     if Queue.TRAINING in queues:
         from annotation.services.learning import snapshots  # The other workers stay smaller without SciPy.
 
@@ -64,6 +67,7 @@ def follow_the_clock() -> None:
     clock.pull_back(Job.objects.exclude(state__in=OPEN), "alive_at")
     clock.pull_back(IndexedFolder.objects.all(), "rescan_at", scanning.RESCAN_EVERY)
     clock.pull_back(SidecarSettings.objects.all(), "retry_at", sidecars.RETRY_AFTER)
+    clock.pull_back(FileToDelete.objects.all(), "due_at", stored_files.SETTLED_AFTER)
     clock.pull_back(Invitation.objects.all(), "expires_at", accounts.INVITATION_LIFE)
 
 

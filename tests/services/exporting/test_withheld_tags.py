@@ -70,6 +70,15 @@ def test_a_face_goes_though_its_name_was_never_a_keyword_in_the_file_and_undo_br
     assert b"Annabel" in zipped(owner)["a.jpg"]
 
 
+@pytest.mark.parametrize("how", WITHHOLD)
+def test_a_face_under_the_tag_s_earlier_name_goes_too(owner, root, how):
+    add(owner, put(root / "a.jpg", jpeg(1, xmp=keywords_packet("Annabel", extra=FACE))).parent)
+    tag_editing.change(owner, (tag := Tag.objects.get()).pk, name="Belle")
+    assert b"Annabel" in zipped(owner)["a.jpg"]
+    WITHHOLD[how](owner, Photo.objects.get(), tag)
+    assert b"Annabel" not in zipped(owner)["a.jpg"]
+
+
 def test_a_caption_loses_a_never_export_word_and_its_old_name_but_keeps_a_removed_one(owner, root, tmp_path):
     caption = "<dc:description>Annabel and Belle, far from the beach</dc:description>"
     add(owner, put(root / "a.jpg", jpeg(1, xmp=keywords_packet("beach", "Belle", extra=caption))).parent)
