@@ -1,13 +1,19 @@
+import json
 import shutil
 import sqlite3
 import sys
+import zipfile
 from contextlib import closing
+
+import pytest
 
 from annotation.engine.siglip import store
 from annotation.models import Job
+from annotation.services.keeping import archive
 from annotation.services.vision import image_model
+from tests.operations import releases, scenes
 from tests.resources import REPOSITORY
-from tests.running_site import Site
+from tests.running_site import Site, signed_in
 
 LATER_MIGRATION = """
 from django.db import migrations, models
@@ -60,6 +66,34 @@ def test_a_backup_and_a_database_of_the_first_release_open_whole(site):
     assert queues == [("Paris", 1), ("dog", 2)]
     site.run("migrate", "annotation", "0001")
     assert contents() == (tags, queues)
+
+
+@pytest.mark.parametrize("kept", ["backup", "home"])
+def test_a_backup_and_a_home_of_the_second_release_open_whole(tmp_path, kept):
+    with zipfile.ZipFile(REPOSITORY / "tests" / "operations" / "release-0.2.0.zip") as packed:
+        packed.extractall(old := tmp_path / "old")
+    with zipfile.ZipFile(old / "backup.zip") as packed:
+        tables = json.loads(packed.read(archive.MANIFEST))["tables"]
+        packed.extractall(old / "home", archive.file_members(packed))
+
+    with Site(old, DATABASE_URL="") if kept == "home" else Site(tmp_path / "new") as site:
+        if kept == "backup":
+            site.run("restore", old / "backup.zip")
+        site.token = site.run("token", "admin").stdout.strip()
+        if not site.environment["DATABASE_URL"]:  # Undo brings deleted rows back under their old ids.
+            counters = dict(site.sql("SELECT name, seq FROM sqlite_sequence"))
+            for name in ("tag", "tagging", "rejection", "synonym", "photo"):
+                assert counters[f"annotation_{name}"] >= tables[f"annotation.{name}"]["last_id"]
+        site.start("--no-workers")
+
+        assert site.api("GET", "photos/13/original/").content == scenes.photo(releases.UPLOAD)
+        assert all(site.api("GET", f"photos/{number}/thumbnail/").ok for number in range(1, 14))
+        assert signed_in(site).get(f"{site.url}/account/", allow_redirects=False).status_code == 200
+        assert site.api("GET", "photos/11/suggestions/?top=3").json()["tags"]
+        models = site.sql("SELECT arrays FROM annotation_fittedmodel")
+        assert len(models) == tables["annotation.fittedmodel"]["rows"] > 0
+        assert all((site.home / "files" / name).is_file() for (name,) in models)
+        assert releases.answers_while_undoing(site) == json.loads((old / "answers.json").read_text())
 
 
 def test_a_model_that_could_not_be_rewritten_is_not_ready_because_the_old_one_was(db, no_model):
