@@ -44,6 +44,9 @@ def make(
     merged = _own_packet(scratch)
     for sidecar in reversed(sidecars):
         xmp.clean(sidecar.root, withheld)
+        if identify(scratch)[0] == "JPEG":  # Lightroom's settings in its sidecar are for a RAW file.
+            for description in sidecar.descriptions:
+                _drop(description, _develop_settings(sidecar))
         merged = _overlaid(merged, sidecar)
     packet = write_xmp(merged, paths, unconfirmed)
     try:
@@ -73,8 +76,8 @@ def _overlaid(base: bytes, sidecar: Packet) -> bytes:
         blank = {child.tag for child in description if _is_blank(child)}
         _drop(description, {_EXTENSION_NAME, *blank})
     replaced = _property_names(sidecar)
-    if any(name.startswith(_DEVELOP_SETTINGS) for name in replaced):  # A mixture of two would be neither.
-        replaced |= {name for name in _property_names(packet) if name.startswith(_DEVELOP_SETTINGS)}
+    if _develop_settings(sidecar):  # A mixture of two would be neither.
+        replaced |= _develop_settings(packet)
     for description in packet.descriptions:
         _drop(description, replaced)
     # Every description of a packet must be about the same thing.
@@ -89,6 +92,10 @@ def _overlaid(base: bytes, sidecar: Packet) -> bytes:
 def _property_names(packet: Packet) -> set[str]:
     names = (name for node in packet.descriptions for name in (*node.keys(), *(child.tag for child in node)))
     return {name for name in names if isinstance(name, str) and not name.startswith(RDF)}
+
+
+def _develop_settings(packet: Packet) -> set[str]:
+    return {name for name in _property_names(packet) if name.startswith(_DEVELOP_SETTINGS)}
 
 
 def _is_blank(element: Element) -> bool:

@@ -204,6 +204,17 @@ def test_a_copy_takes_in_what_its_sidecar_holds_over_its_own():
     assert (holds(copy, "Boris"), holds(copy, "Anna"), b"Own" in copy) == (True, False, False)
 
 
+@pytest.mark.parametrize(("kind", "kept"), [("JPEG", b'c:Tint="1"'), ("TIFF", b'c:Exposure="2"')])
+def test_develop_settings_come_whole_from_one_place_and_a_jpeg_keeps_its_own(kind, kept):
+    def settings(text):
+        return packet(attributes=f'xmlns:c="http://ns.adobe.com/camera-raw-settings/1.0/" {text}')
+
+    own = settings('c:Tint="1"')
+    original = encoded(kind=kind, xmp=own, tiffinfo={700: own})
+    copy, _ = tagged_copy(original, [], sidecars=[Packet(settings('c:Exposure="2"'))])
+    assert [text for text in (b'c:Tint="1"', b'c:Exposure="2"') if text in copy] == [kept]
+
+
 @pytest.mark.parametrize("name", ["jpg", "png", "webp", "tif", "heic"])
 def test_a_damaged_file_is_copied_or_refused_and_never_keeps_a_long_word(name):
     whole = (
