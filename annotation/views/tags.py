@@ -9,7 +9,7 @@ from django.shortcuts import redirect
 from django.views.decorators.http import require_GET, require_POST
 
 from annotation.formats.keywords import clean_text
-from annotation.models import Tag
+from annotation.models import Role, Tag
 from annotation.services.access import Actor
 from annotation.services.browsing import overview, tag_lookup
 from annotation.services.browsing.search import Criteria, Search
@@ -99,6 +99,7 @@ def tag_page(request: HttpRequest, actor: Actor, tag: Tag) -> HttpResponse:
 @on_tag
 def change(request: HttpRequest, actor: Actor, tag: Tag) -> HttpResponse:
     """Applies only the fields that differ from what the page showed, which may be out of date by now."""
+    actor.require(Role.OWNER)
     now = _form_values(tag)
     shown = _shown(request.POST) or now
     values = {name: value for name, value in valid(TagForm(request.POST)).items() if value != shown.get(name)}

@@ -34,7 +34,9 @@ def routes(patterns=urls.urlpatterns, names=()):
 def with_pixels(photo):
     image, jpeg = Image.new("RGB", (40, 30)), io.BytesIO()
     image.save(jpeg, "JPEG")
-    upload = default_storage.save(f"uploads/{photo.pk}.jpg", ContentFile(jpeg.getvalue()))
+    upload = default_storage.save(
+        f"uploads/{photo.collection_id}/{photo.pk}.jpg", ContentFile(jpeg.getvalue())
+    )
     Photo.objects.filter(pk=photo.pk).update(upload=upload, thumbnail=previews.save_thumbnail(photo, image))
     return photo
 
