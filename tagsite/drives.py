@@ -51,11 +51,11 @@ _hangs: dict[Path, _Hang] = {}  # by the file or folder that hangs
 
 def with_timeout(path: Path, call: Callable[[], T]) -> T:
     """The result of `call`, which works on `path`. Raises `NoAnswer`, at once if that drive hung lately."""
-    for place in _hung_places(path):
-        if hang := _hangs.get(place):
-            if time.monotonic() < hang.next_try:
-                raise NoAnswer
-            hang.postpone(SECONDS_TO_ANSWER)  # This call finds out for the others.
+    hangs = [hang for place in _hung_places(path) if (hang := _hangs.get(place))]
+    if any(time.monotonic() < hang.next_try for hang in hangs):
+        raise NoAnswer
+    for hang in hangs:
+        hang.postpone(SECONDS_TO_ANSWER)  # This call finds out for the others.
     outcome: Future[T] = Future()
     threading.Thread(target=_run, args=[path, call, outcome], daemon=True).start()
     if not wait([outcome], _QUICK_SECONDS).done:
