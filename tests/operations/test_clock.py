@@ -9,9 +9,11 @@ from django.db.models import F
 from django.utils import timezone
 
 from annotation.models import Invitation, Job, Photo
+from annotation.models.deletions import FileToDelete
 from annotation.models.files import IndexedFolder, SidecarSettings
 from annotation.models.jobs import Claim
 from annotation.models.workers import Worker
+from annotation.services.deleting import stored_files
 from annotation.services.exporting import sidecars
 from annotation.services.intake import scanning, uploads
 from annotation.services.people import accounts, sign_ins
@@ -80,12 +82,14 @@ def test_rescans_retries_workers_and_invitations_keep_their_usual_times(owner, t
     with clock_ahead() as then:
         scanning.remember(owner, tmp_path)
         SidecarSettings.objects.create(collection=owner.collection, retry_at=then)
+        FileToDelete.objects.create(name="uploads/1/a", due_at=then)
         Worker.objects.create(name="gone", queues=[], seen_at=then)
         Invitation.objects.create(digest="x", expires_at=then + accounts.INVITATION_LIFE)
     sweep.follow_the_clock()
     now = timezone.now()
     assert IndexedFolder.objects.get().rescan_at <= now + scanning.RESCAN_EVERY
     assert SidecarSettings.objects.get().retry_at <= now + sidecars.RETRY_AFTER
+    assert FileToDelete.objects.get().due_at <= now + stored_files.SETTLED_AFTER
     assert Worker.objects.get().seen_at <= now
     assert Invitation.objects.get().expires_at <= now + accounts.INVITATION_LIFE
 

@@ -64,7 +64,7 @@ def open_original(photo: Photo) -> BinaryIO:
 def copy_of_original(photo: Photo) -> BinaryIO:
     """Read the whole original into a temporary file, which no failing drive can affect afterwards."""
     with open_original(photo) as file, ExitStack() as unless_returned:
-        copy = unless_returned.enter_context(SpooledTemporaryFile(_BYTES_IN_MEMORY, dir=settings.HOME))
+        copy = unless_returned.enter_context(SpooledTemporaryFile(_BYTES_IN_MEMORY, dir=str(settings.HOME)))
         try:
             shutil.copyfileobj(file, copy, 1 << 20)
         except OSError as error:

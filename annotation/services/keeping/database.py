@@ -1,7 +1,8 @@
 """Bringing the database up to date, which every command does by itself."""
 
+import re
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from typing import Any
 
@@ -22,6 +23,7 @@ from tagsite.sqlite import statistics
 Migration = tuple[str, str]  # its app and its name
 
 _ADVISORY_LOCK = int.from_bytes(b"tagsite")
+_SCHEMA_CHANGE = re.compile(r"(SET CONSTRAINTS [^;]*; )?(ALTER TABLE|DROP TABLE|CREATE (UNIQUE )?INDEX) ")
 
 
 def prepare() -> None:
@@ -49,12 +51,13 @@ def exclusively() -> Iterator[None]:
         with transaction.atomic():
             if connection.vendor == "postgresql":
                 connection.cursor().execute("SELECT pg_advisory_xact_lock(%s)", [_ADVISORY_LOCK])
+                stack.enter_context(connection.execute_wrapper(_checking_before_schema_changes))
             yield
 
 
 def upgrade() -> None:
     """Call this `exclusively`."""
-    executor = _executor()
+    executor = MigrationExecutor(connection)
     if unknown(list(executor.loader.applied_migrations)):
         raise Refused("The database was made by a newer version of Tagsite. Upgrade this one.")
     if plan := executor.migration_plan(latest := executor.loader.graph.leaf_nodes()):
@@ -66,7 +69,7 @@ def upgrade() -> None:
 
 def migrate_to(migrations: list[Migration]) -> ProjectState:
     """Gives an empty database the schema that it had after those. Call this `exclusively`."""
-    executor = _executor()
+    executor = MigrationExecutor(connection)
     nodes = [node for key, node in executor.loader.graph.node_map.items() if key in migrations]
     state = executor.migrate([node.key for node in nodes if not node.children & set(nodes)])
     state.clear_delayed_apps_cache()
@@ -81,7 +84,7 @@ def tell_planner() -> None:
 
 
 def applied() -> list[Migration]:
-    return sorted(_executor().loader.applied_migrations)
+    return sorted(MigrationExecutor(connection).loader.applied_migrations)
 
 
 def unknown(migrations: list[Migration]) -> list[Migration]:
@@ -90,17 +93,15 @@ def unknown(migrations: list[Migration]) -> list[Migration]:
     return [key for key in migrations if key not in known]
 
 
-def _executor() -> MigrationExecutor:
-    def settle(step: str, *_: Any) -> None:
-        # PostgreSQL alters no table whose rows still have checks pending.
-        if step == "apply_start" and connection.vendor == "postgresql":
-            connection.check_constraints()
-
-    return MigrationExecutor(connection, settle)
+def _checking_before_schema_changes(execute: Callable[..., Any], statement: str, *rest: Any) -> Any:
+    """PostgreSQL alters no table whose rows still have checks pending, as after a data migration."""
+    if _SCHEMA_CHANGE.match(statement):
+        connection.check_constraints()
+    return execute(statement, *rest)
 
 
 def _copy_if_outdated() -> None:
-    executor = _executor()
+    executor = MigrationExecutor(connection)
     done = executor.loader.applied_migrations
     if done and executor.migration_plan(executor.loader.graph.leaf_nodes()):
         with (

@@ -91,7 +91,6 @@ def _require_empty() -> None:
 def _drop_tables() -> None:
     own = {table._meta.db_table for table in apps.get_models(include_auto_created=True)}
     own.add(MigrationRecorder.Migration._meta.db_table)
-    connection.check_constraints()
     with connection.cursor() as cursor:
         for name in own & set(connection.introspection.table_names()):
             cascade = "" if connection.vendor == "sqlite" else "CASCADE"
