@@ -26,7 +26,7 @@ _DC = "{http://purl.org/dc/elements/1.1/}"
 _XMP = "{http://ns.adobe.com/xap/1.0/}"
 _TIFF = "{http://ns.adobe.com/tiff/1.0/}"
 _ACDSEE = "{http://ns.acdsee.com/iptc/1.0/}"
-_TAKEN = (
+TAKEN = (
     "{http://ns.adobe.com/exif/1.0/}DateTimeOriginal",
     "{http://ns.adobe.com/photoshop/1.0/}DateCreated",
 )
@@ -148,7 +148,7 @@ def _interpret(packets: list[Packet], blocks: Blocks, problems: list[str]) -> Me
     captions = [*xmp(_DC + "description", _ACDSEE + "notes"), *fields.get(iptc.CAPTION, ())]
     captions.append(exif(Tag.DESCRIPTION))
     iptc_time = " ".join(fields.get(iptc.DATE, [""])[:1] + fields.get(iptc.TIME, [])[:1])
-    capture_times = stated_times([exif(Tag.TAKEN), *xmp(*_TAKEN), iptc_time])
+    capture_times = stated_times([exif(Tag.TAKEN), *xmp(*TAKEN), iptc_time])
     creation_times = stated_times([exif(Tag.DIGITIZED), *xmp(_XMP + "CreateDate")])
     named = [extension_of(name) for name in xmp(_RAW_FILE_NAME, DERIVED_FROM) if is_photo_name(name)]
     return Metadata(

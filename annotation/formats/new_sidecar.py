@@ -34,6 +34,31 @@ def starting_packet(file: BinaryIO, name: str) -> bytes:
             etree.SubElement(languages, RDF + "li", {LANGUAGE: "x-default"}).text = text
     if described.rating is not None and _RATING not in present:
         xmp.set_property(packet, _RATING, str(described.rating))
+    # A sidecar's date counts as a correction, which one that the file's own EXIF overrules is not.
+    if metadata.combine(described, metadata.read_sidecar(_bytes(packet))).taken_at != described.taken_at:
+        packet = Packet(_bytes(packet))
+        for field in metadata.TAKEN:
+            xmp.set_property(packet, field, None)
+    return _bytes(packet)
+
+
+def has_only_keywords(content: bytes) -> bool:
+    """Whether it is a sidecar of ours with nothing but keywords, as versions up to 0.2.0 wrote them."""
+    if not content.startswith(xmp.EMPTY.partition(b"\n")[0]):
+        return False
+    return not _other_properties(content)
+
+
+def says_more_than_keywords(packet: bytes) -> bool:
+    return bool(_other_properties(packet) - {metadata.FOR_EXTENSION})
+
+
+def _other_properties(content: bytes) -> set[str]:
+    names = {name for name in Packet(content).names() if not name.startswith(RDF)}
+    return names - {*xmp_keywords.FIELDS, xmp_keywords.UNCONFIRMED}
+
+
+def _bytes(packet: Packet) -> bytes:
     return etree.tostring(packet.root.getroottree(), encoding="UTF-8")
 
 

@@ -63,6 +63,9 @@ class Packet:
     def __contains__(self, name: str) -> bool:
         return name in self._properties
 
+    def names(self) -> list[str]:
+        return [name for name in self._properties if isinstance(name, str)]  # A comment has none.
+
     def array_of(self, element: Element) -> Element | None:
         """The Bag, Seq or Alt of a property: inside it, or elsewhere under its node id."""
         return next(element.iter(*_ARRAYS), self._nodes.get(element.get(RDF + "nodeID")))

@@ -79,6 +79,8 @@ def read_keywords(packets: Sequence[Packet], problems: list[str]) -> XmpKeywords
     fields = {field: keyword_fields.entries(field, paths) for field, paths in listed.items()}
     everything = place(names, paths + last_seen, problems)
     keywords = tuple(keyword for keyword in everything if not is_for_programs("|".join(keyword.path)))
+    if any(len(keyword.path) > 1 and keyword.path[0] == "darktable" for keyword in everything):
+        keywords = tuple(keyword for keyword in keywords if keyword.path != ("darktable",))  # their parent
     return XmpKeywords(keywords if keywords or not everything else None, fields)
 
 

@@ -54,6 +54,7 @@ def are_in_every_field(tags: XmpTags, sidecar: Metadata, held: Held) -> bool:
     for field, paths in {SUBJECT: tags.paths, LIGHTROOM: nested, DIGIKAM: tags.paths}.items():
         # Immich takes a field that the sidecar lacks from the file.
         is_read = field in sidecar.fields or field in held.fields.get(FILE, {})
+        is_read |= field == DIGIKAM and any("/" in name for path in paths for name in path)
         if is_read and not keyword_fields.entries(field, paths) <= sidecar.fields.get(field, set()):
             return False
     return tags.are_in(sidecar)

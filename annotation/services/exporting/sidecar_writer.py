@@ -82,8 +82,8 @@ class SidecarWriter:
 
     def _write_one(self, row: PhotoFile, kind: str, target: Path, content: bytes | None) -> tuple[bool, str]:
         """Whether it had to be written, and which tags were left out."""
-        held, is_new = Held.from_json(row.held), not (content and content.strip())
-        before = read_sidecar(content) if content and not is_new else Metadata()
+        held = Held.from_json(row.held)
+        before = read_sidecar(content) if content and content.strip() else Metadata()
         if before.problems:  # Writing would lose what could not be read.
             raise FormatError(before.problems[0].removeprefix("The sidecar was not read. "))
         photo_tags, ours = self._tags[row.photo_id], Written.from_json(row.written or {})
@@ -91,15 +91,14 @@ class SidecarWriter:
         by_machine = self._paths.of(self._by_machine(row)) if kind in MAIN else []
         tags = sidecar_tags.with_others(wanted, by_machine, kind, before, self._by_others[row.path])
         # An empty sidecar is worth writing only to overrule keywords that were removed here.
-        has_nothing = not (tags.paths or held.keywords or before.unconfirmed)
-        if has_nothing or sidecar_tags.are_in_every_field(tags, before, held):
+        if not (tags.paths or held.keywords or before.unconfirmed):
+            return False, tags.refusal
+        start = _starting_packet(row, content)
+        if start is None and sidecar_tags.are_in_every_field(tags, before, held):
             return False, tags.refusal
         if content is None and os.path.lexists(target):
             raise FormatError("It is a link to another file." if target.is_symlink() else _IS_CHANGING)
-        if is_new:
-            with Path(row.path).open("rb") as file:
-                content = new_sidecar.starting_packet(file, row.path)
-        content = xmp.write_xmp(content, tags.paths, tags.unconfirmed)
+        content = xmp.write_xmp(start or content, tags.paths, tags.unconfirmed)
         after = read_sidecar(content)
         readers = [row, *(self._same_photo(row) if kind == SHORT else ())]
         for reader in readers:  # First, or another collection's scan could come in between.
@@ -148,6 +147,16 @@ def _remember(row: PhotoFile, kind: str, sidecar: Metadata, keywords: list[Known
     for known in keywords:
         held.remember(known)
     row.held = held.as_json()
+
+
+def _starting_packet(row: PhotoFile, content: bytes | None) -> bytes | None:
+    """What the file says, for a sidecar that is new or that would hide it. None if the sidecar will do."""
+    existing = (content or b"").strip()
+    if existing and not new_sidecar.has_only_keywords(existing):
+        return None
+    with Path(row.path).open("rb") as file:
+        packet = new_sidecar.starting_packet(file, row.path)
+    return packet if not existing or new_sidecar.says_more_than_keywords(packet) else None
 
 
 def _record_export(row: PhotoFile, kind: str, sidecar: Metadata) -> None:

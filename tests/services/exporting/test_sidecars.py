@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from annotation.formats import folders
 from annotation.formats.metadata import read_sidecar
+from annotation.formats.xmp import write_xmp
 from annotation.models import Job, Photo, Role, Tag, Tagging
 from annotation.models.files import SidecarSettings
 from annotation.services.edits import editing
@@ -362,3 +363,18 @@ def test_machine_tags_stay_the_machines_when_a_program_drops_their_marks(owner, 
     for actor in (owner, make_actor("other", is_superuser=True)):
         add(actor, tmp_path)
     assert not Tagging.objects.by_people().filter(tag__name="tower").exists()
+
+
+def test_a_sidecar_of_ours_with_keywords_alone_is_completed_from_the_file(owner, tmp_path):
+    put(tmp_path / "a.jpg", jpeg(1, xmp=packet("<dc:title>Dusk</dc:title>")))
+    add(owner, put(sidecar := tmp_path / "a.jpg.xmp", write_xmp(None, [("sea",)])).parent)
+    assert +write(owner).counts == {"sidecars written": 1}
+    assert (read_sidecar(sidecar.read_bytes()).title, held(sidecar)) == ("Dusk", ["sea"])
+    assert +write(owner).counts == {"already up to date": 1}
+
+
+def test_a_new_sidecar_does_not_bring_back_a_date_that_exif_corrected(owner, tmp_path):
+    stale = keywords_packet("sea", extra="<exif:DateTimeOriginal>2001-01-01T10:00:00</exif:DateTimeOriginal>")
+    add(owner, put(tmp_path / "a.jpg", jpeg(1, taken=NOON, xmp=stale)).parent)
+    write(owner)
+    assert read_sidecar((tmp_path / "a.jpg.xmp").read_bytes()).taken_at is None

@@ -235,6 +235,10 @@ def test_darktables_own_tags_and_the_parents_that_it_lists_are_no_tags(rewrite):
     assert rewrite(sidecar=fields(names, ["darktable|changed"])) == []
 
 
+def test_the_parent_of_darktables_own_tags_is_no_tag_even_where_it_is_listed(rewrite):
+    assert rewrite([], fields(lightroom=["darktable", "darktable|changed", "sea"])) == ["sea"]
+
+
 def test_flickrs_machine_tags_are_no_tags(rewrite):
     assert rewrite(["sea", "geo:lat=48.85"]) == ["sea"]
 
