@@ -4,8 +4,9 @@ import errno
 import os
 import stat
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
+from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -69,9 +70,17 @@ def is_raw_name(name: str) -> bool:
 class Listing:
     """The names of the photos and sidecars in one folder."""
 
-    def __init__(self, folder: str, photos: Iterable[str], sidecars: Iterable[str]) -> None:
+    def __init__(
+        self,
+        folder: str,
+        photos: Sequence[str],
+        sidecars: Iterable[str],
+        status_of: Callable[[str], os.stat_result],
+    ) -> None:
+        self._status_of = status_of
         self._start = os.path.join(folder, "")  # noqa: PTH118
         self._by_stem = sidecar_names.by_stem(photos)
+        self._has_namesakes = len(self._by_stem) < len(photos)
         self._sidecars = sidecar_names.assign(sidecars, self._by_stem)
 
     def assigned(self) -> set[str]:
@@ -96,11 +105,11 @@ class Listing:
         sidecars = []
         for kind in sorted(kinds):
             try:
-                other = os.stat(self._start + kinds[kind])  # noqa: PTH116
+                other = self._status_of(kinds[kind])
             except FileNotFoundError:  # It was deleted since the folder was listed.
                 continue
             sidecars.append(Sidecar(kind, self._start + kinds[kind], other.st_size, other.st_mtime_ns))
-        namesakes = self.namesakes(name) if sidecar_names.SHORT in kinds else ()
+        namesakes = self.namesakes(name) if self._has_namesakes and sidecar_names.SHORT in kinds else ()
         return Found(path, status.st_size, status.st_mtime_ns, tuple(sidecars), namesakes)
 
 
@@ -124,7 +133,8 @@ def _list(folder: str, *more_photos: str) -> Listing:
     with os.scandir(folder or os.curdir) as entries:
         files = [entry.name for entry in entries if entry.name[0] != "." and _is_file(entry)]
     photos = [*filter(is_photo_name, files), *more_photos]
-    return Listing(folder, photos, filter(sidecar_names.is_sidecar_name, files))
+    sidecars = [name for name in files if extension_of(name) == "xmp"]
+    return Listing(folder, photos, sidecars, lambda name: Path(folder, name).stat())
 
 
 def _is_file(entry: os.DirEntry[str]) -> bool:
@@ -144,12 +154,13 @@ def walk(
     Links are followed, last and once, so a folder is known by its real path where it has one under `root`.
     """
     passed_over = Counter() if passed_over is None else passed_over
-    pending, links, seen = [os.fspath(root)], list[str](), set()
     real_root = root.resolve() if root.exists() else root
+    # Each folder comes with its real path, which tells whether it is in a library.
+    pending, links, seen = [(os.fspath(root), os.fspath(real_root))], list[tuple[str, str]](), set()
     while pending or links:
-        folder = (pending or links).pop()
+        folder, real = (pending or links).pop()
         try:
-            real, status = Path(os.path.realpath(folder)), os.stat(folder)  # noqa: PTH116
+            status = os.stat(folder)  # noqa: PTH116
             identity = (status.st_dev, status.st_ino or real)
             if identity in seen:
                 continue
@@ -158,52 +169,62 @@ def walk(
                 passed_over[LIBRARY_FOLDERS] += 1
                 continue
             with os.scandir(folder) as listing:
-                entries = {entry.name: entry for entry in listing if entry.name[0] != "."}
+                entries = sorted(listing, key=attrgetter("name"))
         except OSError as error:
             on_error(_printable(folder), f"The folder cannot be read: {error.strerror}.")
             continue
-        folders, files = _sort_out(entries, on_error)
+        contents = _sort_out(entries, on_error, passed_over)
         if libraries.holds_originals(real):
-            yield from _photos(folder, files, on_error, passed_over)
-        pending += [entry.path for entry in reversed(folders) if not entry.is_symlink()]
-        # A link to above the root would pull in its neighbours.
-        linked = (entry.path for entry in folders if entry.is_symlink())
-        links += [path for path in linked if not real_root.is_relative_to(os.path.realpath(path))]
+            yield from _photos(folder, contents, on_error, passed_over)
+        else:
+            passed_over["other files"] += len(contents.photos)
+        for entry in reversed(contents.folders):
+            if not entry.is_symlink():
+                pending.append((entry.path, os.path.join(real, entry.name)))  # noqa: PTH118
+            elif not real_root.is_relative_to(target := os.path.realpath(entry.path)):
+                links.append((entry.path, target))  # A link to above the root would pull in its neighbours.
 
 
-def _sort_out(
-    entries: dict[str, os.DirEntry[str]], on_error: OnError
-) -> tuple[list[os.DirEntry[str]], list[os.DirEntry[str]]]:
-    """The folders and the ordinary files, in order of name."""
-    folders, files = [], []
-    for name in sorted(entries):
-        entry = entries[name]
+class _Contents(NamedTuple):
+    folders: list[os.DirEntry[str]]
+    photos: dict[str, os.DirEntry[str]]  # by name
+    sidecars: dict[str, os.DirEntry[str]]
+
+
+def _sort_out(entries: list[os.DirEntry[str]], on_error: OnError, passed_over: Counter[str]) -> _Contents:
+    contents = folders, photos, sidecars = _Contents([], {}, {})
+    for entry in entries:
+        name = entry.name
+        if name[0] == ".":
+            continue
+        extension = extension_of(name)
         try:
-            if entry.is_file():
-                files.append(entry)
-            elif entry.is_dir() and name.lower() not in _SYSTEM_NAMES:
+            if extension in PHOTO_EXTENSIONS and entry.is_file():
+                photos[name] = entry
+            elif extension == "xmp" and entry.is_file():
+                sidecars[name] = entry
+            elif name.lower() in _SYSTEM_NAMES:
+                continue
+            elif entry.is_dir():
                 folders.append(entry)
+            elif entry.is_file():
+                passed_over[_KINDS.get(extension, "other files")] += 1
         except OSError as error:
             if not entry.is_symlink():  # A link to itself is a loop like any other.
                 on_error(_printable(entry.path), f"The file cannot be read: {error.strerror}.")
-    return folders, files
+    return contents
 
 
 def _photos(
-    folder: str, files: list[os.DirEntry[str]], on_error: OnError, passed_over: Counter[str]
+    folder: str, contents: _Contents, on_error: OnError, passed_over: Counter[str]
 ) -> Iterator[Found]:
-    photos, sidecars = {}, set()
-    for entry in files:
-        extension = extension_of(entry.name)
-        if extension in PHOTO_EXTENSIONS:
-            photos[entry.name] = entry
-        elif extension == "xmp":
-            sidecars.add(entry.name)
-        elif entry.name.lower() not in _SYSTEM_NAMES:
-            passed_over[_KINDS.get(extension, "other files")] += 1
-    listing = Listing(folder, photos if sidecars else (), sidecars)
-    passed_over[LONE_SIDECARS] += len(sidecars - listing.assigned())
-    for name, entry in photos.items():
+    sidecars = contents.sidecars
+    # On Windows a listing has the sizes and times already.
+    listing = Listing(
+        folder, list(contents.photos) if sidecars else (), sidecars, lambda name: sidecars[name].stat()
+    )
+    passed_over[LONE_SIDECARS] += len(sidecars.keys() - listing.assigned())
+    for name, entry in contents.photos.items():
         try:
             entry.path.encode()
             yield listing.found(name, entry.stat())

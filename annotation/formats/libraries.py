@@ -1,5 +1,6 @@
 """The libraries of other photo programs: folders that only those programs may change."""
 
+import os
 from pathlib import PurePath
 
 # By the end of the folder's name: how far below it the folder of originals is, if there is one.
@@ -17,26 +18,32 @@ _LIBRARIES: dict[str, int | None] = {
 _ORIGINALS = ("originals", "masters")
 
 
-def is_in_library(folder: PurePath) -> bool:
+def is_in_library(folder: str | PurePath) -> bool:
     """Whether the folder is another program's library, or inside one."""
-    return any(_ending(name) for name in folder.parts)
+    return _library_of(folder) is not None
 
 
-def holds_originals(folder: PurePath) -> bool:
+def holds_originals(folder: str | PurePath) -> bool:
     """False for the folders of a library whose pictures are previews, renderings or thumbnails."""
-    for place, name in enumerate(folder.parts, 1):
-        if ending := _ending(name):
-            depth, below = _LIBRARIES[ending], folder.parts[place:]
-            return depth is not None and len(below) > depth and below[depth].lower() in _ORIGINALS
-    return True
+    if (library := _library_of(folder)) is None:
+        return True
+    depth, below = library
+    return depth is not None and len(below) > depth and below[depth] in _ORIGINALS
 
 
-def leads_to_originals(folder: PurePath) -> bool:
+def leads_to_originals(folder: str | PurePath) -> bool:
     """Whether a scan has to enter the folder."""
-    return any(holds_originals(folder / below) for below in ("", "originals", "any/originals"))
+    if (library := _library_of(folder)) is None:
+        return True
+    depth, below = library
+    return depth is not None and (len(below) <= depth or below[depth] in _ORIGINALS)
 
 
-def _ending(name: str) -> str | None:
-    _, dot, suffix = name.lower().rpartition(".")
-    ending = dot + suffix
-    return ending if ending in _LIBRARIES else None
+def _library_of(folder: str | PurePath) -> tuple[int | None, list[str]] | None:
+    """The depth of the library's originals, and the names of the folders from the library down."""
+    names = os.fspath(folder).lower().split(os.sep)  # noqa: PTH206
+    for place, name in enumerate(names, 1):
+        _, dot, suffix = name.rpartition(".")
+        if dot + suffix in _LIBRARIES:
+            return _LIBRARIES[dot + suffix], names[place:]
+    return None

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 # The kinds of sidecar. These names are stored in the database.
 LONG, SHORT = "long", "short"  # a.nef.xmp, a.xmp
@@ -13,20 +13,18 @@ VERSION = "version "  # and its number: darktable keeps a_01.nef.xmp for a furth
 _VERSION = re.compile(r"(.+)_(\d{2,4})(\.[^.]+)", re.DOTALL)
 
 
-def is_sidecar_name(name: str) -> bool:
-    return name[-4:].lower() == ".xmp"
-
-
 def stem_key(name: str) -> str:
     """Equal for the photos that would share `a.xmp`."""
     return _key(name.rpartition(".")[0] or name)
 
 
-def by_stem(names: Iterable[str]) -> dict[str, list[str]]:
-    grouped = defaultdict(list)
-    for name in names:
-        grouped[stem_key(name)].append(name)
-    return dict(grouped)
+def by_stem(names: Sequence[str]) -> dict[str, list[str]]:
+    # Every scan comes here for every photo, and one call for all names is several times as quick.
+    keys = _key("/".join([name.rpartition(".")[0] or name for name in names])).split("/")
+    grouped: dict[str, list[str]] = {key: [] for key in keys}
+    for key, name in zip(keys, names, strict=False):
+        grouped[key].append(name)
+    return grouped
 
 
 def assign(sidecars: Iterable[str], photos: dict[str, list[str]]) -> dict[str, dict[str, str]]:
