@@ -81,11 +81,7 @@ class Listing:
         self._start = os.path.join(folder, "")  # noqa: PTH118
         self._by_stem = sidecar_names.by_stem(photos)
         self._has_namesakes = len(self._by_stem) < len(photos)
-        self._sidecars = sidecar_names.assign(sidecars, self._by_stem)
-
-    def assigned(self) -> set[str]:
-        """The sidecars whose names fit a photo."""
-        return {name for names in self._sidecars.values() for name in names.values()}
+        self.sidecars = sidecar_names.assign(sidecars, self._by_stem)  # by photo, then by kind
 
     def namesakes(self, name: str) -> tuple[str, ...]:
         """The paths of the other photos with that stem."""
@@ -96,13 +92,10 @@ class Listing:
         """Take note of a sidecar that was just made for the photo."""
         stem = sidecar_names.stem_key(photo)
         for name, kinds in sidecar_names.assign([sidecar], {stem: self._by_stem.get(stem, [photo])}).items():
-            self._sidecars[name] = self._sidecars.get(name, {}) | kinds
+            self.sidecars[name] = self.sidecars.get(name, {}) | kinds
 
     def found(self, name: str, status: os.stat_result) -> Found:
-        path, kinds = self._start + name, self._sidecars.get(name)
-        if not kinds:
-            return Found(path, status.st_size, status.st_mtime_ns)
-        sidecars = []
+        kinds, sidecars = self.sidecars.get(name, {}), []
         for kind in sorted(kinds):
             try:
                 other = self._status_of(kinds[kind])
@@ -110,7 +103,7 @@ class Listing:
                 continue
             sidecars.append(Sidecar(kind, self._start + kinds[kind], other.st_size, other.st_mtime_ns))
         namesakes = self.namesakes(name) if self._has_namesakes and sidecar_names.SHORT in kinds else ()
-        return Found(path, status.st_size, status.st_mtime_ns, tuple(sidecars), namesakes)
+        return Found(self._start + name, status.st_size, status.st_mtime_ns, tuple(sidecars), namesakes)
 
 
 class Finder:
@@ -223,11 +216,16 @@ def _photos(
     listing = Listing(
         folder, list(contents.photos) if sidecars else (), sidecars, lambda name: sidecars[name].stat()
     )
-    passed_over[LONE_SIDECARS] += len(sidecars.keys() - listing.assigned())
+    assigned = {name for kinds in listing.sidecars.values() for name in kinds.values()}
+    passed_over[LONE_SIDECARS] += len(sidecars) - len(assigned)
     for name, entry in contents.photos.items():
         try:
-            entry.path.encode()
-            yield listing.found(name, entry.stat())
+            path, status = entry.path, entry.stat()
+            path.encode()
+            if name in listing.sidecars:
+                yield listing.found(name, status)
+            else:
+                yield Found(path, status.st_size, status.st_mtime_ns)
         except UnicodeEncodeError:
             on_error(_printable(entry.path), "The name is not valid UTF-8; rename the file or its folder.")
         except OSError as error:

@@ -212,7 +212,9 @@ def _retry_unreached(collection: Collection) -> int:
     rows = PhotoFile.objects.filter(photo__in=failed, state=State.PRESENT).values_list("photo_id", "path")
     reachable = batched(photo_id for photo_id, path in rows if os.access(path, os.R_OK))
     retried = sum(failed.filter(pk__in=batch).update(**indexing.ANALYSE_AGAIN) for batch in reachable)
-    return retried + analysis.resume(collection.photos.filter(files__state=State.PRESENT))
+    if analysis.postponed().exists():  # Few scans have any, and the next query goes through all photos.
+        retried += analysis.resume(collection.photos.filter(files__state=State.PRESENT))
+    return retried
 
 
 def _folder(actor: Actor, folder_id: int) -> IndexedFolder:
