@@ -141,8 +141,6 @@ class PhotoSuggestions(Endpoint):
         start_tags = _start_tags(actor, options)
         photos = suggester.with_start_tags(photo_review.analysed(suggester, photo), [start_tags])
         suggestions = suggester.for_one(photos, options.get("top"))
-        if actor.may_tag and not self.token.read_only:
-            photo_review.record_shown(photo, suggester.method, suggestions)
         return _response(suggester, photos, suggestions, options)
 
 

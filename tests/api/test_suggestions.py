@@ -1,6 +1,7 @@
 import pytest
 
 from annotation.api.suggestions import SelectedSerializer, SelectSerializer
+from annotation.models import Offer
 from annotation.services.learning import similarities
 from tests.api.client import Api, upload
 from tests.factories import give, make_actor, make_photo
@@ -84,3 +85,8 @@ def test_selection_names_what_is_wrong(api, body, cause):
 
 def test_selection_of_no_scores_is_empty(api):
     assert api("POST", "select/", {"scores": {}}) == {"selected": []}
+
+
+def test_what_a_program_asks_for_does_not_count_as_shown_to_people(api, coast):
+    assert api.get(coast[0], top=5)["tags"]
+    assert not Offer.objects.exists()
