@@ -1,6 +1,6 @@
 """Rows and their constraints. What people gave is kept apart from what can be rebuilt (`derived`)."""
 
-from annotation.models import deletions, evidence, fiksvm, files, reports, workers
+from annotation.models import deletions, evidence, fiksvm, files, reports, samples, workers
 from annotation.models.collections import Collection, Member, Role
 from annotation.models.derived import (
     Features,
@@ -48,5 +48,6 @@ __all__ = [
     "fiksvm",
     "files",
     "reports",
+    "samples",
     "workers",
 ]

@@ -32,6 +32,7 @@ class Collection(models.Model):
     # The `FittedModel` that someone rolled back to. No foreign key: that row can be rebuilt, and may be gone.
     held_model_id = models.BigIntegerField(null=True, blank=True)
     automatic_precision = models.FloatField(null=True, blank=True)  # None: the machine tags nothing
+    automatic_stopped_at = models.DateTimeField(null=True, blank=True)  # while it is off, older tags stay
 
     # Rises with each edit. Photos and tags note the revision that last changed them, so that a process
     # brings its arrays up to date by reading those rows alone.

@@ -125,11 +125,12 @@ class StoredSuggestionQuerySet(models.QuerySet["StoredSuggestion"]):
 
     def judged(self) -> "StoredSuggestionQuerySet":
         same = {"photo": OuterRef("photo"), "tag": OuterRef("tag")}
-        return self.filter(Exists(Tagging.objects.filter(**same)) | Exists(Rejection.objects.filter(**same)))
+        given = Tagging.objects.by_people().filter(**same)
+        return self.filter(Exists(given) | Exists(Rejection.objects.filter(**same)))
 
 
 class StoredSuggestion(models.Model):
-    """A selected tag that nobody has judged yet, as of the last scoring of the whole collection."""
+    """A selected tag that no person has judged yet, as of the last scoring. It may be an automatic tag."""
 
     photo = models.ForeignKey(Photo, models.CASCADE, related_name="stored_suggestions")
     tag = models.ForeignKey(Tag, models.CASCADE, related_name="stored_suggestions", db_index=False)

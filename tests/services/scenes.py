@@ -2,6 +2,7 @@
 
 from annotation.services.learning import training
 from annotation.services.learning.suggestions import Suggester
+from annotation.services.work import follow_ups, foreground
 from tests.engine.scorers import world
 from tests.factories import give, make_photo
 
@@ -21,6 +22,11 @@ def tagged_library(actor, each=12):
 def refit(actor, method="learned"):
     actor.collection.refresh_from_db()
     training.fit(actor.collection, method, lambda *_: None)
+
+
+def rescore(actor):
+    foreground.run(follow_ups.RESCORE, actor.collection, lambda *_: None)
+    actor.collection.refresh_from_db()
 
 
 def suggested(actor, photo, method=None, top=None):

@@ -20,4 +20,6 @@ class Command(SummarisingCommand):
         actor.collection.refresh_from_db()
         if actor.collection.labels_revision != revision:
             foreground.learn(actor.collection, self.progress)
+        else:
+            foreground.tag_automatically(actor.collection, self.progress)
         self.note(str(added.summary))

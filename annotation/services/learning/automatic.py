@@ -1,85 +1,173 @@
-"""Tags that the machine applies by itself, at a precision that the owner chose. Nothing learns from them."""
+"""Tags that the machine applies by itself. Nothing learns from them.
 
+At a precision p, a photo's automatic tags are its stored suggestions whose chance to fit is at least p.
+"""
+
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from django.db.models import QuerySet
+from django.db.models import Count, Exists, OuterRef, Q, QuerySet
+from django.utils import timezone
 
-from annotation.engine.assurance import Assurance
+from annotation.engine.score_scale import ScoreScale
 from annotation.models import Action, Collection, Role, StoredSuggestion, Tagging
+from annotation.services import sql
 from annotation.services.access import Actor
 from annotation.services.edits import Edit, editing
 from annotation.services.errors import Refused
-from annotation.services.learning import fitted_models
-from annotation.services.learning.fitted_models import Fit
-from annotation.services.people import collections
+from annotation.services.learning import fitted_models, methods, photo_arrays
 from annotation.services.work import follow_ups
 
-PRECISIONS = (0.8, 0.9, 0.95, 0.99)
-_SUGGESTION = np.dtype([("photo_id", np.int64), ("tag_id", np.int64), ("confidence", float)])
+DEFAULT_PRECISION = 0.8
+PRECISIONS = (DEFAULT_PRECISION, 0.9, 0.95, 0.99)
+
+_SAME_PAIR = {"photo": OuterRef("photo"), "tag": OuterRef("tag")}
 
 
 @dataclass(frozen=True)
-class Preview:
-    precision: float
-    threshold: float | None  # None: the held-out photos cannot vouch for this precision
+class Rule:
+    """Which of a method's scores reach a precision."""
+
+    method: str
+    scale: ScoreScale | None  # None: nothing says what the scores mean as probabilities
+
+    @classmethod
+    def of(cls, collection: Collection) -> "Rule":
+        method = collection.method
+        if methods.scorer_for(collection, method).calibrated:
+            return cls(method, ScoreScale())
+        measured = fitted_models.current(collection, method).scale
+        scale = ScoreScale(**{name: float(value) for name, value in measured.items()})
+        return cls(method, scale if scale.slope else None)
+
+    @property
+    def obstacle(self) -> str:
+        """Why the method can tag nothing, if so."""
+        if self.scale:
+            return ""
+        return (
+            f"The scores of the {self.method} method are no probabilities, and too few photos are tagged to"
+            " turn them into some. Tag more photos, or choose the learned method in Settings."
+        )
+
+    def threshold(self, precision: float) -> float:
+        """The lowest score that reaches the precision. Infinite if none does."""
+        if not self.scale or self.scale.probabilities(np.ones(1))[0] < precision:
+            return math.inf
+        return self.scale.score_for(precision)
+
+
+@dataclass(frozen=True)
+class Counts:
     tag_count: int
     photo_count: int
 
 
+@dataclass(frozen=True)
+class Preview(Counts):
+    """The automatic tags that there would be at a precision."""
+
+    precision: float
+    threshold: float | None  # None: no score of the method reaches the precision
+
+
 def previews(actor: Actor) -> list[Preview]:
-    collection = actor.collection
-    fit = fitted_models.current(collection, collection.method)
+    actor.require(Role.OWNER)
+    rule = Rule.of(actor.collection)
+    thresholds = [rule.threshold(precision) for precision in PRECISIONS]
     # By photo, which is the order of the rows on disk.
-    stored = StoredSuggestion.objects.filter(photo__collection=collection)
-    thresholds = {precision: threshold(fit, precision) for precision in PRECISIONS}
-    lowest = min((value for value in thresholds.values() if value is not None), default=None)
-    assured = _assured(fit, lowest, stored)
-
-    def preview(precision: float, least: float | None) -> Preview:
-        photo_ids = assured["photo_id"][assured["confidence"] >= (np.inf if least is None else least)]
-        return Preview(precision, least, len(photo_ids), len(np.unique(photo_ids)))
-
-    return [preview(*choice) for choice in thresholds.items()]
+    stored = StoredSuggestion.objects.filter(photo__collection=actor.collection)
+    sums = {}
+    for index, threshold in enumerate(thresholds):
+        reaches = Q(confidence__gte=threshold)
+        sums[f"tags{index}"] = Count("id", filter=reaches)
+        sums[f"photos{index}"] = Count("photo", filter=reaches, distinct=True)
+    found = stored.filter(confidence__gte=min(thresholds)).aggregate(**sums)
+    return [
+        Preview(found[f"tags{index}"], found[f"photos{index}"], precision, None if math.isinf(t) else t)
+        for index, (precision, t) in enumerate(zip(PRECISIONS, thresholds, strict=True))
+    ]
 
 
 def choose(actor: Actor, precision: float | None) -> Action | None:
-    if precision is not None and not 0.5 <= precision < 1:
-        raise Refused("The precision must be at least 0.5 and below 1.")
-    action = collections.configure(actor, automatic_precision=precision)
+    """Sets the precision, which the next rescoring applies. None stops, and keeps the tags that are there."""
+    actor.require(Role.OWNER)
+    if precision is not None:
+        if not 0.5 <= precision < 1:
+            raise Refused("The precision must be at least 0.5 and below 1, such as 0.8.")
+        if obstacle := Rule.of(actor.collection).obstacle:
+            raise Refused(obstacle)
+    with editing(actor, Role.OWNER) as edit:
+        row = Collection.objects.filter(pk=edit.collection.pk)
+        if precision is not None:
+            edit.update(row, automatic_precision=precision)
+            edit.summary = f"Set the automatic precision to {percent(precision)}"
+        elif edit.collection.automatic_precision:
+            edit.update(row, automatic_precision=None, automatic_stopped_at=timezone.now())
+            edit.summary = "Turned automatic tagging off, and kept its tags"
     follow_ups.RESCORE.request(actor.collection)
-    return action
-
-
-def apply(edit: Edit, fit: Fit, stored: QuerySet[StoredSuggestion]) -> None:
-    if precision := edit.collection.automatic_precision:
-        assured = _assured(fit, threshold(fit, precision), stored)[["photo_id", "tag_id"]].tolist()
-        how = Tagging.How.MACHINE.value
-        edit.insert(Tagging, [{"photo_id": photo, "tag_id": tag, "how": how} for photo, tag in assured])
-
-
-def machine_taggings(collection: Collection) -> QuerySet[Tagging]:
-    return Tagging.objects.filter(tag__collection=collection, how=Tagging.How.MACHINE)
+    return edit.action
 
 
 def withdraw_all(actor: Actor) -> Action | None:
-    """Also turns automatic tagging off, or the tags would come straight back."""
+    """Takes every automatic tag off, and turns automatic tagging off, or they would come straight back."""
     with editing(actor, Role.OWNER) as edit:
         count = edit.delete(machine_taggings(edit.collection))
         if edit.collection.automatic_precision:
             edit.update(Collection.objects.filter(pk=edit.collection.pk), automatic_precision=None)
-        edit.summary = f"Withdrew {count:,} automatic tags"
+        edit.summary = f"Withdrew {count:,} automatic tag{'' if count == 1 else 's'}"
     return edit.action
 
 
-def threshold(fit: Fit, precision: float) -> float | None:
-    return Assurance(**fit.assurance).threshold_for(precision) if fit.assurance else None
+def machine_taggings(collection: Collection) -> QuerySet[Tagging]:
+    return Tagging.objects.filter(photo__collection=collection, how=Tagging.How.MACHINE)
 
 
-def _assured(fit: Fit, lowest: float | None, stored: QuerySet[StoredSuggestion]) -> np.ndarray:
-    """The suggestions from that confidence up, for the tags that were measured."""
-    if lowest is None:
-        return np.zeros(0, _SUGGESTION)
-    sure = stored.filter(confidence__gte=lowest, photo__trashed_at=None).values_list(*_SUGGESTION.names or ())
-    rows = np.fromiter(sure.iterator(), _SUGGESTION)
-    return rows[np.isin(rows["tag_id"], fit.assurance["tag_ids"])]
+def applied(collection: Collection) -> QuerySet[Tagging]:
+    """The automatic tags of the photos outside the trash."""
+    return machine_taggings(collection).filter(photo__trashed_at=None)
+
+
+def count(collection: Collection) -> Counts:
+    sums = {"tag_count": Count("id"), "photo_count": Count("photo", distinct=True)}
+    return Counts(**applied(collection).aggregate(**sums))
+
+
+def percent(share: float) -> str:
+    return f"{share * 100:g}%"
+
+
+def reconcile(edit: Edit, rule: Rule, photo_ids: Sequence[int]) -> None:
+    """Adds and removes automatic tags, so that these photos have those that the setting asks for."""
+    missing, surplus = _differences(edit.collection, rule, photo_id__in=sql.among(photo_ids))
+    edit.delete(surplus)
+    how = Tagging.How.MACHINE.value
+    rows = missing.order_by("photo_id", "-confidence").values("photo_id", "tag_id")
+    edit.insert(Tagging, [{**row, "how": how} for row in rows])
+
+
+def photos_to_reconcile(collection: Collection, rule: Rule) -> list[int]:
+    """The ids of the photos whose automatic tags are not those that the setting asks for."""
+    photos = collection.photos.all()
+    if collection.automatic_precision:  # The others have no suggestions to go by.
+        photos = photo_arrays.analysed(photos.visible())
+    differences = _differences(collection, rule, photo__in=photos)
+    return sorted({pk for rows in differences for pk in rows.values_list("photo_id", flat=True).distinct()})
+
+
+def _differences(
+    collection: Collection, rule: Rule, **photos: object
+) -> tuple[QuerySet[StoredSuggestion], QuerySet[Tagging]]:
+    """On those photos: the suggestions that should be automatic tags, and the tags that should go."""
+    machine = Tagging.objects.filter(how=Tagging.How.MACHINE)
+    present = machine.filter(**photos)
+    if not collection.automatic_precision:
+        # What was there at "Off" stays. Later tags come from a setting that has been undone.
+        if stopped_at := collection.automatic_stopped_at:
+            present = present.filter(created_at__gt=stopped_at)
+        return StoredSuggestion.objects.none(), present
+    wanted = StoredSuggestion.objects.filter(confidence__gte=rule.threshold(collection.automatic_precision))
+    missing = wanted.filter(~Exists(machine.filter(**_SAME_PAIR)), **photos)
+    return missing, present.filter(~Exists(wanted.filter(**_SAME_PAIR)))

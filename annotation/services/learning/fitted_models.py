@@ -34,7 +34,6 @@ class Fit:
 
     scorer: State = field(default_factory=dict)
     tuning: State = field(default_factory=dict)
-    assurance: State = field(default_factory=dict)
     scale: State = field(default_factory=dict)  # a `ScoreScale`, if the scores are no probabilities
 
 

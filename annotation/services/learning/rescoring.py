@@ -1,78 +1,127 @@
 """Scoring a whole collection, for the review queues and for automatic tagging."""
 
-import hashlib
-import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
-from annotation.models import Collection, Photo, StoredSuggestion
+from django.db.models import Q
+
+from annotation.models import Collection, Photo, Scope, StoredSuggestion, Tag, Tagging
 from annotation.services import access, sql
 from annotation.services.batches import batched
-from annotation.services.edits import editing
-from annotation.services.learning import automatic, fitted_models, photo_arrays
+from annotation.services.edits import Edit, editing
+from annotation.services.learning import automatic, fitted_models, photo_arrays, scoring_basis
 from annotation.services.learning.suggestions import Suggester
 from annotation.services.vision import visual_words
 from annotation.services.work.job_runner import Run
 
 PHOTOS_A_STEP = 192
-# Every photo is scored again when the taggings or the words have grown by this factor.
-GROWTH = 1.1
+
+
+class _Edits:
+    """The edits of one rescoring. It tells the photos that others change meanwhile from its own."""
+
+    def __init__(self, actor: access.Actor) -> None:
+        self.changed_by_others: set[int] = set()
+        self._actor = actor
+        self._first_revision = self._last_revision = actor.collection.revision
+
+    @contextmanager
+    def next(self) -> Iterator[Edit]:
+        with editing(self._actor) as edit:
+            changed = edit.collection.photos.filter(revision__gt=self._last_revision)
+            self.changed_by_others.update(changed.values_list("id", flat=True))
+            self._last_revision = edit.revision
+            yield edit
+
+    def finish(self, basis: str) -> None:
+        """Leaves to the next rescoring only the photos that others changed."""
+        row = Collection.objects.filter(pk=self._actor.collection.pk)
+        if self._last_revision == self._first_revision:
+            row.update(scored_revision=self._first_revision, scored_with=basis)
+            return
+        with self.next() as edit:
+            edit.touch_photos(self.changed_by_others)
+            row.update(scored_revision=edit.revision - 1, scored_with=basis)
 
 
 def rescore(run: Run) -> None:
+    """Scores the photos that changed, or all if the basis did, and brings the automatic tags into line."""
     collection = run.collection
     fitted_models.require_readable(collection, collection.method)
-    suggester = Suggester(access.operator(collection))
-    revision, basis = collection.revision, _basis(suggester)
+    guidance = scoring_basis.read_guidance(collection)  # First, or a change made now would pass for scored.
+    collection.refresh_from_db()
+    suggester, rule = Suggester(access.operator(collection)), automatic.Rule.of(collection)
+    others_still_hold, basis = scoring_basis.compare(suggester, guidance)
+    edits = _Edits(suggester.actor)
+
     photos = photo_arrays.analysed(collection.photos.visible())
-    if basis == collection.scored_with:
+    if others_still_hold:
         photos = photos.filter(revision__gt=collection.scored_revision)
+    else:  # If it stops halfway, the stored suggestions have no one basis.
+        Collection.objects.filter(pk=collection.pk).update(scored_with="")
     if collection.method == visual_words.METHOD:
         visual_words.describe_missing(collection, photos, run.progress)
-    photo_ids = list(photos.order_by("id").values_list("id", flat=True))
+    for batch in _steps(run, "", list(photos.order_by("id").values_list("id", flat=True))):
+        rows = _score(suggester, batch)
+        with edits.next() as edit:
+            _store(edit, batch, rows)
+            automatic.reconcile(edit, rule, batch)
+
+    # Another precision needs no new scores.
+    for batch in _steps(run, "Tagging automatically", automatic.photos_to_reconcile(collection, rule)):
+        with edits.next() as edit:
+            automatic.reconcile(edit, rule, [pk for pk in batch if pk not in edits.changed_by_others])
+    edits.finish(str(basis))
+
+
+def _steps(run: Run, stage: str, photo_ids: list[int]) -> Iterator[list[int]]:
     for step, batch in enumerate(batched(photo_ids, PHOTOS_A_STEP)):
-        run.progress("", step * PHOTOS_A_STEP, len(photo_ids))
-        _score(suggester, batch)
-    Collection.objects.filter(pk=collection.pk).update(scored_revision=revision, scored_with=basis)
+        run.progress(stage, step * PHOTOS_A_STEP, len(photo_ids))
+        yield batch
 
 
-def _basis(suggester: Suggester) -> str:
-    """Changes when the stored suggestions of untouched photos would be noticeably different."""
-    collection, library, vocabulary = suggester.actor.collection, suggester.library, suggester.vocabulary
-    # As of the fit, or the rescoring that comes before a refit would pass for the one after it.
-    model = fitted_models.in_use(collection, collection.method)
-    verdicts = model.summary["verdicts"] if model else library.tags.nnz + library.rejected.nnz
-    with_vectors = int((vocabulary.has_text & vocabulary.suggestible & ~vocabulary.starter).sum())
-    sizes = [round(math.log(1 + size, GROWTH)) for size in (verdicts, with_vectors)]
-    guidance = [(tag.pk, tag.description, tag.never_suggest) for tag in suggester.words.tags if tag.listed]
-    choices: list[object] = [collection.method, collection.strategy, collection.automatic_precision]
-    choices += [collection.closed_vocabulary, collection.uses_starter_words, model is None]
-    choices += [collection.top_count, collection.adaptive_weight, collection.eagerness]
-    choices += [collection.held_model_id, vars(suggester.scorer), suggester.selector.strategy_name]
-    if precision := collection.automatic_precision:
-        choices.append(automatic.threshold(suggester.fit, precision))
-    overrides = [suggester.selector.pins, suggester.words.noise_overrides]
-    return hashlib.sha256(repr([sizes, guidance, choices, overrides]).encode()).hexdigest()
-
-
-def _score(suggester: Suggester, photo_ids: Sequence[int]) -> None:
-    incomplete = Photo.objects.filter(pk__in=sql.among(photo_ids), scope=None).values_list("id", flat=True)
-    photos = suggester.stored(list(incomplete))
-    rows = [
+def _score(suggester: Suggester, photo_ids: Sequence[int]) -> list[StoredSuggestion]:
+    these = Photo.objects.filter(pk__in=sql.among(photo_ids))
+    wanted = these.filter(Q(scope=None) | Q(taggings__how=Tagging.How.MACHINE))
+    photos = suggester.stored(list(wanted.values_list("id", flat=True).distinct()))
+    return [
         StoredSuggestion(photo_id=photo_id, tag_id=suggestion.tag.pk, confidence=suggestion.confidence)
         for photo_id, suggestions in zip(photos.ids.tolist(), suggester.suggest(photos), strict=True)
         for suggestion in suggestions
     ]
-    with editing(suggester.actor) as edit:
-        # Scoring took place outside the lock, so people may have judged or deleted some of these since.
-        collection = edit.collection
-        tag_ids = set(
-            collection.tags.filter(pk__in={row.tag_id for row in rows}).values_list("id", flat=True)
-        )
-        open_ids = set(collection.photos.filter(pk__in=photo_ids, scope=None).values_list("id", flat=True))
-        stored = StoredSuggestion.objects.filter(photo_id__in=photo_ids)
-        stored.delete()
-        StoredSuggestion.objects.bulk_create(
-            r for r in rows if r.tag_id in tag_ids and r.photo_id in open_ids
-        )
-        stored.judged().delete()
-        automatic.apply(edit, suggester.fit, stored)
+
+
+def _store(edit: Edit, photo_ids: Sequence[int], rows: list[StoredSuggestion]) -> None:
+    """Scoring took place outside the lock, so people may have judged or deleted some of these since."""
+    tags = edit.collection.tags.filter(pk__in=sql.among({row.tag_id for row in rows}))
+    tag_ids = set(tags.values_list("id", flat=True))
+    photos = edit.collection.photos.visible().filter(pk__in=sql.among(photo_ids))
+    open_ids = set(photos.filter(scope=None).values_list("id", flat=True))
+    left_open = _unjudged_automatic_tags(photo_ids)
+    stored = StoredSuggestion.objects.filter(photo_id__in=sql.among(photo_ids))
+    stored.delete()
+    StoredSuggestion.objects.bulk_create(
+        row
+        for row in rows
+        if row.tag_id in tag_ids and (row.photo_id in open_ids or (row.photo_id, row.tag_id) in left_open)
+    )
+    stored.judged().delete()
+
+
+def _unjudged_automatic_tags(photo_ids: Sequence[int]) -> set[tuple[int, int]]:
+    """All that a complete photo is still suggested: its automatic tags on which it was not judged."""
+    automatic_tags = Tagging.objects.filter(
+        photo_id__in=sql.among(photo_ids),
+        photo__scope__isnull=False,
+        photo__trashed_at=None,
+        how=Tagging.How.MACHINE,
+    )
+    return {
+        (row.photo_id, row.tag_id)
+        for row in automatic_tags.select_related("tag", "photo").prefetch_related("photo__scope")
+        if not (row.photo.scope and _is_judged(row.photo.scope, row.tag))
+    }
+
+
+def _is_judged(scope: Scope, tag: Tag) -> bool:
+    return scope.holds_own_tag(tag.judged_since) or tag.pk in scope.tag_ids

@@ -6,7 +6,6 @@ from dataclasses import asdict, replace
 from django.db.models import Q
 from scipy import sparse
 
-from annotation.engine.assurance import Assurance
 from annotation.engine.reports.answers import Answers
 from annotation.engine.reports.study import Watched
 from annotation.engine.score_scale import ScoreScale
@@ -66,17 +65,15 @@ def fit(collection: Collection, method: str, progress: Progress) -> None:
 
     watched = Watched(scorer, lambda: thrifty(progress)("Measuring it on held-out photos", 0, 0))
     tuned = tune(watched, library, vocabulary, outside_similarities(collection, snapshot.words), state)
-    report, assurance, scale = tuned.report, {}, {}
+    report, scale = tuned.report, {}
     if not scorer.calibrated:  # Such a method is served with its best C, whatever measured best.
         report = replace(report, strategy="top-k", accuracy=report.strategies.get("top-k"))
         scale = vars(ScoreScale.measure(tuned.trial)) if tuned.trial else {}
-    elif tuned.trial:
-        assurance = vars(Assurance.measure(tuned.trial, vocabulary.ids))
     answers = Answers.of(tuned, library)
     fitted_models.publish(
         collection,
         method,
-        Fit(state, tuned.tuning.to_arrays(vocabulary.ids), assurance, scale),
+        Fit(state, tuned.tuning.to_arrays(vocabulary.ids), scale),
         answers.to_arrays(vocabulary) if answers else None,
         labels_revision=revision,
         photo_count=len(library),

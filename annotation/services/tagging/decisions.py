@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from itertools import product
 
+from django.db.models import Q
 from django.utils import timezone
 
 from annotation.formats.keywords import Keyword
@@ -108,7 +109,14 @@ def mark_complete(
         if complete:
             if confirmed := _confirm(edit, photo_ids, confirming):
                 edit.summary += f", and confirmed what was tagged automatically: {_names(confirmed)}"
-            scopes.mark_judged_on_own_tags(edit, photo_ids)
+            undecided = _with_unconfirmed_own_tags(edit, photo_ids)
+            scopes.mark_judged_on_own_tags(edit, (pk for pk in photo_ids if pk not in undecided))
+            if undecided:
+                scopes.mark_judged(edit, sorted(undecided), [])
+                edit.summary += (
+                    f". Nothing is learned from the missing tags of {_photos(list(undecided))},"
+                    " where automatic tags are not confirmed"
+                )
         for batch in batched(photo_ids):
             if complete:
                 StoredSuggestion.objects.filter(photo_id__in=batch).delete()
@@ -138,6 +146,14 @@ def _confirm(edit: Edit, photo_ids: Sequence[int], tag_ids: Sequence[int]) -> li
     pairs = list(automatic.order_by("id").values_list("photo_id", "tag_id"))
     taggings.add(edit, pairs, How.ACCEPTED)
     return _tags(edit, [tag_id for _, tag_id in pairs])
+
+
+def _with_unconfirmed_own_tags(edit: Edit, photo_ids: Sequence[int]) -> set[int]:
+    """The photos on which judging the own tags would make a no of an automatic tag."""
+    edit.vocabulary_revision()  # counts the tags that were just confirmed
+    is_own = Q(tag__photo_count__gt=0) | Q(tag__listed=True)
+    automatic = Tagging.objects.filter(is_own, photo_id__in=sql.among(photo_ids), how=How.MACHINE)
+    return set(automatic.values_list("photo_id", flat=True))
 
 
 def _check_size(photo_ids: Sequence[int], tags: Sequence[object]) -> None:

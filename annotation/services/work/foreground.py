@@ -79,8 +79,16 @@ def analyse(collection: Collection, progress: Progress) -> None:
 
 
 def learn(collection: Collection, progress: Progress) -> None:
-    """Brings tag vectors and the collection's model up to date."""
+    """Brings tag vectors, the collection's model and its automatic tags up to date."""
     image_model.prepare(progress)
     run(follow_ups.EMBED_TAGS, collection, progress)
     run(follow_ups.LEARN, collection, progress, force=True)
+    tag_automatically(collection, progress)
     job_runner.forget_old()  # A home that only commands use has no sweep.
+
+
+def tag_automatically(collection: Collection, progress: Progress) -> None:
+    """Gives new and changed photos their automatic tags, if the collection has that turned on."""
+    collection.refresh_from_db()
+    if collection.automatic_precision:
+        run(follow_ups.RESCORE, collection, progress)

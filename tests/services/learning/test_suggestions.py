@@ -4,26 +4,21 @@ import pytest
 from django.core.files.storage import default_storage
 
 from annotation.formats.keywords import Keyword
-from annotation.models import FittedModel, Job, Offer, OutsideTagSets, StoredSuggestion, Tagging
+from annotation.models import FittedModel, Job, Offer, OutsideTagSets, Tagging
 from annotation.services.browsing import photo_review, review_queues, tag_review
 from annotation.services.edits import editing
 from annotation.services.errors import Refused
-from annotation.services.learning import automatic, similarities, snapshots
-from annotation.services.people import collections
+from annotation.services.learning import similarities, snapshots
 from annotation.services.tagging import decisions, tag_editing
-from annotation.services.work import follow_ups, foreground
+from annotation.services.work import follow_ups
 from tests.factories import give, look, make_actor, make_photo, tags_of
-from tests.services.scenes import refit, scene, suggested, tagged_library
+from tests.services.scenes import refit, rescore, scene, suggested, tagged_library
 
 pytestmark = pytest.mark.usefixtures("no_model")
 
 
 def tag(actor, name):
     return actor.collection.tags.get(name=name)
-
-
-def rescore(actor):
-    foreground.run(follow_ups.RESCORE, actor.collection, lambda *_: None)
 
 
 @pytest.fixture
@@ -152,31 +147,6 @@ def test_the_overview_counts_what_is_waiting_and_shrinks_as_it_is_judged(owner, 
         "car": 2,
         "beach": 1,
     }
-
-
-def test_automatic_tagging_is_off_until_chosen_and_withdrawn_without_touching_people(owner):
-    tagged_library(owner, each=30)
-    confirmed, other = scene(owner, "coast", 2, seed=1)
-    refit(owner)
-    rescore(owner)
-    assert tags_of(other) == []
-    assert {preview.precision: preview.tag_count for preview in automatic.previews(owner)}[0.9] == 4
-    automatic.choose(owner, 0.9)
-    rescore(owner)
-    assert tags_of(other) == ["beach", "sea"]
-    assert not StoredSuggestion.objects.exists()
-    decisions.accept(owner, [confirmed.pk], [tag(owner, "sea").pk])
-    automatic.withdraw_all(owner)
-    assert (tags_of(confirmed), tags_of(other), owner.collection.automatic_precision) == (["sea"], [], None)
-
-
-def test_a_few_photos_vouch_for_no_precision(owner):
-    tagged_library(owner, each=2)
-    [photo] = scene(owner, "coast", 1, seed=1)
-    refit(owner)
-    collections.configure(owner, automatic_precision=0.8)
-    rescore(owner)
-    assert tags_of(photo) == []
 
 
 def test_a_burst_is_the_lookalikes_taken_with_no_pause(owner):
