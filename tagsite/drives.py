@@ -9,9 +9,10 @@ import os
 import shutil
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO, TypeVar, cast
@@ -47,10 +48,13 @@ class _Hang:
 
 
 _hangs: dict[Path, _Hang] = {}  # by the file or folder that hangs
+_has_limit = ContextVar("has_limit", default=True)
 
 
 def with_timeout(path: Path, call: Callable[[], T]) -> T:
     """The result of `call`, which works on `path`. Raises `NoAnswer`, at once if that drive hung lately."""
+    if not _has_limit.get():
+        return call()
     hangs = [hang for place in _hung_places(path) if (hang := _hangs.get(place))]
     if any(time.monotonic() < hang.next_try for hang in hangs):
         raise NoAnswer
@@ -64,6 +68,16 @@ def with_timeout(path: Path, call: Callable[[], T]) -> T:
                 _note_hang(_locate_hang(path))
                 raise NoAnswer
     return outcome.result()
+
+
+@contextmanager
+def without_timeouts() -> Iterator[None]:
+    """For a command that goes through all stored files: a thread for each would take most of its time."""
+    token = _has_limit.set(False)
+    try:
+        yield
+    finally:
+        _has_limit.reset(token)
 
 
 def open_file(path: Path) -> BinaryIO:

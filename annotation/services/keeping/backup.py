@@ -22,7 +22,7 @@ from annotation.services.errors import REFUSALS, Refused
 from annotation.services.keeping import archive, database, storage_check, tables
 from annotation.services.learning import fitted_models
 from annotation.services.work.job_runner import Progress
-from tagsite import storage
+from tagsite import drives, storage
 from tagsite.home import private_draft
 
 # Ids only grow, so a backup with higher ones is of another site, or of a later state of this one.
@@ -163,6 +163,7 @@ def _write_tables(packed: zipfile.ZipFile, progress: Progress) -> dict[str, arch
     return facts
 
 
+@drives.without_timeouts()
 def _write_files(packed: zipfile.ZipFile, names: list[str], progress: Progress) -> set[str]:
     """Returns the files that are not there, and the uploads that are not as they were sent."""
     faulty = set()
@@ -173,11 +174,12 @@ def _write_files(packed: zipfile.ZipFile, names: list[str], progress: Progress) 
         except FileNotFoundError:
             faulty.add(name)
             continue
-        digest = hashlib.sha256()
+        digest = hashlib.sha256() if storage.is_upload(name) else None
         with file, packed.open(archive.FILES + name, "w", force_zip64=True) as member:
             while chunk := file.read(1 << 20):
                 member.write(chunk)
-                digest.update(chunk)
-        if storage.is_upload(name) and digest.hexdigest() != Path(name).stem:
+                if digest:
+                    digest.update(chunk)
+        if digest and digest.hexdigest() != Path(name).stem:
             faulty.add(name)
     return faulty

@@ -25,7 +25,7 @@ from annotation.services.keeping import archive, database, tables
 from annotation.services.keeping.archive import DAMAGED, Manifest
 from annotation.services.work import leases
 from annotation.services.work.job_runner import Progress
-from tagsite import storage
+from tagsite import drives, storage
 
 # What any command puts into a new home by itself.
 _OF_A_NEW_HOME: dict[tables.Table, Q] = {
@@ -123,6 +123,7 @@ def _lost_files(packed: zipfile.ZipFile, then: Apps) -> list[str]:
     return sorted(lacking.difference(storage.names_under())) if lacking else []
 
 
+@drives.without_timeouts()
 def _load_files(packed: zipfile.ZipFile, unless_committed: ExitStack, progress: Progress) -> None:
     """A file that is there already, as in a move to another database, stays: names follow contents."""
     members = archive.file_members(packed)

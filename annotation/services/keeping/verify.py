@@ -145,6 +145,7 @@ def _can_be_read(photo_id: int) -> bool:
     return False
 
 
+@drives.without_timeouts()
 def _is_whole_jpeg(name: str, quick: bool) -> bool:
     with suppress(FileNotFoundError), default_storage.open(name) as file:
         return quick or ((content := file.read()).startswith(b"\xff\xd8") and content.endswith(b"\xff\xd9"))
