@@ -1,4 +1,4 @@
-"""Reviewing by tag, and the tags that the machine applies by itself."""
+"""Reviewing by tag."""
 
 from typing import Any
 
@@ -9,12 +9,11 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from annotation.api.base import CollectionEndpoint, Endpoint
-from annotation.api.inputs import InCollection, Input, PhotoIdsField, Query
+from annotation.api.inputs import Input, PhotoIdsField, Query
 from annotation.api.shapes import AboutTag, ChangeSerializer, Output, TagSerializer
 from annotation.models import Role
 from annotation.services import access
 from annotation.services.browsing import review_queues, tag_review
-from annotation.services.learning import automatic
 from annotation.services.tagging import decisions
 
 MAX_JUDGED = 1000
@@ -59,29 +58,6 @@ class VerdictsSerializer(Input):
         return values
 
 
-class AutomaticPreviewSerializer(Output):
-    precision = serializers.FloatField()
-    threshold = serializers.FloatField(
-        allow_null=True, help_text="Null: held-out photos cannot vouch for it."
-    )
-    tag_count = serializers.IntegerField()
-    photo_count = serializers.IntegerField()
-
-    example = {"precision": 0.95, "threshold": 0.91, "tag_count": 4200, "photo_count": 2600}
-
-
-class AutomaticSerializer(Output):
-    precision = serializers.FloatField(allow_null=True, help_text="Null: the machine tags nothing.")
-    applied = serializers.IntegerField(help_text="Automatic tags that nobody has confirmed.")
-    previews = AutomaticPreviewSerializer(many=True, help_text="What each precision would add now.")
-
-
-class PrecisionSerializer(InCollection):
-    precision = serializers.FloatField(min_value=0.5, max_value=0.999, allow_null=True)
-
-    example = {"precision": 0.95}
-
-
 class Queues(CollectionEndpoint):
     @extend_schema(parameters=[ReviewQuery], responses=QueuesSerializer)
     def get(self, request: Request) -> Response:
@@ -109,32 +85,7 @@ class TagReview(Endpoint):
         return Response(ChangeSerializer.of(action))
 
 
-class Automatic(CollectionEndpoint):
-    @extend_schema(responses=AutomaticSerializer)
-    def get(self, request: Request) -> Response:
-        """See how automatic tagging is set, and what it would add. For owners."""
-        self.actor.require(Role.OWNER)
-        state = {
-            "precision": self.actor.collection.automatic_precision,
-            "applied": automatic.machine_taggings(self.actor.collection).count(),
-            "previews": automatic.previews(self.actor),
-        }
-        return Response(AutomaticSerializer(state).data)
-
-    @extend_schema(request=PrecisionSerializer, responses=AutomaticSerializer)
-    def put(self, request: Request) -> Response:
-        """Let the machine apply the tags that reach a precision; null stops it. For owners."""
-        automatic.choose(self.actor, self.body(PrecisionSerializer)["precision"])
-        return self.get(request)
-
-    @extend_schema(responses={200: ChangeSerializer})
-    def delete(self, request: Request) -> Response:
-        """Withdraw every automatic tag that nobody confirmed, and stop. For owners."""
-        return Response(ChangeSerializer.of(automatic.withdraw_all(self.actor)))
-
-
 urlpatterns = [
     path("review/", Queues.as_view()),
     path("tags/<int:id>/review/", TagReview.as_view()),
-    path("automatic/", Automatic.as_view()),
 ]

@@ -1,4 +1,5 @@
 from annotation.api import (
+    automatic,
     bulk,
     collections,
     deletions,
@@ -18,7 +19,7 @@ from annotation.api import (
 )
 
 _SUBJECTS = (
-    *(photos, tagging, bulk, suggestions, tags, review),
+    *(photos, tagging, bulk, suggestions, tags, review, automatic),
     *(collections, people, history, jobs, exchange, folders, thresholds, reports),
     *(deletions, documentation),
 )

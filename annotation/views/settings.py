@@ -8,7 +8,7 @@ from annotation.models import Role
 from annotation.services.access import Actor
 from annotation.services.browsing import overview
 from annotation.services.errors import Refused
-from annotation.services.learning import automatic
+from annotation.services.learning import automatic, automatic_status
 from annotation.services.people import collections
 from annotation.views.base import announce, in_collection, page, valid
 from annotation.views.forms import CollectionForm, MethodForm, PrecisionForm
@@ -25,8 +25,7 @@ def settings_page(request: HttpRequest, actor: Actor) -> HttpResponse:
         general=CollectionForm(initial=vars(actor.collection)),
         method=MethodForm(initial=vars(actor.collection)),
         model=overview.model_in_use(actor),
-        previews=automatic.previews(actor),
-        automatic_count=automatic.machine_taggings(actor.collection).count(),
+        automatic=automatic_status.of(actor),
     )
 
 
@@ -41,6 +40,8 @@ def save(request: HttpRequest, actor: Actor) -> HttpResponse:
             action = collections.configure(actor, **valid(MethodForm(request.POST)))
         case "automatic":
             action = automatic.choose(actor, valid(PrecisionForm(request.POST))["precision"])
+        case "start-automatic":
+            action = automatic.choose(actor, automatic.DEFAULT_PRECISION)
         case "withdraw":
             action = automatic.withdraw_all(actor)
         case _:

@@ -60,6 +60,7 @@ urlpatterns = [
     path("photos/<int:photo_id>/", include(photo_patterns)),
     path("tags/<int:tag_id>/", include(tag_patterns)),
     path("", include("annotation.views.exchange.urls")),
+    path("", include("annotation.views.automatic")),
     path("", include("annotation.views.evidence")),
     path("", include("annotation.views.deletions")),
 ]

@@ -67,6 +67,8 @@ _PAGES = {
     "excluded files": HERE + "/excluded/",
     "history": HERE + "/history/",
     "settings": HERE + "/settings/",
+    "automatic tagging, status": HERE + "/automatic/status/",
+    "automatic tagging, check": HERE + "/automatic/check/",
     "people": HERE + "/people/",
     "import and export": HERE + "/exchange/",
     "import and export, jobs": HERE + "/exchange/jobs/",
@@ -170,6 +172,9 @@ UNTIMED = {
         *("logout/", "join/", "reset/", "people/change/", "settings/save/", "method/save/"),
         "(POST|PATCH|DELETE) api/v1/(collections|members|invitations|sidecars)/(<int:id>/)?$",
         "admin/(login|logout|password_change|autocomplete|jsi18n|r/|annotation/|\\^|\\(\\?P)",
+    ],
+    "a sample needs automatic tags, which would change what the other calls find": [
+        "api/v1/automatic/sample/"
     ],
     "deleting for good cannot be repeated": [
         "accounts/<int:(user_)?id>/",

@@ -44,6 +44,7 @@ def furnish(actor, word, folder):
     similarities.refresh(collection)
     findings = {"summary": f"{word} findings", "measured_on": [], "figures": {}, "tables": []}
     report = collection.reports.create(kind="usage", summary=findings["summary"], findings=findings)
+    sample = collection.samples.create(precision=0.8, population=1, size=1)
     return SimpleNamespace(
         owner=actor,
         co_owner=make_actor(f"{word} owner", collection),
@@ -63,6 +64,7 @@ def furnish(actor, word, folder):
         action=action.pk,
         job=job.pk,
         report=report.pk,
+        sampled_tag=sample.tags.create(photo=untagged, tag=tag, drawn_name=tag.name).pk,
         tag_sets=collection.outside_tag_sets.last().pk,
         folder=photo.folder_id,
         indexed_folder=collection.indexed_folders.last().pk,

@@ -246,14 +246,7 @@ def test_an_invited_tagger_works_beside_the_owner_on_a_phone(page, running, open
     expect(sign_in(open_page(), running, "guest", f"third {PASSWORD}").locator(".tile").first).to_be_visible()
 
 
-def test_automatic_tagging_is_chosen_in_the_settings_and_a_new_collection_starts_empty(page, running):
-    page.get_by_role("link", name="Settings").click()
-    assert_accessible(page)
-    expect(page.get_by_label("Off", exact=True)).to_be_checked()
-    page.get_by_label("Right 95 times in 100").check()
-    page.get_by_role("button", name="Save the precision").click()
-    expect(page.locator(".toast")).to_contain_text("automatic precision")
-    expect(page.get_by_label("Right 95 times in 100")).to_be_checked()
+def test_a_new_collection_starts_empty(page, running):
     page.goto(f"{running.url}/account/")
     page.get_by_label("Name of a new collection").fill("Archive")
     press_and_load(page, "Enter")

@@ -31,7 +31,9 @@ def owner(transactional_db, storage, tmp_path):
     actor = make_actor("owner", is_superuser=True)
     with put(tmp_path / "a.jpg", jpeg(1, ["Places|Zürich"])).open("rb") as file:
         uploads.store(actor, file, "a.jpg")
-    make_photo(actor, tags=["beach", "100% “sand”\\"])
+    photo = make_photo(actor, tags=["beach", "100% “sand”\\"])
+    sample = actor.collection.samples.create(precision=0.8, population=9, size=1)
+    sample.tags.create(photo=photo, tag=photo.taggings.first().tag, drawn_name="beach", answer="right")
     return actor
 
 

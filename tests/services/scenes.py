@@ -1,7 +1,7 @@
 """Collections of made-up photos that can be learned from, with no image model."""
 
 from annotation.services.learning import training
-from annotation.services.learning.suggestions import Suggester
+from annotation.services.learning.suggestions import Suggester, Suggestion
 from annotation.services.work import follow_ups, foreground
 from tests.engine.scorers import world
 from tests.factories import give, make_photo
@@ -34,3 +34,12 @@ def suggested(actor, photo, method=None, top=None):
     actor.collection.refresh_from_db()
     suggester = Suggester(actor, method)
     return {s.tag.name: s for s in suggester.for_one(suggester.stored([photo.pk]), top)}
+
+
+def always_suggest(actor, monkeypatch, confidences):
+    """Has every photo suggested these own tags with these confidences. Returns the tags by name."""
+    tags = {tag.name: tag for tag in give(actor, [make_photo(actor)], *confidences)}
+    fields = dict.fromkeys(Suggestion.__dataclass_fields__, False) | {"selected": True}
+    found = [Suggestion(**fields | {"tag": tags[name], "confidence": c}) for name, c in confidences.items()]
+    monkeypatch.setattr(Suggester, "suggest", lambda self, photos: [found] * len(photos))
+    return tags

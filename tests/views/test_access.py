@@ -20,6 +20,7 @@ pytestmark = pytest.mark.usefixtures("no_model")
 PUBLIC = {"healthz", "login", "join", "password-reset"}
 NOT_FOR_VIEWERS = {"review", "review-tag"}
 FOR_OWNERS = {"settings", "original", "empty-trash", "delete-collection", "excluded-files"}
+FOR_OWNERS |= {"automatic-status", "automatic-check"}
 
 
 def routes(patterns=urls.urlpatterns, names=()):
@@ -70,6 +71,7 @@ def every_action(ids):
         "action": Action.objects.first().pk,
     }
     verbs = "add accept reject remove copy incomplete trash general automatic withdraw invite role reset"
+    verbs += " start-automatic"
     return [body | {"do": verb} for verb in verbs.split()]
 
 
@@ -152,7 +154,7 @@ def test_each_role_sees_its_own_pages(client, owner, secret, role):
         if is_inside and not re.match("exchange|evidence", name):  # Those have their own tests of roles.
             tag = {"tag": secret["tag_id"]} if name == "photo-reason" else {}
             status = client.get(url, {"name": "zyzzyva", **tag}).status_code
-            assert status == 403 if name in closed else status in (200, 302, 405), url
+            assert status == 403 if name in closed else status in (200, 204, 302, 405), url
 
 
 def test_a_viewer_changes_nothing(client, owner, secret):

@@ -8,11 +8,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from django.db.models import Count, Exists, OuterRef, Q, QuerySet
+from django.db.models import Count, Q, QuerySet
 from django.utils import timezone
 
 from annotation.engine.score_scale import ScoreScale
 from annotation.models import Action, Collection, Role, StoredSuggestion, Tagging
+from annotation.models.photos import PhotoQuerySet
 from annotation.services import sql
 from annotation.services.access import Actor
 from annotation.services.edits import Edit, editing
@@ -23,7 +24,7 @@ from annotation.services.work import follow_ups
 DEFAULT_PRECISION = 0.8
 PRECISIONS = (DEFAULT_PRECISION, 0.9, 0.95, 0.99)
 
-_SAME_PAIR = {"photo": OuterRef("photo"), "tag": OuterRef("tag")}
+_PAIR = ("photo_id", "tag_id")
 
 
 @dataclass(frozen=True)
@@ -72,11 +73,17 @@ class Preview(Counts):
     precision: float
     threshold: float | None  # None: no score of the method reaches the precision
 
+    @property
+    def times_in_100(self) -> str:
+        return percent(self.precision).removesuffix("%")
+
 
 def previews(actor: Actor) -> list[Preview]:
+    """For the usual precisions, and for the collection's own."""
     actor.require(Role.OWNER)
     rule = Rule.of(actor.collection)
-    thresholds = [rule.threshold(precision) for precision in PRECISIONS]
+    precisions = sorted({*PRECISIONS, actor.collection.automatic_precision or DEFAULT_PRECISION})
+    thresholds = [rule.threshold(precision) for precision in precisions]
     # By photo, which is the order of the rows on disk.
     stored = StoredSuggestion.objects.filter(photo__collection=actor.collection)
     sums = {}
@@ -87,16 +94,20 @@ def previews(actor: Actor) -> list[Preview]:
     found = stored.filter(confidence__gte=min(thresholds)).aggregate(**sums)
     return [
         Preview(found[f"tags{index}"], found[f"photos{index}"], precision, None if math.isinf(t) else t)
-        for index, (precision, t) in enumerate(zip(PRECISIONS, thresholds, strict=True))
+        for index, (precision, t) in enumerate(zip(precisions, thresholds, strict=True))
     ]
+
+
+def check_precision(precision: float) -> None:
+    if not 0.5 <= precision < 1:
+        raise Refused("The precision must be at least 0.5 and below 1, such as 0.8.")
 
 
 def choose(actor: Actor, precision: float | None) -> Action | None:
     """Sets the precision, which the next rescoring applies. None stops, and keeps the tags that are there."""
     actor.require(Role.OWNER)
     if precision is not None:
-        if not 0.5 <= precision < 1:
-            raise Refused("The precision must be at least 0.5 and below 1, such as 0.8.")
+        check_precision(precision)
         if obstacle := Rule.of(actor.collection).obstacle:
             raise Refused(obstacle)
     with editing(actor, Role.OWNER) as edit:
@@ -118,6 +129,7 @@ def withdraw_all(actor: Actor) -> Action | None:
         if edit.collection.automatic_precision:
             edit.update(Collection.objects.filter(pk=edit.collection.pk), automatic_precision=None)
         edit.summary = f"Withdrew {count:,} automatic tag{'' if count == 1 else 's'}"
+    follow_ups.RESCORE.request(actor.collection)  # Earlier versions kept no suggestion beside its tag.
     return edit.action
 
 
@@ -141,33 +153,42 @@ def percent(share: float) -> str:
 
 def reconcile(edit: Edit, rule: Rule, photo_ids: Sequence[int]) -> None:
     """Adds and removes automatic tags, so that these photos have those that the setting asks for."""
-    missing, surplus = _differences(edit.collection, rule, photo_id__in=sql.among(photo_ids))
-    edit.delete(surplus)
+    wanted, present = _wanted_and_present(edit.collection, rule, photo_id__in=sql.among(photo_ids))
+    pairs = dict.fromkeys(wanted.order_by("photo_id", "-confidence").values_list(*_PAIR))
+    ids = {(photo_id, tag_id): pk for photo_id, tag_id, pk in present.values_list(*_PAIR, "id")}
+    edit.delete(Tagging.objects.filter(pk__in=sql.among(ids[pair] for pair in ids.keys() - pairs.keys())))
     how = Tagging.How.MACHINE.value
-    rows = missing.order_by("photo_id", "-confidence").values("photo_id", "tag_id")
-    edit.insert(Tagging, [{**row, "how": how} for row in rows])
+    missing = (pair for pair in pairs if pair not in ids)
+    edit.insert(
+        Tagging, [{"photo_id": photo_id, "tag_id": tag_id, "how": how} for photo_id, tag_id in missing]
+    )
 
 
-def photos_to_reconcile(collection: Collection, rule: Rule) -> list[int]:
-    """The ids of the photos whose automatic tags are not those that the setting asks for."""
-    photos = collection.photos.all()
+def photos_to_reconcile(collection: Collection, rule: Rule, photos: PhotoQuerySet) -> list[int]:
+    """The ids of those photos whose automatic tags are not what the setting asks for."""
     if collection.automatic_precision:  # The others have no suggestions to go by.
         photos = photo_arrays.analysed(photos.visible())
-    differences = _differences(collection, rule, photo__in=photos)
-    return sorted({pk for rows in differences for pk in rows.values_list("photo_id", flat=True).distinct()})
+    both = _wanted_and_present(collection, rule, photo__in=photos)
+    wanted, present = (rows.values_list(*_PAIR) for rows in both)
+    # Not NOT EXISTS, for which SQLite may read all of a tag's suggestions for each tagging.
+    differences = (wanted.difference(present), present.difference(wanted))
+    return sorted({photo_id for pairs in differences for photo_id, _ in pairs.iterator()})
 
 
-def _differences(
+def is_applied(collection: Collection) -> bool:
+    """Whether the photos have the tags that the setting asks for, but for those changed since the scoring."""
+    scored = collection.photos.filter(revision__lte=collection.scored_revision)
+    return bool(collection.scored_with) and not photos_to_reconcile(collection, Rule.of(collection), scored)
+
+
+def _wanted_and_present(
     collection: Collection, rule: Rule, **photos: object
 ) -> tuple[QuerySet[StoredSuggestion], QuerySet[Tagging]]:
-    """On those photos: the suggestions that should be automatic tags, and the tags that should go."""
-    machine = Tagging.objects.filter(how=Tagging.How.MACHINE)
-    present = machine.filter(**photos)
-    if not collection.automatic_precision:
-        # What was there at "Off" stays. Later tags come from a setting that has been undone.
-        if stopped_at := collection.automatic_stopped_at:
-            present = present.filter(created_at__gt=stopped_at)
-        return StoredSuggestion.objects.none(), present
-    wanted = StoredSuggestion.objects.filter(confidence__gte=rule.threshold(collection.automatic_precision))
-    missing = wanted.filter(~Exists(machine.filter(**_SAME_PAIR)), **photos)
-    return missing, present.filter(~Exists(wanted.filter(**_SAME_PAIR)))
+    """On those photos: the suggestions that reach the precision, and the tags that must be among them."""
+    present = Tagging.objects.filter(how=Tagging.How.MACHINE, **photos)
+    if precision := collection.automatic_precision:
+        return StoredSuggestion.objects.filter(confidence__gte=rule.threshold(precision), **photos), present
+    # What was there at "Off" stays. Later tags come from a setting that has been undone.
+    if stopped_at := collection.automatic_stopped_at:
+        present = present.filter(created_at__gt=stopped_at)
+    return StoredSuggestion.objects.none(), present

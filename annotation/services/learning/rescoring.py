@@ -68,7 +68,8 @@ def rescore(run: Run) -> None:
             automatic.reconcile(edit, rule, batch)
 
     # Another precision needs no new scores.
-    for batch in _steps(run, "Tagging automatically", automatic.photos_to_reconcile(collection, rule)):
+    out_of_line = automatic.photos_to_reconcile(collection, rule, collection.photos.all())
+    for batch in _steps(run, "Tagging automatically", out_of_line):
         with edits.next() as edit:
             automatic.reconcile(edit, rule, [pk for pk in batch if pk not in edits.changed_by_others])
     edits.finish(str(basis))

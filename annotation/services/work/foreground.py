@@ -80,10 +80,16 @@ def analyse(collection: Collection, progress: Progress) -> None:
 
 def learn(collection: Collection, progress: Progress) -> None:
     """Brings tag vectors, the collection's model and its automatic tags up to date."""
+    update_model(collection, progress, force=True)
+    tag_automatically(collection, progress)
+
+
+def update_model(collection: Collection, progress: Progress, *, force: bool) -> None:
+    """Without `force`, it is refitted only if much has changed."""
     image_model.prepare(progress)
     run(follow_ups.EMBED_TAGS, collection, progress)
-    run(follow_ups.LEARN, collection, progress, force=True)
-    tag_automatically(collection, progress)
+    run(follow_ups.LEARN, collection, progress, force=force)
+    collection.refresh_from_db()
     job_runner.forget_old()  # A home that only commands use has no sweep.
 
 

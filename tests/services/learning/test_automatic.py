@@ -10,11 +10,10 @@ from annotation.services.edits import editing
 from annotation.services.errors import Forbidden, Refused
 from annotation.services.learning import automatic, fitted_models, snapshots
 from annotation.services.learning.fitted_models import Fit
-from annotation.services.learning.suggestions import Suggester, Suggestion
 from annotation.services.people import collections
 from annotation.services.tagging import decisions, history, scopes
 from tests.factories import give, make_actor, make_photo, tags_of
-from tests.services.scenes import rescore, scene, suggested
+from tests.services.scenes import always_suggest, rescore, scene, suggested
 
 pytestmark = pytest.mark.usefixtures("no_model")
 
@@ -23,12 +22,7 @@ CONFIDENCES = {"sea": 0.97, "beach": 0.85, "surf": 0.6}
 
 @pytest.fixture
 def words(owner, monkeypatch):
-    """Own tags by name, which every photo is suggested with the same confidences."""
-    tags = {tag.name: tag for tag in give(owner, [make_photo(owner)], *CONFIDENCES)}
-    fields = dict.fromkeys(Suggestion.__dataclass_fields__, False) | {"selected": True}
-    found = [Suggestion(**fields | {"tag": tags[name], "confidence": c}) for name, c in CONFIDENCES.items()]
-    monkeypatch.setattr(Suggester, "suggest", lambda self, photos: [found] * len(photos))
-    return tags
+    return always_suggest(owner, monkeypatch, CONFIDENCES)
 
 
 @pytest.fixture

@@ -1,0 +1,47 @@
+"""Automatic tagging's part of the settings, and checking a sample of its tags."""
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import path
+from django.views.decorators.http import require_GET, require_http_methods
+
+from annotation.services.access import Actor
+from annotation.services.learning import automatic_samples, automatic_status
+from annotation.views.base import announce, id_in, in_collection, page
+
+
+@require_GET
+@in_collection
+def status(request: HttpRequest, actor: Actor) -> HttpResponse:
+    """The settings' card once the tags are up to date. Until then, the page keeps the one that it has."""
+    if automatic_status.is_updating(actor):
+        return HttpResponse(status=204)
+    return page(request, actor, "automatic/card.html", automatic=automatic_status.of(actor))
+
+
+@require_http_methods(["GET", "POST"])
+@in_collection
+def check(request: HttpRequest, actor: Actor) -> HttpResponse:
+    if request.method == "POST":
+        if given := request.POST.get("answer"):
+            announce(request, automatic_samples.answer(actor, id_in(request.POST, "sampled"), given))
+        else:
+            automatic_samples.draw(actor)
+        return redirect("automatic-check", actor.collection.pk)
+    current = automatic_samples.current(actor)
+    if current and (sampled := current.next_tag):
+        return page(request, actor, "automatic/question.html", current=current, sampled=sampled)
+    return page(
+        request,
+        actor,
+        "automatic/results.html",
+        basis=automatic_samples.basis(actor.collection, automatic_samples.measured(actor)),
+        measurements=automatic_samples.measurements(actor),
+        sample_size=automatic_samples.SAMPLE_SIZE,
+    )
+
+
+urlpatterns = [
+    path("c/<int:collection_id>/automatic/status/", status, name="automatic-status"),
+    path("c/<int:collection_id>/automatic/check/", check, name="automatic-check"),
+]
