@@ -166,9 +166,11 @@ def reconcile(edit: Edit, rule: Rule, photo_ids: Sequence[int]) -> None:
 
 def photos_to_reconcile(collection: Collection, rule: Rule, photos: PhotoQuerySet) -> list[int]:
     """The ids of those photos whose automatic tags are not what the setting asks for."""
-    if collection.automatic_precision:  # The others have no suggestions to go by.
-        photos = photo_arrays.analysed(photos.visible())
-    both = _wanted_and_present(collection, rule, photo__in=photos)
+    # A precision goes by suggestions, which only these have.
+    scored = photo_arrays.analysed(photos.visible())
+    both = _wanted_and_present(
+        collection, rule, photo__in=scored if collection.automatic_precision else photos
+    )
     wanted, present = (rows.values_list(*_PAIR) for rows in both)
     # Not NOT EXISTS, for which SQLite may read all of a tag's suggestions for each tagging.
     differences = (wanted.difference(present), present.difference(wanted))
