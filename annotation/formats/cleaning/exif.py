@@ -1,6 +1,6 @@
 """Cleaning TIFF directories: every page of a TIFF or RAW file, and the EXIF of anything."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
 
@@ -18,7 +18,9 @@ _MAKER_NOTES = (37500, 50740)
 # A place's name, a comment, and Windows' title, comment, author and subject.
 _TEXT_AS_BYTES = (28, 37510, Tag.WINDOWS_TITLE, 40092, 40093, 40095)
 _EQUIPMENT = (Tag.MAKE, Tag.MODEL, 305, 316, 42035, Tag.LENS)  # with software, computer and lens maker
+_COPYRIGHT = 33432
 _DNG_SETTINGS = set(range(Tag.DNG_VERSION, 53000)) - {50827, 50971, *_MAKER_NOTES}  # not its file's name
+_KEPT = {*_EQUIPMENT, _COPYRIGHT, *_DNG_SETTINGS}
 
 
 def clean_directories(
@@ -29,7 +31,7 @@ def clean_directories(
         structure = Tiff(buffer.as_file(start, end))
     except FormatError:
         return []  # It is damaged, or only looked like a header. Either way it is searched later.
-    cleaners = {
+    cleaners: dict[int, Callable[[bytes], bytes]] = {
         Tag.WINDOWS_KEYWORDS: lambda value: bytes(len(value)),
         Tag.IPTC: partial(photoshop.cleaned_iptc, withheld=withheld),
         Tag.PHOTOSHOP: partial(photoshop.cleaned_resources, withheld=withheld),
@@ -44,7 +46,7 @@ def clean_directories(
                 continue
             if tag in cleaners:
                 buffer.rewrite([place], cleaners[tag])
-            elif tag in _EQUIPMENT or tag in _DNG_SETTINGS or kind not in (_BYTE, _ASCII, _UNDEFINED, _UTF8):
+            elif tag in _KEPT or kind not in (_BYTE, _ASCII, _UNDEFINED, _UTF8):
                 settled.append(place)
             elif kind in (_ASCII, _UTF8) and tag != Tag.XMP:
                 buffer.rewrite([place], withheld.redacted_bytes)

@@ -17,6 +17,7 @@ _FORMAT_WORDS = """
     photoshop pict profile rdf riff samsung sony thmb unicode urn webp xap xml xmp xpacket
 """
 _IPTC_START = b"\x1c\x02\x00\x00\x02"
+_IPTC_COPYRIGHT = b"\x1c\x02\x74\x00"  # The last byte of its length follows.
 _COLOUR_PROFILE = re.compile(rb"(mntr|prtr|scnr|spac).{20}acsp", re.DOTALL)
 _ISO_PIXELS = (b"mdat", b"jxlc", b"jxlp")
 _WEBP_PIXELS = (b"VP8 ", b"VP8L", b"ALPH", b"ANMF")
@@ -41,6 +42,8 @@ class Cleaner:
             jpeg.settle_other_segments(buffer, segments, self._in_unknown_data)
         _clear_pixels_and_profiles(buffer)
         self._clean_photoshop(buffer)
+        for start in buffer.find_all(_IPTC_COPYRIGHT):
+            buffer.clear(start, start + 5 + int.from_bytes(buffer.read(start + 3, start + 5)))
         if self._is_left_in(buffer):
             raise FormatError("It holds a withheld tag in a place that cannot be changed safely.")
 

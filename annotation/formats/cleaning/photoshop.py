@@ -7,7 +7,7 @@ from annotation.formats.cleaning.withheld import Withheld
 
 # Print settings, caption, URL, and slices, which hold the document's name.
 _TEXT_RESOURCES = (0x03EA, 0x03F0, 0x040B, 0x041A)
-_NO_TEXT = ((1, 0), (1, 90), (2, 0), (2, 202))  # versions, character set, preview
+_KEPT = ((1, 0), (1, 90), (2, 0), (2, 116), (2, 202))  # versions, character set, copyright, preview
 
 
 def cleaned_iptc(data: bytes, withheld: Withheld) -> bytes:
@@ -17,7 +17,7 @@ def cleaned_iptc(data: bytes, withheld: Withheld) -> bytes:
         length += len(whole)
         if number != iptc.KEYWORDS:
             header = whole[: len(whole) - len(value)]
-            kept.append(whole if number in _NO_TEXT else header + withheld.redacted_bytes(value))
+            kept.append(whole if number in _KEPT else header + withheld.redacted_bytes(value))
     return b"".join(kept).ljust(length, b"\0") + data[length:]
 
 

@@ -38,6 +38,8 @@ def _cleaned_text(kind: bytes, data: bytes, cleaner: Cleaner) -> bytes:
     label, _, rest = data.partition(b"\0")
     if xmp.KEYWORD_FIELD.search(label.decode("latin-1")):
         return b""
+    if label == b"Copyright":
+        return png.encode_chunk(kind, data)
     text = png.unpack_text(kind, rest, MAX_BLOCK_BYTES + 1)
     if len(text) > MAX_BLOCK_BYTES:
         raise FormatError(f"The metadata unpacks to more than {MAX_BLOCK_BYTES >> 20} MB.")

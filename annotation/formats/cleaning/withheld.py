@@ -7,14 +7,15 @@ from collections.abc import Iterable, Iterator, Set
 
 from annotation.formats.keywords import name_key
 
-# Digits, and the letters of scripts that put spaces between words.
-_LETTER = re.compile("[0-9A-Za-z\xc0-\xd6\xd8-\xf6\xf8-\u0dff\u10a0-\u10ff\u1e00-\u1fff]")
+# Digits, and the letters of scripts that put spaces between words. In a file, \xff is a marker or padding.
+_LETTER = re.compile("[0-9A-Za-z\xc0-\xd6\xd8-\xf6\xf8-\xfe\u0100-\u0dff\u10a0-\u10ff\u1e00-\u1fff]")
 # Each with the bytes to skip and a way to decode anything and get the same bytes back.
 _READINGS = [
     ("utf-8", 0, "surrogateescape"),
-    ("cp1252", 0, "surrogateescape"),
     *((encoding, skip, "surrogatepass") for encoding in ("utf-16-le", "utf-16-be") for skip in (0, 1)),
 ]
+# Bytes that are no UTF-8 are Western text. Read as either alone, an accented letter would seem to end a word.
+_AS_WESTERN = {0xDC00 + byte: bytes([byte]).decode("cp1252", "replace") for byte in range(0x80, 0x100)}
 
 
 class Withheld:
@@ -70,18 +71,19 @@ class Withheld:
     def _matches(self, text: str, shortest: int = 0) -> Iterator[tuple[str, tuple[int, int]]]:
         lowered = text.lower()
         for word in self._words:
-            if word.lower() not in lowered or len(word.encode()) < shortest:
+            if word.lower().split()[0] not in lowered or len(word.encode()) < shortest:
                 continue
             before = f"(?<!{_LETTER.pattern})" if _LETTER.match(word[0]) else ""
             after = f"(?!{_LETTER.pattern})" if _LETTER.match(word[-1]) else ""
-            for match in re.finditer(before + re.escape(word) + after, text, re.IGNORECASE):
+            parts = r"\s+".join(map(re.escape, word.split()))
+            for match in re.finditer(before + parts + after, text, re.IGNORECASE):
                 yield word, match.span()
 
     def _byte_spans(self, data: bytes, shortest: int) -> Iterator[tuple[int, int, bytes]]:
         for encoding, skip, errors in _READINGS if self._words else ():
             star = "*".encode(encoding)
             text = data[skip : len(data) - (len(data) - skip) % len(star)].decode(encoding, errors)
-            for _, span in self._matches(text, shortest):
+            for _, span in self._matches(text.translate(_AS_WESTERN), shortest):
                 start, end = (skip + len(text[:place].encode(encoding, errors)) for place in span)
                 yield start, end, star
 

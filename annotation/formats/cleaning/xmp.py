@@ -21,8 +21,9 @@ _TECHNICAL_FIELD = re.compile(
     r"|.*\}(CreatorTool|softwareAgent|action|format|ICCProfile|Type|unit|xmptk|lang|parseType|nodeID)$"
 )
 _TYPED_BY_PEOPLE = re.compile(
-    r"\}(ImageDescription|UserComment|Artist|Copyright|GPSAreaInformation|.*(Owner|File|Mask|Correction)Name)$"
+    r"\}(ImageDescription|UserComment|Artist|GPSAreaInformation|.*(Owner|File|Mask|Correction)Name)$"
 )
+_COPYRIGHT = re.compile(r"\{http://ns\.adobe\.com/xap/1\.0/rights/|.*\}(rights|Copyright.*)$")
 _ENCODED_DATA = re.compile(r"[A-Za-z0-9+/=\n]{200,}")
 _ROOTS = (b"x:xmpmeta", b"x:xapmeta", b"rdf:RDF")
 
@@ -84,14 +85,15 @@ def _remove_property(element: Element, root: Element) -> None:
 
 
 def _values(root: Element) -> Iterator[tuple[Element, str | None, str, str]]:
-    """Each text that a person may have written: its element, its attribute if any, its field, and itself."""
+    """Each text that may give a tag away: its element, its attribute if any, its field, and itself."""
     for element in root.iter(etree.Element):
         for attribute, value in [(None, element.text or ""), *element.items()]:
             if not value.strip() or _ENCODED_DATA.fullmatch(value):
                 continue
             names = [attribute or element.tag, element.tag, *(node.tag for node in element.iterancestors())]
             field = next((name for name in names if name != RDF + "li" and _is_field(name)), "")
-            if _TYPED_BY_PEOPLE.search(field) or not _TECHNICAL_FIELD.match(field):
+            is_technical = _TECHNICAL_FIELD.match(field) and not _TYPED_BY_PEOPLE.search(field)
+            if not (is_technical or _COPYRIGHT.match(field)):
                 yield element, attribute, field, value
 
 

@@ -119,7 +119,7 @@ class Tiff:
         offset, length = self.extent(directory[tag])
         return directory[tag].field[:length] if offset is None else read_at(self.file, offset, length)
 
-    def numbers(self, directory: Directory, tag: Tag) -> tuple[int, ...]:
+    def numbers(self, directory: Directory, tag: int) -> tuple[int, ...]:
         entry = directory.get(tag)
         if entry is None or entry.type not in _INTEGER_CODES:
             return ()

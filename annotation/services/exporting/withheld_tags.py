@@ -37,15 +37,13 @@ class WithheldTags:
     def of(self, photo_id: int, exported: Iterable[TagPath], sources: Sequence[Metadata]) -> Withheld:
         """`sources` are what the file and its sidecars say.
 
-        A deleted or removed tag is taken out of other text only where it was one of their keywords. A removed
-        one also stays in the title and caption, as "not far from the beach" is no claim to show a beach.
+        A deleted tag is taken out of other text only where it was one of their keywords. A removed one is no
+        secret, so only faces and lists lose it: the city is still Paris without the keyword.
         """
         kept = {name_key(name) for path in exported for name in path}
         deleted, removed = self._deleted - kept, self._removed[photo_id] - kept
         held = {name for source in sources for keyword in source.keywords or () for name in keyword.path}
-        prose = "\n".join(text for source in sources for text in (source.title, source.caption))
         words = {name for name in held if name_key(name) in deleted}
-        words |= {name for name in held if name_key(name) in removed and not Withheld([name]).is_in(prose)}
         return Withheld(self._never | words, deleted | removed)
 
 

@@ -1,5 +1,6 @@
 import hashlib
 import io
+import re
 import zlib
 
 import pytest
@@ -234,3 +235,23 @@ def test_a_damaged_file_is_copied_or_refused_and_never_keeps_a_long_word(name):
         assert b">Ondrej<" not in copy
 
     check()
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16-le"])
+def test_a_longer_word_stays_whole_though_an_accented_letter_adjoins_the_withheld_one(encoding):
+    text = "L'école d'Année: Cole,\nAnn\xa0Berg, José, Ann"
+    redacted = Withheld(["Cole", "Ann", "Ann Berg", "José"]).redacted_bytes(text.encode(encoding))
+    assert re.sub(r"\*+", "*", redacted.decode(encoding)) == "L'école d'Année: *,\n*, *, *"
+
+
+@pytest.mark.parametrize("name", ["jpg", "png", "tif", "heic"])
+def test_a_copyright_notice_stays_whole(tmp_path, name):
+    (file := tmp_path / f"a.{name}").write_bytes(FILES[name])
+    fields = ["EXIF:Copyright", "XMP:Rights", "XMP:UsageTerms", "IPTC:CopyrightNotice", "PNG:Copyright"]
+    exiftool("-m", *(f"-{field}=(c) Anna Berg" for field in [*fields, "XMP:Description"]), file)
+    (before,) = exiftool_fields([file])
+    file.write_bytes(without(file.read_bytes(), "Anna")[0])
+    (after,) = exiftool_fields([file])
+    notices = {field for field, value in before.items() if value == "(c) Anna Berg"} - {"XMP-dc:Description"}
+    assert {field for field, value in after.items() if "Anna Berg" in str(value)} == notices != set()
+    assert after["XMP-dc:Description"] == "(c) **** Berg"

@@ -21,6 +21,7 @@ FACE = '<i:PersonInImage xmlns:i="http://iptc.org/std/Iptc4xmpExt/2008-02-29/"><
     "<rdf:li>Annabel</rdf:li><rdf:li>Boris</rdf:li>"
 )
 TECHNICAL = re.compile("^SourceFile|^ExifTool:|^File:(FileType|MIME)|^ICC|XMPToolkit")
+COPYRIGHT = re.compile("Copyright|:Rights$|^XMP-xmpRights:")
 WITHHOLD = {
     "never export": lambda actor, photo, tag: tag_editing.change(actor, tag.pk, never_export=True),
     "never export, and renamed": lambda actor, photo, tag: tag_editing.change(
@@ -92,6 +93,14 @@ def test_a_caption_loses_a_never_export_word_and_its_old_name_but_keeps_a_remove
     assert (summary.counts[copies.CHANGED_TEXT], summary.problems) == (1, [])
 
 
+def test_removing_a_keyword_leaves_the_city_of_that_name(owner, root):
+    city = '<p:City xmlns:p="http://ns.adobe.com/photoshop/1.0/">Paris</p:City>'
+    add(owner, put(root / "a.jpg", jpeg(1, xmp=keywords_packet("Paris", extra=city))).parent)
+    remove(owner, Photo.objects.get(), "Paris")
+    copy = zipped(owner)["a.jpg"]
+    assert (copy.count(b"Paris"), b">Paris</p:City>" in copy) == (1, True)
+
+
 def test_an_exported_namesake_stays_a_keyword(owner, root):
     add(owner, put(root / "a.jpg", jpeg(1, ["People|Paris", "Places|Paris"])).parent)
     tag_editing.change(owner, Tag.objects.get(parent__name="People").pk, never_export=True)
@@ -139,7 +148,7 @@ def test_no_real_file_gives_away_a_keyword_that_is_never_to_be_exported(owner, r
     for file, fields in zip(files, exiftool_fields(files), strict=True):
         for field, value in fields.items():
             match = any_name.search(json.dumps(value, ensure_ascii=False))
-            if match and not TECHNICAL.search(field):
+            if match and not TECHNICAL.search(field) and not COPYRIGHT.search(field):
                 found[file.name, field] = match[0]
         content = file.read_bytes()
         for name in (name for name in names if len(name) > 5 and name != "ExifTool"):
