@@ -8,6 +8,7 @@ from annotation.formats import grids
 from annotation.formats.folders import is_photo_name
 from annotation.formats.grids import Cells, Grid, below
 from annotation.formats.keywords import name_key
+from annotation.formats.xmp_keywords import is_darktables
 
 MAX_COLUMNS = 1024  # ExifTool gives each of several hundred fields a column.
 
@@ -145,7 +146,10 @@ def _exiftool_line(number: int, cells: list[str], columns: Columns) -> Line:
     ]
     levels = {name_key(name) for path in paths for name in path}
     flat = next((fields[name] for name in _EXIFTOOL_NAMES if name in fields), "")
-    names = [name for name in _exiftool_items(flat) if name_key(name) not in levels]
+    names = [
+        name for name in _exiftool_items(flat) if name_key(name) not in levels and not is_darktables(name)
+    ]
+    paths = [path for path in paths if not is_darktables("|".join(path))]
     return Line(number, cells[columns.file], [*(path[-1] for path in paths), *names], hierarchy=paths)
 
 

@@ -37,7 +37,15 @@ def read_tag_sets(file: BinaryIO, encoding: str = "") -> TagSets:
 
 def _find_rows(head: list[Cells]) -> Heading:
     heading = word_rows.find_heading(_LONE_HEAD, head)
-    return Heading() if heading.columns else heading  # "tag" among other words is a tag.
+    if not heading.columns:
+        return heading
+    below = [cells for line, cells in head if line > heading.line]
+    if len(below) > 1 and all(len(cells) == len(heading.header) for cells in below):
+        raise FormatError(
+            f"Line {heading.line} heads a table with one tag in each row. "
+            "Put a whole set in each row, and the header 'tags' above them."
+        )
+    return Heading()  # "tag" among other words is a tag.
 
 
 def _find_separated(head: list[Cells]) -> Heading | None:
@@ -58,7 +66,7 @@ _FORMS: list[grids.Form[Heading]] = [
 def _sets(grid: Grid[Heading]) -> Iterator[list[str] | Problem]:
     marks = _marks_in_cells(grid)
     for line, cells in word_rows.rows(grid):
-        parts = (word_rows.unquoted(part.strip()) for cell in cells for part in marks.split(cell))
+        parts = (word_rows.unquoted(part.strip()) for cell in cells for part in marks.split(cell) if part)
         names = filled([part.removeprefix("#") for part in parts])
         words = [name for name in names if not is_machine_tag(name)]
         if len(words) < len(names):
@@ -80,7 +88,8 @@ def _marks_in_cells(grid: Grid[Heading]) -> re.Pattern[str]:
         return re.compile(r"[|\r\n]")
     cells = grids.below(grid.head, line, columns) if columns else [cells[0] for cells in rows]
     mark = next((mark for mark in "|;," if sum(mark in cell for cell in cells) > len(cells) / 10), r"\s")
-    return re.compile(rf"[|\r\n{mark.strip('|')}]")
+    # A name in quotation marks is whole, as in Flickr's `"new york" bridge`.
+    return re.compile(rf"""("[^"|]+"(?![^|\r\n{mark}]))|[|\r\n{mark.strip("|")}]""")
 
 
 @lru_cache(maxsize=2**16)

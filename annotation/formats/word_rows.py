@@ -12,6 +12,8 @@ from annotation.formats.numbers import readings
 _MAX_TITLE_ROWS = 5
 _QUOTED = re.compile(r'"((?:[^"]|"")*)"')
 _COMMENT = re.compile(r"#+ ")  # Without the space, it is a hashtag.
+_RULE = re.compile(r"[-=_|: ]{3,}")  # as under a title, or under the header of a Markdown table
+_BULLET = re.compile(r"^[-*•]\s+")
 
 
 class Heading(NamedTuple):
@@ -48,8 +50,11 @@ def rows(grid: Grid[Heading]) -> Iterator[Cells]:
     """The cells that hold words. Titles, comments and other columns are counted in `grid.unused`."""
     line, header, columns = grid.layout
     is_bare = grid.separator in (grids.BARE_TABS, grids.INDENTS)
+    has_bullets = all(_BULLET.match(filled(cells)[0]) for number, cells in grid.head if number > line)
     for number, cells in grids.body(grid, line, header if columns else [], columns):
-        if _COMMENT.match(cells[0]):
+        if has_bullets:
+            cells = [_BULLET.sub("", cell) for cell in cells]
+        if _COMMENT.match(cells[0]) or _RULE.fullmatch("".join(cells)):
             grid.unused["comment rows not used"] += 1
             continue
         grids.check_quotation((number, cells), grid.separator, max(2, len(header)))
@@ -83,7 +88,9 @@ def _indent(cells: list[str]) -> int:
 
 
 def _end_of_title(head: list[Cells]) -> int:
-    """Without a header, a title is a phrase above the only empty line. Returns that line, or 0."""
+    """Without a header, a title is underlined, or a phrase above the only empty line. Returns its end."""
+    if len(head) > 2 and re.fullmatch("={3,}", head[1][1][0]):
+        return head[1][0]
     gaps = [at for at, (row, following) in enumerate(pairwise(head)) if following[0] > row[0] + 1]
     if gaps != [0] or len(head) < 3:
         return 0

@@ -86,7 +86,11 @@ def read_keywords(packets: Sequence[Packet], problems: list[str]) -> XmpKeywords
 
 def is_for_programs(text: str) -> bool:
     """Whether a path joined by `|` is a program's note and no keyword: `darktable|changed`, `geo:lat=48`."""
-    return text.startswith("darktable|") or is_machine_tag(text)
+    return is_darktables(text) or is_machine_tag(text)
+
+
+def is_darktables(text: str) -> bool:
+    return text.startswith("darktable|")
 
 
 def unconfirmed_among(keywords: Iterable[Keyword], marks: Iterable[str]) -> set[Keyword]:

@@ -160,3 +160,16 @@ def test_words_that_look_like_headers_or_marks_keep_their_meaning(text, expected
 def test_a_file_that_is_no_list_of_words_is_refused_with_its_cause(text, cause):
     with pytest.raises(FormatError, match=cause):
         read_keyword_list(text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "- sea\n- sky",
+        "• sea\n• sky",
+        "Our words\n=========\nsea\n-----\nsky",
+        "| tag | n |\n|---|---|\n| sea | 1 |\n| sky | 2 |",
+    ],
+)
+def test_the_bullets_and_rules_of_a_document_are_no_tags(text):
+    assert paths(text) == ["sea", "sky"]

@@ -110,6 +110,12 @@ def test_exiftool_s_hierarchy_places_its_keywords():
     assert paths_of(read_table(text).rows[0]) == [("People", "Ann"), ("Places", "Lyon"), ("dog",)]
 
 
+def test_darktable_s_own_tags_in_exiftool_s_table_are_no_keywords():
+    row = 'a.jpg,"darktable, changed, darktable|exported, dog","darktable|changed, Places|Lyon"'
+    table = read_table(f"SourceFile,Subject,HierarchicalSubject\n{row}")
+    assert paths_of(table.rows[0]) == [("Places", "Lyon"), ("dog",)]
+
+
 @pytest.mark.parametrize("text", ['file,tags\na.jpg,"Smith, John"', 'file,keywords\na.jpg,"Smith, John|"'])
 def test_a_comma_in_a_name_stays(text):
     assert contents(text) == [("a.jpg", ["Smith, John"])]
