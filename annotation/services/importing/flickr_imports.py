@@ -103,6 +103,7 @@ def _describe(actor: Actor, photos: Sequence[tuple[Photo, Metadata]], summary: S
                 else:
                     summary.report(photo.name, tag_id)
         given = imported_tags.give(edit, pairs, Tagging.How.IMPORTED)
+        edit.summary = f"Imported Flickr's tags and titles of {len(photos)} photo{'s' * (len(photos) != 1)}"
     summary.counts["tags added"] += given.added
     summary.counts["tags already there"] += given.already_there
     summary.counts["tags that stay removed"] += len(given.rejected)

@@ -5,10 +5,11 @@ import zipfile
 import pytest
 from django.core.files.base import ContentFile
 
-from annotation.models import Photo, Tagging
+from annotation.models import Photo, Role, Tagging
 from annotation.services.importing import flickr_imports
+from annotation.services.tagging import history
 from annotation.services.work import job_runner
-from tests.factories import tags_of
+from tests.factories import make_actor, tags_of
 from tests.library import add, jpeg, put
 
 
@@ -58,3 +59,15 @@ def test_an_export_tags_photos_that_are_already_there_and_adds_nothing_twice(own
     assert (Photo.objects.count(), tags_of(Photo.objects.get(name="b.jpg"))) == (2, ["007", "Lake"])
     assert list(Tagging.objects.order_by("id").values()) == before
     assert list(tmp_path.rglob("*.jpg")) == [tmp_path / "mine/b.jpg"]
+
+
+def test_a_tagger_s_export_is_theirs_in_the_history_and_can_be_undone(owner, zips):
+    tagger = make_actor("tagger", owner.collection, Role.TAGGER)
+    files = [ContentFile(content, name) for name, content in zips.items()]
+    job_runner.run(flickr_imports.request_import(tagger, files).pk)
+    assert set(Tagging.objects.values_list("user", flat=True)) == {tagger.user.pk}
+
+    assert history.undo(tagger).summary == "Imported Flickr's tags and titles of 2 photos"
+
+    photo = Photo.objects.get(name="lake_11_o.jpg")
+    assert (tags_of(photo), photo.title) == (["embedded"], "")
