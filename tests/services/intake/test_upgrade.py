@@ -1,11 +1,17 @@
 """The first scan of files that version 0.1.0 or 0.2.0 had indexed."""
 
+import io
+
 import pytest
+from django.core.management import call_command
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 
-from annotation.models import Tag, Tagging
+from annotation.models import Photo, Tag, Tagging
 from annotation.models.files import PhotoFile
+from annotation.services.intake import uploads
+from annotation.services.keeping import database
+from annotation.services.summaries import Summary
 from tests.factories import give, make_actor, tags_of
 from tests.formats.samples import bag, packet
 from tests.library import add, jpeg, keywords_packet, photo_at, put, remove
@@ -74,3 +80,19 @@ def test_the_first_scan_keeps_what_was_right_and_mends_what_was_wrong(owner, tmp
     assert +add(owner, tmp_path).counts == {"files unchanged": 6}
     add(other := make_actor("other", is_superuser=True), tmp_path)
     assert tags("exported.jpg", other) == ["sea"]
+
+
+@pytest.mark.django_db(transaction=True)
+def test_an_upload_that_was_refused_is_tried_again_after_an_upgrade_and_not_at_each_start(owner):
+    uploads.keep(owner, io.BytesIO(jpeg(1)), "a.jpg", Summary())
+    Photo.objects.update(status=Photo.Status.FAILED, error="The image is damaged.")
+    call_command("migrate", verbosity=0)
+    assert Photo.objects.get().status == Photo.Status.FAILED
+
+    executor = MigrationExecutor(connection)
+    (last,) = executor.loader.graph.leaf_nodes("annotation")
+    executor.migrate([parent.key for parent in executor.loader.graph.node_map[last].parents])
+    with database.exclusively():
+        database.upgrade()
+
+    assert list(Photo.objects.values_list("status", "error")) == [(Photo.Status.PENDING, "")]
