@@ -113,7 +113,9 @@ def _is_edit_of(row: ExcludedFile, reading: Reading) -> bool:
     path = reading.found.path
     if row.taken_at:
         is_same_moment = (row.taken_at, row.subsecond) == (reading.taken_at, reading.sources.own.subsecond)
-        return is_same_moment and _stem(row.path) == _stem(path)
+        # While the excluded file is in its place, one elsewhere may be the original that it was made from.
+        is_its_place = Path(row.path).parent == Path(path).parent or not Path(row.path).exists()
+        return is_same_moment and _stem(row.path) == _stem(path) and is_its_place
     if row.sketch and row.path == path:
         with suppress(OSError, FormatError), Path(path).open("rb") as file:
             return (int(row.sketch, 16) ^ int(_sketch(file), 16)).bit_count() <= _MAX_BITS_APART

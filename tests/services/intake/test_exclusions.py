@@ -81,3 +81,10 @@ def test_another_collection_still_gets_the_file(owner, root):
     delete(owner, root, put(root / "a.jpg", jpeg(1)))
     add(other := make_actor("other", is_superuser=True), root)
     assert other.collection.photos.count() == 1
+
+
+def test_deleting_a_small_version_does_not_keep_its_original_out(owner, root):
+    delete(owner, root, put(root / "web/a.jpg", jpeg(1, taken=NOON, quality=20)))
+    original = put(root / "originals/a.jpg", jpeg(1, taken=NOON))
+    assert add(owner, root).counts[exclusions.PASSED_OVER] == 1
+    assert photo_at(owner, original) == Photo.objects.get()
