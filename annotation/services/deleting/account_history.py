@@ -41,9 +41,8 @@ def _forget_in(action: Action, user: User, member_ids: set[int]) -> None:
 
 def _unsigned(entry: journal.Entry, user_id: int) -> journal.Entry:
     rows = [row | {name: None for name in _USER_COLUMNS if row.get(name) == user_id} for row in entry.rows]
-    if (
-        entry.model is Tagging and entry.change is journal.Change.DELETE
-    ):  # Two unsigned ones cannot come back.
+    # Two unsigned ones cannot come back.
+    if entry.model is Tagging and entry.change is journal.Change.DELETE:
         columns = journal.subject_columns(Tagging)
         rows = list({tuple(row[name] for name in columns): row for row in rows}.values())
     return replace(entry, rows=rows)

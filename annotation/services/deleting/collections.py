@@ -8,6 +8,7 @@ from annotation.services import sql
 from annotation.services.access import Actor
 from annotation.services.batches import batched
 from annotation.services.deleting import losses, stored_files
+from annotation.services.intake import other_collections
 from tagsite import storage
 
 _FOLDERS = (storage.UPLOADS, storage.PREVIEWS, storage.MODELS, "inbox")
@@ -38,9 +39,9 @@ def delete_rows(collection: Collection) -> None:
     """Call this within a transaction that holds the lock, and `stored_files.delete_now` after it."""
     for delay in (stored_files.AT_ONCE, stored_files.SETTLED_AFTER):
         stored_files.schedule((f"{folder}/{collection.pk}/" for folder in _FOLDERS), delay)
-    for batch in batched(
-        list(collection.photos.values_list("id", flat=True))
-    ):  # Django loads what it deletes.
+    other_collections.hand_over(collection, collection.files.all())
+    photo_ids = list(collection.photos.values_list("id", flat=True))
+    for batch in batched(photo_ids):  # Django loads what it deletes.
         Claim.objects.filter(photo_id__in=sql.among(batch)).delete()
         Photo.objects.filter(pk__in=sql.among(batch)).delete()
     Collection.objects.filter(pk=collection.pk).delete()

@@ -12,7 +12,7 @@ from annotation.services.access import Actor
 from annotation.services.batches import batched
 from annotation.services.deleting import losses, stored_files, traces
 from annotation.services.edits import Edit, editing
-from annotation.services.intake import exclusions
+from annotation.services.intake import exclusions, other_collections
 from annotation.services.tagging import history
 from annotation.services.vision import previews
 from tagsite import storage
@@ -45,6 +45,7 @@ def _trashed(actor: Actor) -> QuerySet[Photo]:
 def _delete(edit: Edit, photos: list[Photo], sketches: dict[int, str]) -> None:
     collection, names = edit.collection, {photo.name for photo in photos}
     folder_ids = set(_trashed(edit.actor).values_list("folder", flat=True))
+    other_collections.hand_over(collection, PhotoFile.objects.filter(photo__in=_trashed(edit.actor)))
     for batch in batched(photos):
         ids = sql.among(photo.pk for photo in batch)
         files = list(PhotoFile.objects.filter(photo_id__in=ids))

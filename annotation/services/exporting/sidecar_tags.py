@@ -8,22 +8,30 @@ from annotation.formats.keywords import TagPath
 from annotation.formats.metadata import Metadata
 from annotation.formats.sidecar_names import MAIN
 from annotation.services.exporting.exported_tags import ExportedPaths, XmpTags
-from annotation.services.intake.sources import FILE, Held, Written
+from annotation.services.intake.sources import FILE, Held, Written, all_entries
 
 
 def paths_for(
-    kind: str, tag_ids: set[int], paths: ExportedPaths, held: Held, ours: Written
+    kind: str, tag_ids: set[int], paths: ExportedPaths, held: Held, *exports: Written
 ) -> dict[TagPath, int]:
-    """The paths by which people's tags go into the sidecar of that kind, with the tags' ids."""
+    """The paths by which people's tags go into the sidecar of that kind, with the tags' ids.
+
+    `exports` are what this collection and the site's others wrote there.
+    """
     there = held.keywords_in(kind)
     if kind not in MAIN:  # A further version in darktable has its own choice of tags.
         tag_ids = tag_ids & {known.tag_id for known in there}
     exported = paths.by_id(tag_ids)
     # A tag that is never exported is not taken out of a sidecar that it came from, either.
-    found_there = {(path_entry(path), tag_id) for path, tag_id in there}
-    for tag_id, path in paths.full(tag_ids).items():
-        if (path_entry(path), tag_id) in found_there and not ours.put(kind, path_entry(path)):
-            exported[tag_id] = path
+    # Only its whole path shows that it did: the last name alone may be an export's, or a namesake's.
+    entries, full = all_entries(held.fields.get(kind, {})), paths.full(tag_ids)
+    for path, tag_id in there:
+        entry = path_entry(path)
+        if tag_id in full and entry in entries and not any(one.put(kind, entry) for one in exports):
+            if entry == path_entry(full[tag_id]):
+                exported[tag_id] = full[tag_id]
+            else:
+                exported.setdefault(tag_id, path)
     return {path: tag_id for tag_id, path in exported.items()}
 
 

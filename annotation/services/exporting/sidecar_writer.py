@@ -87,9 +87,10 @@ class SidecarWriter:
         if before.problems:  # Writing would lose what could not be read.
             raise FormatError(before.problems[0].removeprefix("The sidecar was not read. "))
         photo_tags, ours = self._tags[row.photo_id], Written.from_json(row.written or {})
-        wanted = sidecar_tags.paths_for(kind, photo_tags.by_people, self._paths, held, ours)
+        others = self._by_others[row.path]
+        wanted = sidecar_tags.paths_for(kind, photo_tags.by_people, self._paths, held, ours, others)
         by_machine = self._paths.of(self._by_machine(row)) if kind in MAIN else []
-        tags = sidecar_tags.with_others(wanted, by_machine, kind, before, self._by_others[row.path])
+        tags = sidecar_tags.with_others(wanted, by_machine, kind, before, others)
         # An empty sidecar is worth writing only to overrule keywords that were removed here.
         if not (tags.paths or held.keywords or before.unconfirmed):
             return False, tags.refusal

@@ -15,7 +15,7 @@ from annotation.services.edits import Edit, editing
 from annotation.services.intake import descriptions, file_keywords, keyword_changes, originals, readings
 from annotation.services.intake.file_keywords import ChangedFile
 from annotation.services.intake.matching import Neighbours, is_gone
-from annotation.services.intake.other_collections import written_by_others
+from annotation.services.intake.other_collections import own_part, written_by_others
 from annotation.services.intake.readings import Reading
 from annotation.services.intake.sources import Held, Written
 from annotation.services.summaries import Summary
@@ -165,7 +165,7 @@ class _Entry:
                 )
         file_keywords.apply(self.edit, files, self.summary)
         for row, file in zip(rows, files, strict=True):
-            row.held = file.held.as_json()
+            row.held, row.written = file.held.as_json(), own_part(row.written)
         return read
 
 

@@ -5,11 +5,15 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from annotation.models import Collection
 from annotation.models.files import PhotoFile
+from annotation.services.batches import batched
 from annotation.services.intake.sources import Written
+
+# In a file's `written`: what collections wrote that no longer have the file. It lasts until the next reading.
+_HANDED_OVER = "by others"
 
 
 def written_by_others(collection: Collection, rows: Sequence[PhotoFile]) -> dict[str, Written]:
@@ -29,7 +33,26 @@ def written_by_others(collection: Collection, rows: Sequence[PhotoFile]) -> dict
             if collection_id != collection.pk:
                 for ours in {path, *(other for other in paths.get(digest, ()) if _may_be(path, other))}:
                     stored[ours].append(written or {})
+    for row in rows:
+        stored[row.path] += (row.written or {}).get(_HANDED_OVER, [])
     return {row.path: Written.from_json(*stored[row.path]) for row in rows}
+
+
+def hand_over(collection: Collection, files: QuerySet[PhotoFile]) -> None:
+    """Call this before deleting the rows: other collections may not have read their last exports yet."""
+    others = list(Collection.objects.exclude(pk=collection.pk).values_list("id", flat=True))
+    exported = files.filter(written__isnull=False, state__lt=PhotoFile.State.REPLACED)
+    for batch in batched(list(exported.values_list("id", flat=True)) if others else ()):
+        written = dict(PhotoFile.objects.filter(pk__in=batch).values_list("path", "written"))
+        for row in PhotoFile.objects.filter(collection__in=others, path__in=written).only("path", "written"):
+            theirs = row.written or {}
+            handed = [*theirs.get(_HANDED_OVER, []), own_part(written[row.path]) or {}]
+            PhotoFile.objects.filter(pk=row.pk).update(written=theirs | {_HANDED_OVER: handed})
+
+
+def own_part(written: dict[str, Any] | None) -> dict[str, Any] | None:
+    """A file's `written` without what was handed over to it."""
+    return written and {name: part for name, part in written.items() if name != _HANDED_OVER}
 
 
 def _may_be(path: str, other: str) -> bool:

@@ -378,3 +378,24 @@ def test_a_new_sidecar_does_not_bring_back_a_date_that_exif_corrected(owner, tmp
     add(owner, put(tmp_path / "a.jpg", jpeg(1, taken=NOON, xmp=stale)).parent)
     write(owner)
     assert read_sidecar((tmp_path / "a.jpg.xmp").read_bytes()).taken_at is None
+
+
+@pytest.mark.parametrize(
+    ("keywords", "wanted"), [(["Secret|Party"], ["Party"]), (["Secret|Paris", "Places|Paris"], ["Paris"])]
+)
+def test_a_second_export_does_not_bring_a_never_export_name_from_the_file(owner, tmp_path, keywords, wanted):
+    add(owner, put(tmp_path / "a.jpg", jpeg(1, keywords)).parent)
+    with editing(owner) as edit:
+        edit.update(Tag.objects.filter(name__in=["Secret", "Places"]), never_export=True)
+    write(owner)
+    assert write(owner).counts[sidecar_writer.UP_TO_DATE] == 1
+    assert held(tmp_path / "a.jpg.xmp") == wanted
+
+
+def test_a_sidecar_keeps_a_never_export_keyword_as_it_had_it(owner, photo, tmp_path):
+    sidecar = put(tmp_path / "a.jpg.xmp", keywords_packet("Paris"))
+    add(owner, tmp_path)
+    with editing(owner) as edit:
+        edit.update(Tag.objects.filter(name="Paris"), never_export=True)
+    write(owner)
+    assert held(sidecar) == ["Paris", "Smith, John"]

@@ -6,7 +6,9 @@ import pytest
 
 from annotation.models import Tagging
 from annotation.models.files import SidecarSettings
+from annotation.services.deleting import collections, trash
 from annotation.services.exporting import sidecars
+from annotation.services.tagging import decisions, tag_editing
 from tests.factories import give, make_actor, tags_of
 from tests.library import add, jpeg, keywords_packet, put, quiet, remove
 
@@ -82,3 +84,32 @@ def test_a_copy_of_the_folder_takes_the_tags_with_it(owner, other, root):
     give(owner, [photo_of(owner)], "mine")
     write(owner)
     assert tags_after_scan(other, shutil.copytree(root, root.with_name("copy"))) == ["mine", "sea", "tram"]
+
+
+@pytest.mark.parametrize("deleted", ["the collection", "the photo"])
+def test_an_export_that_is_not_read_yet_stays_out_when_its_writer_is_deleted(owner, other, root, deleted):
+    for actor in (owner, other):
+        add(actor, root)
+    give(owner, [photo_of(owner)], "mine")
+    remove(owner, photo_of(owner), "tram")
+    write(owner)
+    if deleted == "the collection":
+        collections.delete(owner)
+    else:
+        decisions.trash(owner, [photo_of(owner).pk])
+        trash.empty(owner)
+    assert tags_after_scan(other, root) == ["sea", "tram"]
+    write(other)
+    assert "mine" not in (root / "a.jpg.xmp").read_text()
+
+
+def test_they_come_to_rest_when_only_one_withholds_a_parent_that_the_file_has(owner, other, tmp_path):
+    put(tmp_path / "a.jpg", jpeg(1, ["Secret|Party", "People|Anna"]))
+    add(owner, tmp_path)
+    for name in ("Secret", "Anna"):
+        tag_editing.change(owner, owner.collection.tags.get(name=name).pk, never_export=True)
+    write(owner)
+    add(other, tmp_path)
+    write(other)
+    assert write(owner) == write(other) == {"already up to date": 1}
+    assert tags_after_scan(other, tmp_path) == ["People|Anna", "Secret|Party"]
