@@ -36,10 +36,17 @@ def tags_named(collection: Collection, name: str) -> list[Tag]:
     return list(dict.fromkeys(by_path.values()))
 
 
-def was_never_exported(collection: Collection, path: Sequence[str]) -> bool:
-    """Whether a tag that was marked so had this path, or this bare name, when it was deleted."""
-    deleted = [path_key(row.path) for row in _named(collection, path[-1]) if not row.tag]
-    return bool(deleted) if len(path) == 1 else path_key(path) in deleted
+def keep_withheld(edit: Edit, tag: Tag) -> None:
+    """Before a tag that is marked "never export" is deleted: all of its names outlast it."""
+    edit.update(tag.former_paths.all(), tag_id=None)
+    synonyms = tag.synonyms.filter(is_starter=False).values_list("key", "name")
+    rows = [{"key": key, "path": [*tag.path[:-1], name]} for key, name in synonyms]
+    edit.insert(FormerPath, [row | {"collection_id": edit.collection.pk} for row in rows])
+
+
+def withheld(collection: Collection, name: str) -> list[FormerPath]:
+    """Where deleted tags of this name were that had the mark "never export"."""
+    return [row for row in _named(collection, name) if not row.tag]
 
 
 def _named(collection: Collection, name: str) -> list[FormerPath]:

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 
 from django.db.models import Q
 
-from annotation.formats.keywords import MAX_DEPTH, Keyword, clean_name, clean_path, name_key
+from annotation.formats.keywords import MAX_DEPTH, Keyword, clean_name, clean_path, name_key, path_key
 from annotation.models import Collection, Synonym, Tag
 from annotation.models.tags import OWN
 from annotation.services.edits import Edit
 from annotation.services.errors import Refused
-from annotation.services.tagging import former_paths, tag_tree
+from annotation.services.tagging import former_paths, starter_words, tag_tree
 
 MAX_TAGS = 100_000
 # After making so many tags, a `Namer` reads all names once, which spares three queries for each further one.
@@ -169,11 +169,37 @@ class Namer:
             (tag for tag in named if self._is_unused_starter(tag) and self._may_move(tag)), None
         )
         if tag is None:
-            is_marked = may_have_changed and former_paths.was_never_exported(self._collection, path)
-            return self._create(name, parent, never_export=is_marked)
-        if self._is_unused_starter(tag):
+            tag = self._create(name, parent)
+        elif self._is_unused_starter(tag):
+            if parent and parent_id != tag.parent_id:
+                self._leave_starter_words(tag)
             self._respell(tag, name, parent, is_starter=False, description="", never_suggest=False)
+        else:
+            return tag
+        if may_have_changed:
+            self._mark_if_withheld(tag, path)
         return tag
+
+    def _mark_if_withheld(self, tag: Tag, path: tuple[str, ...]) -> None:
+        """A tag that was deleted with the mark "never export" has it again when it comes back."""
+        its_own = [
+            row.pk
+            for row in former_paths.withheld(self._collection, tag.name)
+            if len(path) == 1
+            or path_key(row.path) == path_key(path)
+            or find_path(self._collection, row.path[:-1]) == tag.parent
+        ]
+        if its_own:
+            self._edit.update(self._collection.former_paths.filter(pk__in=its_own), tag_id=tag.pk)
+            self._edit.update(Tag.objects.filter(pk=tag.pk), never_export=True)
+            tag.never_export = True
+
+    def _leave_starter_words(self, tag: Tag) -> None:
+        """The unused words under "turkey" do not belong under "Places|Turkey"."""
+        for parent_id, words in starter_words.other_parents(self._collection, tag).items():
+            taken = self._collection.tags.filter(parent_id=parent_id).values("key")
+            staying = tag.children.filter(pk__in=[word.pk for word in words]).exclude(key__in=taken)
+            self._edit.rearrange(staying, parent_id=parent_id)
 
     def _is_surely_new(self, name: str) -> bool:
         return self._keys is not None and name_key(clean_name(name)) not in self._keys
@@ -199,7 +225,7 @@ class Namer:
         self._edit.rearrange(row, name=name, parent_id=parent.pk if parent else None, **changes)
         tag.refresh_from_db()
 
-    def _create(self, name: str, parent: Tag | None, *, never_export: bool) -> Tag:
+    def _create(self, name: str, parent: Tag | None) -> Tag:
         self._room = (MAX_TAGS - self._collection.tags.count() if self._room is None else self._room) - 1
         if self._room < 0:
             raise Refused(f"A collection can have at most {MAX_TAGS:,} tags.")
@@ -207,7 +233,6 @@ class Namer:
         if len(path) > MAX_DEPTH:  # Its parent may have been moved down.
             raise Refused(f"A tag cannot be more than {MAX_DEPTH} levels deep.")
         tag = Tag(collection=self._collection, name=name, key=name_key(name), parent=parent, path=path)
-        tag.never_export = never_export
         self._edit.create([tag])
         self._made += 1
         if self._keys is not None:

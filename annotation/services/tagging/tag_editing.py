@@ -86,7 +86,7 @@ def merge(actor: Actor, source_id: int, target_id: int) -> Action | None:
         edit.summary = f"Merged “{source.name}” into “{target.name}”"
         if namesakes := [child.name for child, twin in merged[1:] if child.is_own and twin.is_own]:
             edit.summary += f", and the tags that both had below them: {_some(namesakes)}"
-        if marked := [kept.name for gone, kept in merged if gone.never_export and not kept.never_export]:
+        if marked := [kept.name for gone, kept in merged if _spreads_mark(gone, kept)]:
             edit.summary += f". Now marked “never export”: {_some(marked)}"
     return edit.action
 
@@ -106,7 +106,7 @@ def delete(actor: Actor, tag_id: int) -> Action | None:
             _merge(edit, *((twin, child) if child.pk in in_use else (child, twin)))
         _move_children(edit, tag, tag.parent_id)
         if tag.never_export:
-            edit.update(tag.former_paths.all(), tag_id=None)
+            former_paths.keep_withheld(edit, tag)
         edit.delete(tag.former_paths.all())
         _delete(edit, tag)
         edit.summary = f"Deleted the tag “{tag.name}”"
@@ -120,6 +120,13 @@ def _row(tag: Tag) -> QuerySet[Tag]:
 def _some(names: Sequence[str]) -> str:
     more = f" and {len(names) - 5:,} more" if names[5:] else ""
     return ", ".join(f"“{name}”" for name in names[:5]) + more
+
+
+def _spreads_mark(source: Tag, target: Tag) -> bool:
+    """Whether merging the two withholds something that was exported."""
+    if target.never_export:
+        return source.is_own and not source.never_export
+    return source.never_export
 
 
 def _unused_rival(edit: Edit, tag: Tag, key: str, parent_id: int | None) -> Tag | None:

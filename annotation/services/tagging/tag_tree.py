@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from django.db import connection
-from django.db.models import Exists, OuterRef
+from django.db.models import Exists, OuterRef, Q
 
 from annotation.formats.keywords import MAX_DEPTH
 from annotation.models import Tag, Tagging
@@ -45,11 +45,12 @@ def from_the_leaves(tag_ids: Iterable[int]) -> list[tuple[int, int | None]]:
 
 
 def in_use(tag_ids: Iterable[int]) -> set[int]:
-    """Of the tags and all below them, those that people gave or listed, and those above such a one."""
+    """Of the tags and all below them, those that people gave, listed or marked, and those above them."""
     family, used = from_the_leaves(tag_ids), set[int]()
     given = Exists(Tagging.objects.by_people().filter(tag=OuterRef("pk")))  # also to photos in the trash
+    is_used = OWN | given | Q(never_export=True)
     for batch in batched(tag_id for tag_id, _ in family):
-        used.update(Tag.objects.filter(OWN | given, pk__in=sql.among(batch)).values_list("id", flat=True))
+        used.update(Tag.objects.filter(is_used, pk__in=sql.among(batch)).values_list("id", flat=True))
     return with_those_above(used, family)
 
 

@@ -4,6 +4,7 @@ from annotation.formats.keywords import Keyword
 from annotation.models import FormerPath, Tag
 from annotation.services.edits import editing
 from annotation.services.errors import Refused
+from annotation.services.exporting.exported_tags import ExportedPaths
 from annotation.services.importing import imported_tags
 from annotation.services.people import collections
 from annotation.services.tagging import history, naming, tag_editing
@@ -190,3 +191,100 @@ def test_a_starter_synonym_gives_its_tag_when_typed_unless_the_starter_words_are
     collections.configure(actor, uses_starter_words=False)
     assert type_in(actor, make_photo(actor), "children")[0].endswith("|child")
     assert type_in(actor, make_photo(actor), "infant") == ["infant"]
+
+
+def mark(actor, text):
+    """Marks a tag "never export". A new one is on no photo, as a private word of a keyword list is."""
+    read_from_a_file(actor, text)
+    tag_editing.change(actor, tag(actor, text).pk, never_export=True)
+
+
+def exported(actor, text):
+    """The paths by which a new photo with that keyword is exported."""
+    tag_id = tag(actor, read_from_a_file(actor, text)).pk
+    return ["|".join(path) for path in ExportedPaths(actor.collection).of([tag_id])]
+
+
+@pytest.mark.parametrize("is_on_a_photo", [True, False])
+@pytest.mark.parametrize(
+    "changes",
+    [
+        [delete("Clients")],
+        [delete("Anna")],
+        [delete("Clients"), delete("Anna")],
+        [delete("Anna"), delete("Clients")],
+        [rename("Clients", "Work"), delete("Work")],
+        [move("Clients", "Work"), delete("Anna")],
+        [merge("Clients", "Friends"), delete("Friends")],
+        [merge("Anna", "Ben"), delete("Ben")],
+    ],
+)
+def test_a_withheld_name_stays_withheld_when_a_file_brings_it_again(owner, changes, is_on_a_photo):
+    make_photo(owner, tags=["Friends|Ben", *["Clients|Anna"] * is_on_a_photo])
+    mark(owner, "Clients|Anna")
+    tag_editing.change(owner, tag(owner, "Anna").pk, synonyms=["Annie"])
+    for change in changes:
+        change(owner)
+    assert [exported(owner, text) for text in ("Annie", "Clients|Anna", "Anna")] == [[], [], []]
+
+
+@pytest.mark.parametrize("is_deleted_first", [True, False])
+@pytest.mark.parametrize("keyword", ["Clients|Anna", "Work|Anna"])
+def test_a_deleted_private_tag_comes_back_marked_by_either_name_of_its_parent(
+    owner, keyword, is_deleted_first
+):
+    make_photo(owner, tags=["Clients|Ben"])
+    if is_deleted_first:
+        mark(owner, "Clients|Anna")
+        delete("Anna")(owner)
+    rename("Clients", "Work")(owner)
+    if not is_deleted_first:
+        mark(owner, "Clients|Anna")
+        delete("Anna")(owner)
+    assert exported(owner, keyword) == []
+
+
+def test_a_deleted_private_tag_does_not_come_back_as_an_unmarked_starter_word(with_starter_words):
+    actor = with_starter_words
+    mark(actor, "Clients|Anna")
+    rename("Anna", "Rose")(actor)
+    delete("Clients|Rose")(actor)
+    assert tag(actor, "rose").is_starter
+    assert exported(actor, "Clients|Rose") == []
+
+
+def test_a_private_tag_that_came_back_and_was_unmarked_is_withheld_no_longer(owner):
+    mark(owner, "Anna")
+    delete("Anna")(owner)
+    assert exported(owner, "Anna") == []
+    tag_editing.change(owner, tag(owner, "Anna").pk, never_export=False)
+    delete("Anna")(owner)
+    assert exported(owner, "Anna") == ["Anna"]
+
+
+def test_a_private_word_on_no_photo_does_not_pass_its_mark_to_a_namesake_unasked(owner):
+    make_photo(owner, tags=["Paris", "People|Ben"])
+    mark(owner, "People|Paris")
+    with pytest.raises(Refused, match="would move up"):
+        delete("People")(owner)
+    with pytest.raises(Refused, match="Merge the two"):
+        rename("Ben", "Paris")(owner)
+
+
+def test_a_merge_into_a_private_tag_says_that_the_photos_tags_are_no_longer_exported(owner):
+    make_photo(owner, tags=["Anna"])
+    mark(owner, "Secret")
+    assert merge("Anna", "Secret")(owner).summary.endswith("Now marked “never export”: “Secret”")
+
+
+@pytest.mark.parametrize("bring", [read_from_a_file, lambda a, text: type_in(a, make_photo(a), text)])
+def test_a_starter_word_that_goes_under_a_new_parent_leaves_its_unused_words_behind(
+    with_starter_words, bring
+):
+    actor = with_starter_words
+    dog, offered = tag(actor, "dog"), suggestible(actor)
+    hidden = list(dog.children.values_list("id", flat=True))
+    assert hidden
+    bring(actor, "Our household|Dog")
+    assert set(Tag.objects.filter(pk__in=hidden).values_list("parent", flat=True)) == {dog.parent_id}
+    assert offered - suggestible(actor) <= {"dog"}
