@@ -18,6 +18,8 @@ from tagsite.home import private_draft
 T = TypeVar("T")
 
 UPLOADS, PREVIEWS, MODELS = "uploads", "previews", "models"
+# For each folder, the model and the field that name its files.
+_FIELDS = {PREVIEWS: ("Photo", "thumbnail"), UPLOADS: ("Photo", "upload"), MODELS: ("FittedModel", "arrays")}
 
 
 class StorageAway(Exception):
@@ -41,12 +43,9 @@ class WholeFileStorage(FileSystemStorage):
 
         The folder of such a drive is missing or empty, though rows refer to files in it.
         """
-        photos = apps.get_model("annotation", "Photo").objects
-        uploads, thumbnails = photos.exclude(upload=""), photos.exclude(thumbnail="")
-        models = apps.get_model("annotation", "FittedModel").objects
-        if not self._at("", _has_own_folders) and any(r.exists() for r in (thumbnails, uploads, models)):
+        if not self._at("", _has_own_folders) and any(map(_rows_refer_to, _FIELDS)):
             raise StorageAway(f"{self.path('')} is missing or empty.")
-        if is_upload(name) and not self._at(UPLOADS, _has_folders) and uploads.exists():
+        if is_upload(name) and not self._at(UPLOADS, _has_folders) and _rows_refer_to(UPLOADS):
             raise StorageAway(f"{self.path(UPLOADS)} is missing or empty.")
 
     def delete(self, name: str) -> None:
@@ -101,8 +100,13 @@ def names_under(folder: str = "") -> Iterator[str]:
             yield from names_under(start + name)
 
 
+def _rows_refer_to(folder: str) -> bool:
+    model, field = _FIELDS[folder]
+    return apps.get_model("annotation", model).objects.exclude(**{field: ""}).exists()
+
+
 def _has_own_folders(root: Path) -> bool:
-    return any((root / name).is_dir() for name in (PREVIEWS, UPLOADS, MODELS))
+    return any((root / folder).is_dir() for folder in _FIELDS)
 
 
 def _has_folders(folder: Path) -> bool:

@@ -40,6 +40,11 @@ class Entry:
     # It is left from an earlier action that was undone while this one still needed its result.
     inherited: bool = False
 
+    @property
+    def leaves_behind(self) -> bool:
+        """Whether it takes starter words out from under a tag that moves."""
+        return self.change is Change.REARRANGE and self.fields == ("parent_id",)
+
     def ids_of(self, model: type[Photo] | type[Tag]) -> set[int]:
         """The photos or the tags that the rows are, or belong to."""
         column = "id" if self.model is model else f"{model._meta.model_name}_id"

@@ -12,18 +12,21 @@ from django.core.management import CommandError, call_command
 from django.db import connection
 
 from annotation.formats.errors import FormatError
-from annotation.models import Action, Photo, Tagging, User
+from annotation.models import Action, Photo, Role, Tagging, User
 from annotation.services import sql
+from annotation.services.deleting import accounts, trash
 from annotation.services.edits import editing
 from annotation.services.errors import Refused
 from annotation.services.intake import uploads
 from annotation.services.keeping import archive, backup, restore, tables
 from annotation.services.people import collections
-from annotation.services.tagging import history
+from annotation.services.tagging import decisions, history
 from annotation.services.vision import previews
 from tests import outages
 from tests.factories import give, make_actor, make_photo, tags_of
 from tests.library import jpeg, put, quiet, scene
+from tests.services.tagging.test_naming import type_in
+from tests.services.tagging.test_tag_editing import delete, exported, mark, rename
 
 
 @pytest.fixture
@@ -282,3 +285,30 @@ def test_an_interrupted_restore_leaves_nothing(owner, tmp_path, settings):
         restore.read(tmp_path / "backup.zip", interrupt)
     assert not User.objects.exists()
     assert [path for path in settings.MEDIA_ROOT.rglob("*") if path.is_file()] == []
+
+
+def test_earlier_names_marks_and_a_history_with_gaps_come_back_and_still_work(owner, settings, tmp_path):
+    tagger = make_actor("tagger", owner.collection, Role.TAGGER)
+    kept, gone = make_photo(owner, tags=["Things|Car", "Anna"]), make_photo(owner)
+    type_in(tagger, kept, "sea")
+    type_in(tagger, gone, "sea")
+    first, second = Action.objects.filter(user=tagger.user).order_by("id")
+    renaming = rename("Car", "Auto")(owner)
+    mark(owner, "Anna")
+    delete("Anna")(owner)
+    decisions.mark_complete(owner, [kept.pk])
+    decisions.trash(owner, [gone.pk])
+    trash.empty(owner)
+    accounts.remove(owner.user, tagger.user.pk)
+    backup.write(tmp_path / "backup.zip", quiet)
+    before = every_row()
+    wipe(settings)
+
+    restore.read(tmp_path / "backup.zip", quiet)
+
+    assert every_row() == before
+    assert (exported(owner, "Things|Car"), exported(owner, "Anna")) == (["Things|Auto"], [])
+    assert not Action.objects.filter(pk=second.pk).exists()
+    history.undo(owner, first.pk)
+    history.undo(owner, renaming.pk)
+    assert tags_of(kept) == ["Things|Car"]

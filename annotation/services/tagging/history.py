@@ -83,7 +83,7 @@ def _take_back(edit: Edit, action: Action) -> None:
             raise in_the_way(cause) from taken
         if cause := undone_since(action, taken.tag_ids):
             raise Refused(f"A later undo stands in the way, that of: {cause.summary}. {taken}") from taken
-        raise
+        raise Refused(f"A later scan, upload or import stands in the way. {taken}") from taken
     is_left_empty = had_words and collection.closed_vocabulary and not listed.exists()
     if is_left_empty and (closing := later.setting("closed_vocabulary")):
         raise in_the_way(closing)

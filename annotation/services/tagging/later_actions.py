@@ -57,6 +57,7 @@ class LaterActions:
         self._last_to_place: dict[int, int] = {}
         self._deleted_by: dict[int, int] = {}
         self._last_to_set: dict[str, int] = {}  # by setting
+        self._made: set[int] = set()  # the tags that the action made, and the starter words that it moved
         self._inheritances: dict[int, Journal] = defaultdict(Journal)
         self._has_any = self._actions.exists()
         if self._has_any:
@@ -93,18 +94,18 @@ class LaterActions:
         return in_the_way(self._actions.defer("journal").get(pk=action_id))
 
     def _read(self, own: journal.Stored) -> None:
-        tag_ids, made = set[int](), set[int]()
+        tag_ids = set[int]()
         for entry in journal.read(own):
             tag_ids |= entry.ids_of(Tag)
             if _lasts_while_used(entry):
-                made |= entry.ids_of(Tag)
+                self._made |= entry.ids_of(Tag)
         for action_id, stored in self._actions.order_by("id").values_list("id", "journal").iterator(20):
             for entry in journal.read(stored):
                 self._note_tags(action_id, entry)
                 if not (entry.inherited or _lasts_while_used(entry)):
                     self._note_claims(action_id, entry, tag_ids)
         # Whoever uses a tag also uses those above it.
-        for tag_id, parent_id in tag_tree.from_the_leaves(made):
+        for tag_id, parent_id in tag_tree.from_the_leaves(self._made):
             if parent_id and (user := self._first_to_use.get(tag_id)):
                 self._first_to_use[parent_id] = min(user, self._first_to_use.get(parent_id, user))
 
@@ -135,7 +136,10 @@ class LaterActions:
         groups: dict[tuple[int | None, tuple[str, ...]], list[Row]] = defaultdict(list)
         if _lasts_while_used(entry):
             for row in entry.rows:
-                groups[self._first_to_use.get(row["id"]), entry.fields].append(row)
+                heir = self._first_to_use.get(row["id"])
+                if not heir and entry.leaves_behind and row["parent_id"] in self._made:
+                    heir = self._first_to_use.get(row["parent_id"])  # They go back when it does.
+                groups[heir, entry.fields].append(row)
         else:
             if deleters := [self._deleted_by[pk] for pk in _tags_used(entry) if pk in self._deleted_by]:
                 raise self._refusal(max(deleters))

@@ -84,7 +84,7 @@ def _revert(edit: Edit, entry: Entry) -> None:
 
 def _check_place(edit: Edit, tag_id: int, parent_id: int | None, key: str) -> None:
     if rival := edit.collection.tags.filter(parent_id=parent_id, key=key).exclude(pk=tag_id).first():
-        raise PlaceTaken(f"Another tag is now called “{rival}”. Rename or delete that one first.", [rival.pk])
+        raise PlaceTaken(f"Another tag is now called “{rival}”. Rename that one first.", [rival.pk])
     if tag_id in (above := tag_tree.with_ancestors(parent_id)):
         raise PlaceTaken("The tag would be under itself.", above[: above.index(tag_id)])
 
@@ -93,9 +93,11 @@ def _tidy_tags(edit: Edit, made: set[int], rearranged: list[Entry]) -> None:
     """Deletes the tags that the action made, and puts its starter words back, unless they are in use."""
     starter_words = {pk for entry in rearranged for pk in entry.ids_of(Tag)}
     in_use = _in_use(made, starter_words)
-    put_back = []
+    staying, put_back = starter_words & in_use, []
     for entry in rearranged:
         for values, ids in _by_old_values(entry, "parent_id"):
+            if entry.leaves_behind and values["parent_id"] in staying:
+                continue  # The word that left them stays in its new place.
             put_back += _put_back(edit, [pk for pk in ids if pk not in in_use], values)
     edit.touch_tags(put_back)
     edit.refresh_paths(put_back)

@@ -68,8 +68,11 @@ def test_an_undo_into_a_name_that_was_taken_since_names_what_took_it(owner, phot
         history.undo(owner, deletion.pk)
     history.undo(owner)
     give(owner, photos, "sea")  # as a scan does, with no action
-    with pytest.raises(Refused, match="Another tag is now called “sea”"):
+    with pytest.raises(Refused, match=r"A later scan.* Another tag is now called “sea”"):
         history.undo(owner, deletion.pk)
+    tag_editing.change(owner, Tag.objects.get(name="sea").pk, name="ocean")
+    history.undo(owner, deletion.pk)
+    assert tags_of(photos[0]) == ["ocean", "sea", "sky"]
 
 
 def test_an_undo_into_a_name_that_another_undo_brought_back_names_that_undo(owner, photos):

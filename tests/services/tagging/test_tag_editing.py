@@ -288,3 +288,18 @@ def test_a_starter_word_that_goes_under_a_new_parent_leaves_its_unused_words_beh
     bring(actor, "Our household|Dog")
     assert set(Tag.objects.filter(pk__in=hidden).values_list("parent", flat=True)) == {dog.parent_id}
     assert offered - suggestible(actor) <= {"dog"}
+
+
+@pytest.mark.parametrize("is_from_a_file", [True, False])
+def test_the_words_left_behind_stay_there_while_the_starter_word_is_in_use(
+    with_starter_words, is_from_a_file
+):
+    actor = with_starter_words
+    type_in(actor, make_photo(actor), "Our household|Dog")
+    first, photo = actor.collection.actions.get(), make_photo(actor)
+    if is_from_a_file:
+        give(actor, [photo], "Dog", how="file")
+    else:
+        type_in(actor, photo, "Dog")
+    history.undo(actor, first.pk)
+    assert (tags_of(photo), tag(actor, "Dog").children.count()) == (["Our household|Dog"], 0)
