@@ -104,8 +104,8 @@ class Edit:
         old = list(starter_words.values(*dict.fromkeys(("id", "parent_id", *values))))
         tag_ids = [row["id"] for row in old]
         for batch in batched(tag_ids):
-            Tag.objects.filter(pk__in=batch).update(revision=self.revision, **values)
-            self.vocabulary_changed = True
+            Tag.objects.filter(pk__in=batch).update(**values)
+        self.touch_tags(tag_ids)
         self.journal.add(Entry(Change.REARRANGE, Tag, old, tuple(values)))
         self.refresh_paths(tag_ids)
 

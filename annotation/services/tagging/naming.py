@@ -99,6 +99,14 @@ def check_in_vocabulary(collection: Collection, tag: Tag | None, name: str) -> N
         raise Refused(f"“{name}” is not in this collection's closed vocabulary.")
 
 
+def leave_starter_words(edit: Edit, tag: Tag) -> None:
+    """Before a tag changes its name or place: the unused words under "orange" do not fit "Towns|Orange"."""
+    for parent_id, words in starter_words.other_parents(edit.collection, tag).items():
+        taken = edit.collection.tags.filter(parent_id=parent_id).values("key")
+        staying = tag.children.filter(pk__in=[word.pk for word in words]).exclude(key__in=taken)
+        edit.rearrange(staying, parent_id=parent_id)
+
+
 class Namer:
     """Resolves names within one edit."""
 
@@ -172,7 +180,7 @@ class Namer:
             tag = self._create(name, parent)
         elif self._is_unused_starter(tag):
             if parent and parent_id != tag.parent_id:
-                self._leave_starter_words(tag)
+                leave_starter_words(self._edit, tag)
             self._respell(tag, name, parent, is_starter=False, description="", never_suggest=False)
         else:
             return tag
@@ -193,13 +201,6 @@ class Namer:
             self._edit.update(self._collection.former_paths.filter(pk__in=its_own), tag_id=tag.pk)
             self._edit.update(Tag.objects.filter(pk=tag.pk), never_export=True)
             tag.never_export = True
-
-    def _leave_starter_words(self, tag: Tag) -> None:
-        """The unused words under "turkey" do not belong under "Places|Turkey"."""
-        for parent_id, words in starter_words.other_parents(self._collection, tag).items():
-            taken = self._collection.tags.filter(parent_id=parent_id).values("key")
-            staying = tag.children.filter(pk__in=[word.pk for word in words]).exclude(key__in=taken)
-            self._edit.rearrange(staying, parent_id=parent_id)
 
     def _is_surely_new(self, name: str) -> bool:
         return self._keys is not None and name_key(clean_name(name)) not in self._keys

@@ -8,13 +8,12 @@ from django.db.models import Exists, OuterRef, QuerySet
 from annotation.formats.keywords import Keyword, clean_name, name_key
 from annotation.models import Action, Offer, Rejection, Role, Synonym, Tag, Tagging
 from annotation.models.evidence import Evidence
-from annotation.services import sql
 from annotation.services.access import Actor
 from annotation.services.batches import batched
 from annotation.services.edits import Edit, editing
 from annotation.services.errors import Refused
-from annotation.services.tagging import former_paths, scopes, starter_words, tag_tree, taggings
-from annotation.services.tagging.naming import Namer
+from annotation.services.tagging import former_paths, scopes, tag_tree, taggings
+from annotation.services.tagging.naming import Namer, leave_starter_words
 
 MAX_SYNONYMS = 100
 
@@ -142,12 +141,7 @@ def _unused_rival(edit: Edit, tag: Tag, key: str, parent_id: int | None) -> Tag 
 def _prepare_to_leave(edit: Edit, tag: Tag) -> None:
     """Before a tag's path changes or goes: the old paths are noted, and unseen starter words stay behind."""
     former_paths.remember(edit, sorted({tag.pk, *tag_tree.in_use([tag.pk])}))
-    for parent_id, words in starter_words.other_parents(edit.collection, tag).items():
-        word_ids = {word.pk for word in words}
-        for word, twin in _namesakes(edit, tag, parent_id):
-            if word.pk in word_ids:
-                _merge(edit, word, twin)
-        edit.rearrange(tag.children.filter(pk__in=sql.among(word_ids)), parent_id=parent_id)
+    leave_starter_words(edit, tag)
 
 
 def _set_synonyms(edit: Edit, tag: Tag, names: Sequence[str]) -> None:
