@@ -27,7 +27,7 @@ def paths_for(
     entries, full = all_entries(held.fields.get(kind, {})), paths.full(tag_ids)
     for path, tag_id in there:
         entry = path_entry(path)
-        if tag_id in full and entry in entries and not any(one.put(kind, entry) for one in exports):
+        if tag_id in full and entry in entries and not any(one.put_path(kind, entry) for one in exports):
             if entry == path_entry(full[tag_id]):
                 exported[tag_id] = full[tag_id]
             else:
@@ -41,7 +41,7 @@ def with_others(
     """The tags, and what other collections wrote there. Or the two would overwrite each other for ever."""
 
     def written_by_others(paths: Iterable[TagPath]) -> dict[str, TagPath]:
-        return {entry: path for entry, path in _by_entry(paths).items() if others.put(kind, entry)}
+        return {entry: path for entry, path in _by_entry(paths).items() if others.put_path(kind, entry)}
 
     listed = sidecar.fields.get(LIGHTROOM, frozenset())
     marks = (tuple(mark.split("|")) for mark in sidecar.unconfirmed)

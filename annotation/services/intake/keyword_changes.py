@@ -75,7 +75,11 @@ def _since(held: Held, now: Sources, others: Written) -> KeywordChanges:
     for source, metadata in now.all.items():
         before = held.fields.get(source, {})
         after = _fields_now(before, metadata)
-        gained = {name: after[name] - before[name] for name in after if name in before}
+        gained = {
+            name: {entry for entry in after[name] - before[name] if not others.put_path(source, entry)}
+            for name in after
+            if name in before
+        }
         new = _new_keywords(metadata, before, after)
         arrived.update(path_entry(keyword.path) for keyword in new)
         for keyword in others.without(source, new):

@@ -8,10 +8,11 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from annotation.formats import keyword_fields
-from annotation.formats.keyword_fields import Fields, path_entry
+from annotation.formats.keyword_fields import FLAT, SUBJECT, Fields, path_entry
 from annotation.formats.keywords import Keyword, TagPath, name_key
 
 FILE = "file"
+_AT_ROOT = "/"  # before a name that is a whole path, as a flat field has it for `Places|Paris` too
 
 
 class Known(NamedTuple):
@@ -125,20 +126,29 @@ class Written:
         """Whether it was an export that put the name or path into that source."""
         return entry in self.new or entry in self.added.get(source, ())
 
+    def put_path(self, source: str, entry: str) -> bool:
+        """As `put`, for an entry of a field that holds paths."""
+        return self.put(source, entry) or self.put(source, _AT_ROOT + entry)
+
     def took_out(self, source: str, path: Sequence[str]) -> bool:
-        return not self.removed.get(source, set()).isdisjoint([path_entry(path), name_key(path[-1])])
+        entries = [path_entry(path), _AT_ROOT + path_entry(path), name_key(path[-1])]
+        return not self.removed.get(source, set()).isdisjoint(entries)
 
     def without(self, source: str, keywords: Iterable[Keyword]) -> list[Keyword]:
         """The source's keywords as they would be without these exports."""
         left = (keyword for keyword in keywords if not self.put(source, name_key(keyword.name)))
         return [
-            Keyword((keyword.name,), placed=False) if self.put(source, path_entry(keyword.path)) else keyword
+            Keyword((keyword.name,), placed=False)
+            if self.put_path(source, path_entry(keyword.path))
+            else keyword
             for keyword in left
         ]
 
 
 def all_entries(fields: Fields) -> set[str]:
-    return {entry for entries in fields.values() for entry in entries}
+    paths = {entry for name, entries in fields.items() if name not in FLAT for entry in entries}
+    at_root = {_AT_ROOT + entry for entry in paths.intersection(fields.get(SUBJECT, ()))}
+    return at_root.union(*fields.values())
 
 
 def _known(pairs: Iterable[Sequence[Any]]) -> list[Known]:

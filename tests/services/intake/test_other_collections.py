@@ -113,3 +113,20 @@ def test_they_come_to_rest_when_only_one_withholds_a_parent_that_the_file_has(ow
     write(other)
     assert write(owner) == write(other) == {"already up to date": 1}
     assert tags_after_scan(other, tmp_path) == ["People|Anna", "Secret|Party"]
+
+
+def test_a_name_that_the_other_moves_to_the_root_or_renames_changes_nothing_here(owner, other, tmp_path):
+    put(tmp_path / "a.jpg", jpeg(1, ["People|Anna"]))
+    for actor in (owner, other):
+        add(actor, tmp_path)
+        write(actor)
+    tags = other.collection.tags
+    for change in (
+        lambda: tag_editing.delete(other, tags.get(name="People").pk),
+        lambda: tag_editing.change(other, tags.get(name="Anna").pk, name="Ann"),
+    ):
+        change()
+        write(other)
+        write(owner)
+        assert write(other) == write(owner) == {"already up to date": 1}
+        assert tags_after_scan(owner, tmp_path) == ["People|Anna"]
