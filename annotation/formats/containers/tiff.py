@@ -113,7 +113,7 @@ class Tiff:
         length = entry.items * _TYPE_SIZES.get(entry.type, 1)
         return (self.word.unpack(entry.field)[0] if length > self.word.size else None), length
 
-    def value(self, directory: Directory, tag: Tag) -> bytes:
+    def value(self, directory: Directory, tag: int) -> bytes:
         if tag not in directory:
             return b""
         offset, length = self.extent(directory[tag])
