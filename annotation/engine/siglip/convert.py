@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from safetensors import safe_open
 
-from annotation.engine.siglip import inputs, manifest, towers, upgrade
+from annotation.engine.siglip import inputs, manifest, towers
 from annotation.engine.siglip.encoders import Tower
 from annotation.engine.siglip.quantisation import Ranges
 from annotation.engine.siglip.transformer import Int8Transformer, Transformer
@@ -69,12 +69,7 @@ def write_image_tower(weights: Path, folder: Path, int8: bool) -> None:
 
 
 def convert(weights: Path, folder: Path, step_done: Callable[[int], None]) -> None:
-    """`weights` is the checkpoint, or recipe 1's image tower if `folder` has the text's files already."""
     step_done(0)
-    if weights.name == manifest.IMAGE_TOWER:
-        (folder / manifest.IMAGE_TOWER).write_bytes(upgrade.upgraded(weights))
-        step_done(STEPS)
-        return
     write_tokens(weights, folder / manifest.TOKENS)
     step_done(1)
     # Both towers use the same kernels, so one verdict serves both.

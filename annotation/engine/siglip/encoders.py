@@ -26,8 +26,11 @@ class Tower:
         self.session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
 
     def embed(self, rows: np.ndarray) -> np.ndarray:
-        vector = self.session.run(["embedding"], {"rows": rows})[0][0]
-        return vector / np.linalg.norm(vector)
+        return self.embed_all(rows)[0]
+
+    def embed_all(self, rows: np.ndarray) -> np.ndarray:
+        vectors = self.session.run(["embedding"], {"rows": rows})[0]
+        return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
 
 
 class ImageEncoder:
@@ -36,7 +39,11 @@ class ImageEncoder:
 
     def embed(self, image: Image.Image) -> np.ndarray:
         """The vector of an RGB image of any size."""
-        return self._tower.embed(inputs.patches(image))
+        return self.embed_with_regions(image)[0]
+
+    def embed_with_regions(self, image: Image.Image) -> np.ndarray:
+        """(1 + REGIONS, D) the image's vector, and then one for each of its regions."""
+        return self._tower.embed_all(inputs.patches(image))
 
 
 class TextEncoder:

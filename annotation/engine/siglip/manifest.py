@@ -33,13 +33,6 @@ def is_complete(folder: Path) -> bool:
         return False
 
 
-def is_sound(folder: Path) -> bool:
-    try:
-        return all(verified(folder, name) for name in NAMES - {MANIFEST})
-    except (ModelError, OSError):
-        return False
-
-
 def verified(folder: Path, name: str) -> Path:
     """A file's path, once its content is known to be right. Damage makes the folder incomplete."""
     if not is_complete(folder):

@@ -15,13 +15,14 @@ from annotation.engine.siglip import checkpoint, manifest
 from annotation.engine.siglip.checkpoint import Progress
 from annotation.engine.siglip.errors import ModelError
 
-__all__ = ["DIMENSIONS", "MODEL_ID", "ModelError", "default_folder", "is_ready", "prepare"]
+__all__ = ["DIMENSIONS", "MODEL_ID", "REGIONS", "ModelError", "default_folder", "is_ready", "prepare"]
 
 # Vectors of different ids are never compared, so a new id has every stored photo analysed again.
 MODEL_ID = f"siglip2-base-224-{checkpoint.REVISION[:7]}-int8-1"
 # Raise this with any change to the converted files. Recipes of one id give vectors that may be mixed.
-RECIPE = 2
+RECIPE = 3
 DIMENSIONS = 768
+REGIONS = 8
 CONVERTED_BYTES = 650_000_000
 
 
@@ -35,7 +36,7 @@ def is_ready(folder: Path) -> bool:
 
 
 def prepare(folder: Path, source: Path | None = None, progress: Progress = lambda *_: None) -> None:
-    """Makes `folder` ready: from recipe 1's folder beside it, the checkpoint in `source`, or the hub.
+    """Makes `folder` ready: from the checkpoint in `source`, or else from the hub.
 
     Safe to interrupt at any moment, and to call from several processes: one works while the rest wait.
     """
@@ -63,35 +64,35 @@ def _build(folder: Path, source: Path | None, progress: Progress) -> None:
     for abandoned in work.glob("converting-*"):
         shutil.rmtree(abandoned, ignore_errors=True)
     progress("Fetching the image model", 0, 1)
-    outdated = folder.with_name(MODEL_ID)  # recipe 1's name
-    replaces = folder.name == default_folder().name
-    if replaces and manifest.is_sound(outdated):
-        weights = outdated / manifest.IMAGE_TOWER
-        kept = [outdated / name for name in (manifest.TOKENIZER, manifest.TOKENS, manifest.TEXT_TOWER)]
-    else:
-        *kept, weights = (
-            checkpoint.from_folder(file, source) if source else checkpoint.from_hub(file, work, progress)
-            for file in (checkpoint.TOKENIZER, checkpoint.WEIGHTS)
-        )
+    tokenizer, weights = (
+        checkpoint.from_folder(file, source) if source else checkpoint.from_hub(file, work, progress)
+        for file in (checkpoint.TOKENIZER, checkpoint.WEIGHTS)
+    )
     if shutil.disk_usage(work).free < CONVERTED_BYTES:
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
     # A new name each time, as a converter may briefly outlive a caller that was killed.
     with tempfile.TemporaryDirectory(prefix="converting-", dir=work) as parent:
         staging = Path(parent, "model")
         staging.mkdir()
-        for file in kept:
-            shutil.copyfile(file, staging / file.name)
+        shutil.copyfile(tokenizer, staging / tokenizer.name)
         _convert(weights.absolute(), staging, progress)
         manifest.write(staging)
         if folder.exists():
             shutil.rmtree(folder)
         staging.rename(folder)
     shutil.rmtree(work, ignore_errors=True)
-    if replaces and (outdated.exists() or Path(f"{outdated}.partial").exists()):
-        with FileLock(f"{outdated}.lock"):  # An older Tagsite may be making it.
-            if _holds_only_a_model(outdated):
-                shutil.rmtree(outdated, ignore_errors=True)
-            shutil.rmtree(f"{outdated}.partial", ignore_errors=True)  # a download that was never finished
+    if folder.name == default_folder().name:
+        _remove_earlier_recipes(folder.parent)
+
+
+def _remove_earlier_recipes(root: Path) -> None:
+    for name in (MODEL_ID, *(f"{MODEL_ID}-recipe-{recipe}" for recipe in range(2, RECIPE))):
+        earlier, download = root / name, root / f"{name}.partial"
+        if earlier.exists() or download.exists():
+            with FileLock(f"{earlier}.lock"):  # An older Tagsite may be making it.
+                if _holds_only_a_model(earlier):
+                    shutil.rmtree(earlier, ignore_errors=True)
+                shutil.rmtree(download, ignore_errors=True)
 
 
 def _holds_only_a_model(folder: Path) -> bool:

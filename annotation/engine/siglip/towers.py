@@ -5,7 +5,8 @@ from collections.abc import Mapping
 import numpy as np
 
 from annotation.engine.siglip.inputs import TEXT_LENGTH
-from annotation.engine.siglip.merging import merge
+from annotation.engine.siglip.merging import merge, regions
+from annotation.engine.siglip.store import REGIONS
 from annotation.engine.siglip.transformer import HEAD_WIDTH, Transformer
 
 LAYERS = [f"encoder.layers.{number}" for number in range(12)]
@@ -16,24 +17,27 @@ DELICATE_IMAGE_LAYERS = LAYERS[:8]
 MERGED_TO = {4: 156, 5: 132, 6: 114, 7: 96, 9: 72, 11: 48}
 # Under 1, as a merged token that draws its members' full attention takes the embedding further from fp32's.
 SIZE_POWER = 0.85
+# What a region's own tokens gain in the log of their attention. The rest of the photo still gives context.
+REGION_FOCUS = 4.0
 
 
 def image_tower(model: Transformer, merged_to: Mapping[int, int] = MERGED_TO) -> None:
+    """Its output has a row for the whole photo, and then one for each region."""
     g = model.graph
-    kernel = model.read("embeddings.patch_embedding.weight").transpose(2, 3, 1, 0)
-    offsets = model.read("embeddings.position_embedding.weight") + model.read(
-        "embeddings.patch_embedding.bias"
-    )
-    x, sizes = image_tokens(model, kernel.reshape(-1, kernel.shape[-1]), offsets, merged_to)
-    x = _pool(model, model.norm(x, "post_layernorm"), g("Log", sizes))
+    x, sizes = _image_tokens(model, merged_to)
+    x = model.norm(x, "post_layernorm")
+    focus = g("Mul", regions(g, x, sizes, min([REGIONS, *merged_to.values()])), REGION_FOCUS)
+    x = _pool(model, x, g("Add", g("Pad", focus, [1, 0, 0, 0]), g("Log", sizes)))
     hidden = model.hidden(model.norm(x, "head.layernorm"), model.linear("head.mlp.fc1"))
     g.output("embedding", g("Add", x, model.apply(hidden, model.linear("head.mlp.fc2"))))
 
 
-def image_tokens(
-    model: Transformer, kernel: np.ndarray, offsets: np.ndarray, merged_to: Mapping[int, int]
-) -> tuple[str, str]:
+def _image_tokens(model: Transformer, merged_to: Mapping[int, int]) -> tuple[str, str]:
     """The last layer's tokens, and how many patches each stands for."""
+    kernel = model.read("embeddings.patch_embedding.weight").transpose(2, 3, 1, 0)
+    kernel = kernel.reshape(-1, kernel.shape[-1])
+    positions = model.read("embeddings.position_embedding.weight")
+    offsets = positions + model.read("embeddings.patch_embedding.bias")
     g = model.graph
     x = g("Gemm", g.input("rows", np.float32, [len(offsets), len(kernel)]), kernel, offsets)
     sizes, log_sizes = g("Identity", np.ones((1, len(offsets)))), None
@@ -48,17 +52,20 @@ def image_tokens(
     return x, sizes
 
 
-def _pool(model: Transformer, x: str, log_sizes: str) -> str:
-    """Attention by a fixed probe: the keys' projection folds into it; the values' follows the average."""
+def _pool(model: Transformer, x: str, log_weights: str) -> str:
+    """Attention by a fixed probe, once for each row of the tokens' `log_weights`.
+
+    The keys' projection folds into the probe, and the values' follows the average.
+    """
     g = model.graph
     width = model.read("head.probe").size
     to_query, to_key, to_value = model.read("head.attention.in_proj_weight").reshape(3, -1, HEAD_WIDTH, width)
     query_bias, _, value_bias = model.read("head.attention.in_proj_bias").reshape(3, -1, HEAD_WIDTH)
     query = to_query @ model.read("head.probe").ravel() + query_bias
     probes = np.einsum("hd,hdw->hw", query, to_key) * HEAD_WIDTH**-0.5
-    averages = g("MatMul", g("Softmax", g("Gemm", probes, x, log_sizes, transB=1)), x)
-    values = g("MatMul", g("Unsqueeze", averages, [1]), to_value.transpose(0, 2, 1))
-    values = g("Add", g("Reshape", values, [1, -1]), value_bias.ravel())
+    scores = g("Add", g("Unsqueeze", g("Gemm", probes, x, transB=1), [1]), log_weights)
+    values = g("MatMul", g("MatMul", g("Softmax", scores), x), to_value.transpose(0, 2, 1))
+    values = g("Add", g("Reshape", g("Transpose", values, perm=[1, 0, 2]), [0, -1]), value_bias.ravel())
     return model.apply(values, model.linear("head.attention.out_proj"))
 
 

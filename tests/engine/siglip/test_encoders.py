@@ -65,3 +65,14 @@ def test_huge_or_broken_text_still_gets_a_vector(texts):
 
 def test_no_texts_give_no_rows(texts):
     assert texts.embed([]).shape == (0, 768)
+
+
+def test_each_half_of_a_pair_of_photos_has_a_region_that_matches_it_better_than_the_whole(images):
+    halves = [Image.open(data_set("mirflickr-500px") / f"photos/im{number}.jpg") for number in (1, 3)]
+    pair = Image.new("RGB", (448, 224))
+    for place, half in enumerate(halves):
+        pair.paste(half.resize((224, 224)), (224 * place, 0))
+    first, second = (images.embed(half.convert("RGB")) for half in halves)
+    whole, *regions = images.embed_with_regions(pair) @ (first - second)
+    assert len(regions) == 8
+    assert min(regions) < whole - 0.02 < whole + 0.02 < max(regions)

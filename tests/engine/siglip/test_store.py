@@ -115,3 +115,16 @@ def test_importing_the_store_loads_no_slow_library():
     script = "import sys, annotation.engine.siglip.store; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], cwd=REPOSITORY, text=True).split()
     assert not {"onnx", "onnxruntime", "huggingface_hub", "numpy"} & set(loaded)
+
+
+def test_earlier_recipes_are_removed_once_todays_is_ready(source, conversions, tmp_path, monkeypatch):
+    monkeypatch.setenv("TAGSITE_MODEL_CACHE", str(tmp_path))
+    plain, with_notes = tmp_path / f"{store.MODEL_ID}-recipe-2", tmp_path / store.MODEL_ID
+    for earlier, name in ((plain, manifest.IMAGE_TOWER), (with_notes, "notes.txt")):
+        earlier.mkdir()
+        (earlier / name).write_text("old")
+    with pytest.raises(ModelError):
+        store.prepare(store.default_folder(), tmp_path / "no checkpoint")
+    assert plain.exists()
+    store.prepare(store.default_folder(), source)
+    assert (plain.exists(), with_notes.exists()) == (False, True)
