@@ -36,7 +36,11 @@ def apply(edit: Edit, files: Sequence[ChangedFile], summary: Summary) -> None:
     gained, lost, overruling = [], set[Pair](), set[Pair]()
     for photo_id, path, changes, held in files:
         before = {_tag_id(edit.collection, known, still_tags) for known in changes.removed}
-        lost.update((photo_id, tag_id) for tag_id in before if tag_id)
+        # Merged tags have several keywords, and stay until the last is gone.
+        kept = held.kept_everywhere(changes.removed) if before else []
+        existing = _existing(edit.collection, (known.tag_id for known in kept))
+        staying = {_tag_id(edit.collection, known, existing) for known in kept}
+        lost.update((photo_id, tag_id) for tag_id in before - staying if tag_id)
         for keyword in dict.fromkeys(changes.added):
             if isinstance(tag_id := resolved[keyword], Exception):
                 summary.report(path, tag_id)

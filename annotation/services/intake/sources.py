@@ -76,6 +76,13 @@ class Held:
         fields = self.fields.get(source, {})
         return [known for known in self.keywords.values() if keyword_fields.holds(fields, known.path)]
 
+    def kept_everywhere(self, removed: Iterable[Known]) -> list[Known]:
+        """The keywords of other names that every source with keywords still has."""
+        names = {name_key(known.path[-1]) for known in removed}
+        sources = [fields for fields in self.fields.values() if any(fields.values())]
+        others = (known for known in self.keywords.values() if name_key(known.path[-1]) not in names)
+        return [k for k in others if sources and all(keyword_fields.holds(f, k.path) for f in sources)]
+
     def entries(self) -> set[str]:
         """The names and paths in all fields of all sources."""
         return {entry for fields in self.fields.values() for entry in all_entries(fields)}

@@ -11,6 +11,7 @@ from tests.factories import give, tags_of
 from tests.formats.samples import bag, iptc_segment, jpeg_with, packet, xmp_segment
 from tests.library import add, jpeg, keywords_packet, photo_at, put, remove
 from tests.resources import data_set
+from tests.services.tagging.test_tag_editing import merge
 
 
 @pytest.fixture
@@ -138,6 +139,13 @@ def test_a_file_with_too_many_keywords_is_reported_and_stops_nothing(owner, tmp_
     summary = add(owner, put(tmp_path / "b.jpg", jpeg(2, ["beach"])).parent)
     assert sorted(Photo.objects.values_list("tag_count", flat=True)) == [1, 5]
     assert [where for where, _ in summary.problems] == [str(tmp_path / "a.jpg")] * 2
+
+
+def test_a_merged_tag_stays_until_the_last_of_its_keywords_is_gone(owner, rewrite):
+    rewrite(["Flowers", "Flower", "sea"])
+    merge("Flowers", "Flower")(owner)
+    assert rewrite(["Flower", "sea"]) == ["Flower", "sea"]
+    assert rewrite(["sea"]) == ["sea"]
 
 
 def fields(subject=None, lightroom=None, digikam=None):
