@@ -40,13 +40,13 @@ def upload(site, content):
     return site.api("POST", "photos/", files={"file": ("a.jpg", content)})
 
 
-def pixel_bomb(side):
-    """A sound PNG of black pixels."""
+def pixel_bomb(side, depth=1, colour_type=0):
+    """A PNG of black pixels, which is sound at one bit a pixel."""
 
     def chunk(kind, data):
         return struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
 
-    header = struct.pack(">IIBBBBB", side, side, 1, 0, 0, 0, 0)
+    header = struct.pack(">IIBBBBB", side, side, depth, colour_type, 0, 0, 0)
     pixels = zlib.compress(bytes((1 + side // 8) * side), 1)
     return encoded(kind="PNG")[:8] + chunk(b"IHDR", header) + chunk(b"IDAT", pixels) + chunk(b"IEND", b"")
 
@@ -110,12 +110,18 @@ def test_a_tag_written_straight_after_an_upload_outlasts_the_analysis(served):
     assert served.api("GET", "photos/", params={"text": "colours", "tag": "typed"}).json()["count"] == 4
 
 
-@pytest.mark.parametrize(("side", "cause"), [(24_000, "300 megapixels"), (16_000, "pixels in only")])
-def test_a_pixel_bomb_is_refused(served, side, cause):
-    files = {"file": ("bomb.png", pixel_bomb(side))}
+@pytest.mark.parametrize(
+    ("claim", "cause"), [([24_000], "300 megapixels"), ([16_000, 8, 6], "pixels in only")]
+)
+def test_a_pixel_bomb_is_refused(served, claim, cause):
+    files = {"file": ("bomb.png", pixel_bomb(*claim))}
     for path in ("photos/", "suggest/"):
         refusal = served.api("POST", path, files=files)
         assert (refusal.status_code, cause in refusal.json()["detail"]) == (400, True)
+
+
+def test_a_huge_bilevel_scan_is_read_within_the_memory_cap(served):
+    assert served.api("POST", "suggest/", files={"file": ("map.png", pixel_bomb(16_000))}).status_code == 200
 
 
 def test_an_entity_bomb_in_a_photo_is_passed_over_with_a_warning(served):
