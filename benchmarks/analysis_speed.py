@@ -18,8 +18,8 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageChops, ImageFilter
 
-from benchmarks import datasets
 from benchmarks.reference import parse_arguments, run_baseline, run_quietly
+from training import datasets
 
 SMALL_FOLDER = 16
 PHOTOS, LARGE_PHOTOS = 208, 80  # whole batches of the baseline

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.home import HOME  # isort: skip
-from annotation.engine.siglip.store import DIMENSIONS
+from annotation.engine.siglip.store import DIMENSIONS, REGIONS
 from benchmarks import command_cost, filling
 
 TAGS, TAGS_A_PHOTO = 300, 5
@@ -23,8 +23,8 @@ def fill(count: int) -> None:
     for name in names:
         (file := Path(HOME, "files", name)).parent.mkdir(parents=True, exist_ok=True)
         file.write_bytes(THUMBNAIL)
-    embeddings = random.standard_normal((count, DIMENSIONS), np.float32)
-    photo_ids = filling.add_photos(actor, embeddings, ({"thumbnail": name} for name in names))
+    views = random.standard_normal((count, 1 + REGIONS, DIMENSIONS), np.float32)
+    photo_ids = filling.add_photos(actor, views, ({"thumbnail": name} for name in names))
     words = filling.add_words(actor, (f"word {n}" for n in range(TAGS)), np.ones((TAGS, DIMENSIONS)))
     tag_ids = list(words.values())
     given = [random.choice(tag_ids, TAGS_A_PHOTO, replace=False).tolist() for _ in photo_ids]

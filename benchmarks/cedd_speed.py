@@ -12,7 +12,7 @@ import numpy as np
 from PIL import Image
 
 from annotation.engine import cedd
-from benchmarks.datasets import read_table
+from training.datasets import read_table
 
 PHOTOS = 100
 # Grey photos are the slow case: more of their blocks have a whole-numbered mean.

@@ -1,109 +1,87 @@
-"""Tags with no tagged photo, beside LibrePhotos' rule on the same model.
+"""Tags with no tagged photo: on sets that the calibration never saw, and for specific names.
 
-python -m benchmarks.cold_start DATA_FOLDER [--held-out] [--starter FIRST LAST]
+python -m benchmarks.cold_start DATA_FOLDER [--validate]
 """
 
-import argparse
-import time
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from scipy.special import expit, softmax
+from scipy.special import softmax
 
-from annotation.engine import metrics, starter
-from annotation.engine.corpus import Vocabulary
-from annotation.engine.scorers.calibration import Calibration
-from annotation.engine.scorers.zero_shot import zero_shot_logits
-from annotation.engine.selector import Selector
-from benchmarks import datasets
-from benchmarks.fit_cold_start import Judged, fit, judged, own_words, training_sets, words_of
+from annotation.engine import metrics, shipped, starter
+from annotation.engine.corpus import Photos, RegionsInMemory, Vocabulary, tag_matrix
+from annotation.engine.scorers.zero_shot import ZeroShot
+from annotation.engine.selector import least_confidence
+from benchmarks.serving import halves, parse_arguments, row, serve, table, worst_band
+from training import datasets
+from training.calibration import fit_matcher
+from training.datasets import DataSet
+from training.labelled_sets import COLLECTIONS, LabelledSet
+from training.libraries import vocabulary_of
 
-# Each test table, the table with its vocabulary, and the training sets that hold none of its collection.
-TESTS = [
-    ("corel5k/test.csv", "corel5k/train.csv", ["concepts", "starter"]),
-    ("mirflickr-500px/concepts.csv", "mirflickr/train-concepts.csv", ["corel"]),
-]
-TRANSLATIONS = {
-    "English": "animals|car|clouds|flower|night|people|sky|sunset|tree|water",
-    "German": "Tiere|Auto|Wolken|Blume|Nacht|Menschen|Himmel|Sonnenuntergang|Baum|Wasser",
-    "Spanish": "animales|coche|nubes|flor|noche|gente|cielo|atardecer|árbol|agua",
-    "Russian": "животные|машина|облака|цветок|ночь|люди|небо|закат|дерево|вода",
-    "Japanese": "動物|車|雲|花|夜|人々|空|夕焼け|木|水",
-}
+AUTOMATIC_PRECISION = 0.8
 
 
-def selections(probabilities: np.ndarray, vocabulary: Vocabulary) -> list[np.ndarray]:
-    selector, none = Selector.plain(vocabulary), np.empty(0, int)
-    return [selector.selected(row, selector.offered(row, none)) for row in probabilities]
+def photos_for(data_set: DataSet, vocabulary: Vocabulary) -> Photos:
+    no_tags = tag_matrix([()] * len(data_set.files), len(vocabulary))
+    return Photos.of(data_set.embeddings, no_tags, store=RegionsInMemory(data_set.views[:, 1:]))
 
 
-def librephotos(test: Judged) -> np.ndarray:
-    vectors = datasets.embed_texts([f"a photo of {name}." for name in test.vocabulary.names])
-    shares = softmax(100 * test.embeddings @ vectors.T, axis=1)
+def librephotos(data_set: DataSet, names: list[str]) -> np.ndarray:
+    """Up to 10 tags with softmax(100 × cosine) of 0.02 or more."""
+    vectors = datasets.embed_texts([f"a photo of {name}." for name in names])
+    shares = softmax(100 * data_set.embeddings @ vectors.T, axis=1)
     return (shares >= 0.02) & ((-shares).argsort(axis=1).argsort(axis=1) < 10)
 
 
-def report(label: str, test: Judged, calibration: Calibration | None = None) -> None:
-    probabilities = expit(zero_shot_logits(test.embeddings, test.vocabulary, calibration))
-    selected = metrics.as_mask(selections(probabilities, test.vocabulary), len(test.vocabulary))
-    print(
-        f"  {label}: mF {metrics.mean_f(test.truth, selected):.3f}, {selected.sum(axis=1).mean():.1f} tags, "
-        f"confidence {probabilities[selected].mean():.2f}, precision {test.truth[selected].mean():.2f}"
-    )
+def left_out(name: str, test: LabelledSet, scorer: ZeroShot) -> None:
+    truth = test.truth
+    rule = metrics.mean_f(truth, librephotos(test.photos, test.english))
+    for language, names in (("English", test.english), ("German", test.german)):
+        vocabulary = vocabulary_of(names, with_starter=False)
+        served = serve(scorer, photos_for(test.photos, vocabulary), None, vocabulary)
+        ours = metrics.mean_f(truth, served.selected)
+        applied = served.selected & (served.confidence >= least_confidence(AUTOMATIC_PRECISION))
+        automatic = f"{truth[applied].mean():.0%} right, {truth[applied].sum() / truth.sum():.0%} found"
+        against = f"{rule:.3f}; {ours / rule - 1:+.0%}" if language == "English" else ""
+        row(name, language, ours, against, f"{worst_band(truth, served.confidence):+.2f}", automatic)
 
 
-def compare(data: Path, held_out: bool) -> None:
-    for table, words, others in TESTS:
-        photos = datasets.load(data, table)
-        test = judged(photos.embeddings, photos.tags, words_of(data / words))
-        print(f"{table}\n  LibrePhotos' rule: mF {metrics.mean_f(test.truth, librephotos(test)):.3f}")
-        report("shipped calibration", test)
-        if held_out:
-            training = training_sets(data)
-            report(f"fitted on {' and '.join(others)}", test, fit([training[name] for name in others]))
+def right_names(animals: DataSet, with_synonyms: bool = False) -> np.ndarray:
+    """(photos, starter words) whether the word's name is one of the photo's."""
+    spellings = ((word.name, *word.synonyms * with_synonyms) for word in starter.words())
+    names = [{name.casefold() for name in some} for some in spellings]
+    wanted = [{name.casefold() for name in tags} for tags in animals.tags]
+    return np.array([[not ours.isdisjoint(theirs) for ours in names] for theirs in wanted])
 
 
-def languages(data: Path) -> None:
-    photos = datasets.load(data, "mirflickr-500px/concepts.csv")
-    truth = np.array([[name in tags for name in TRANSLATIONS["English"].split("|")] for tags in photos.tags])
-    rows = truth.any(axis=1)
-    print(f"Ten concepts, on the {rows.sum()} photos that have one")
-    for language, names in TRANSLATIONS.items():
-        report(language, Judged(photos.embeddings[rows], own_words(names.split("|")), truth[rows]))
-
-
-def speed(data: Path) -> None:
-    embeddings = datasets.load(data, "mirflickr-500px/concepts.csv").embeddings[:100]
-    for count in (2_000, 20_000):
-        vocabulary = Vocabulary.of([""] * count, np.resize(starter.text_vectors(), (count, 768)))
-        start = time.process_time()
-        zero_shot_logits(embeddings, vocabulary)
-        print(f"{count} tags: {(time.process_time() - start) * 1000 / len(embeddings):.1f} ms of CPU a photo")
-
-
-def list_starter_tags(data: Path, first: int, last: int) -> None:
-    """Prints what is selected for these rows of the 500 px photos, to be judged by eye."""
-    photos, vocabulary = datasets.load(data, "mirflickr-500px/concepts.csv"), starter.vocabulary()
-    probabilities = expit(zero_shot_logits(photos.embeddings[first - 1 : last], vocabulary))
-    rows = zip(
-        photos.files[first - 1 : last], probabilities, selections(probabilities, vocabulary), strict=True
-    )
-    for file, row, columns in rows:
-        print(file.name, ", ".join(f"{vocabulary.names[column]} {row[column]:.2f}" for column in columns))
+def specific_names(data: Path) -> None:
+    animals, words = datasets.load(data, "animals/names.csv"), starter.words()
+    arrays = shipped.load().matcher.starter
+    vocabulary = arrays.new_collection()
+    served = serve(ZeroShot(), photos_for(animals, vocabulary), None, vocabulary)
+    is_animal = arrays.roots == vocabulary.names.index("animal")
+    # A word with kinds below it, such as "dog", is not a specific name unless it is the right one.
+    is_leaf = is_animal & ~np.isin(np.arange(len(words)), arrays.parents)
+    table("a name is right", "among nine", "highlighted", "of the highlighted specific names")
+    for label, with_synonyms in (("as it stands", False), ("also by a synonym", True)):
+        right = right_names(animals, with_synonyms)
+        specific = served.selected & (right | is_leaf & arrays.alternatives)
+        shares = [(right & shown).any(axis=1).mean() for shown in (served.listed, served.selected)]
+        row(label, *(f"{share:.0%}" for share in shares), f"{right[specific].mean():.0%} of {specific.sum()}")
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description="Measures tagging with no tagged photo.")
-    parser.add_argument("data", type=Path)
-    parser.add_argument("--held-out", action="store_true", help="also refit without each test collection")
-    parser.add_argument("--starter", nargs=2, type=int, metavar=("FIRST", "LAST"), help="list starter tags")
-    arguments = parser.parse_args()
-    if arguments.starter:
-        list_starter_tags(arguments.data, *arguments.starter)
-        return
-    compare(arguments.data, arguments.held_out)
-    languages(arguments.data)
-    speed(arguments.data)
+    arguments = parse_arguments("Measures tagging with no tagged photo.")
+    weights = shipped.load()
+    table("set left out", "words", "mF", "LibrePhotos' rule", "worst band", "automatic at 0.8")
+    for name in COLLECTIONS:
+        others = tuple(other for other in COLLECTIONS if other != name)
+        matcher = fit_matcher(arguments.data, weights.matcher.starter, others)
+        left_out(name, halves(arguments, name)[1], ZeroShot(replace(weights, matcher=matcher)))
+    if not arguments.validate:
+        specific_names(arguments.data)
 
 
 if __name__ == "__main__":

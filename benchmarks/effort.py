@@ -21,7 +21,7 @@ from annotation.services.browsing import photo_review, tag_lookup, tag_review
 from annotation.services.people import collections
 from annotation.services.tagging import decisions
 from benchmarks import filling
-from benchmarks.datasets import load
+from training.datasets import load
 
 # The site refits every 20 s or more while people tag. This is rarer, to keep the run short.
 KEYS_BETWEEN_REFITS = 250
@@ -32,12 +32,12 @@ FEWEST_RIGHT = 3
 class User:
     grid = tag_review.GRID
 
-    def __init__(self, name: str, words: list[str], embeddings: np.ndarray, truth: list[list[str]]) -> None:
+    def __init__(self, name: str, words: list[str], views: np.ndarray, truth: list[list[str]]) -> None:
         self.actor = filling.new_collection(name)
         ids = filling.add_words(self.actor, words)
         collections.configure(self.actor, closed_vocabulary=True)
         self.names = {tag_id: word for word, tag_id in ids.items()}
-        photo_ids = filling.add_photos(self.actor, embeddings)
+        photo_ids = filling.add_photos(self.actor, views)
         self.truth = {
             photo: {ids[word] for word in tags} for photo, tags in zip(photo_ids, truth, strict=True)
         }
@@ -178,7 +178,7 @@ def main() -> None:
     # In the set's own order, so that a series comes together as a shoot does.
     rows = sorted(random.Random(arguments.seed).sample(range(len(source.tags)), arguments.photos))
     for name in arguments.ways:
-        user = User(name, words, source.embeddings[rows], [source.tags[row] for row in rows])
+        user = User(name, words, source.views[rows], [source.tags[row] for row in rows])
         WAYS[name](user)
         if any(user.given(photo_id) != truth for photo_id, truth in user.truth.items()):
             raise SystemExit(f"{name} did not reach the true tags.")

@@ -8,14 +8,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from annotation.engine import metrics, starter
+from annotation.engine import metrics, shipped
 from annotation.engine.corpus import Photos, Vocabulary, tag_matrix
 from annotation.engine.scorers.learned import Learned
 from annotation.engine.scorers.zero_shot import ZeroShot
 from annotation.engine.selection import expected_f
-from benchmarks import datasets, libraries, reference
-from benchmarks.cold_start import selections
+from benchmarks import reference
 from benchmarks.recommendation import SUGGESTIONS
+from benchmarks.serving import serve
+from training import datasets, libraries
 
 # Each set's table of complete judgements, and its table of people's keywords for the same photos.
 SETS = {
@@ -55,7 +56,7 @@ def recommendation(photos: Photos, vocabulary: Vocabulary) -> np.ndarray:
 
 def starter_words(photos: Photos, vocabulary: Vocabulary) -> np.ndarray:
     """As a newcomer sees them. Most fitting words are in no label, so only the difference tells."""
-    chosen = metrics.as_mask(selections(_zero_shot(photos, vocabulary), vocabulary), len(vocabulary))
+    chosen = serve(ZeroShot(), photos, None, vocabulary).selected
     return metrics.precision_recall_f(photos.tags.toarray(), chosen)[2]
 
 
@@ -89,7 +90,7 @@ def compared(
     """With the set's own words, unless a vocabulary is given."""
     if vocabulary is None:
         vocabulary = libraries.vocabulary_of(sorted(set().union(*data_set.tags)), with_starter=False)
-    photos = libraries.photos_of(data_set, vocabulary)
+    photos = replace(libraries.photos_of(data_set, vocabulary), store=None)  # The reference has no regions.
     theirs, ours = measure(replace(photos, embeddings=exact), vocabulary), measure(photos, vocabulary)
     error = np.std(ours - theirs) / np.sqrt(len(ours))
     return f"{theirs.mean():.3f}: {np.mean(ours - theirs):+.4f} ± {error:.4f}"
@@ -97,7 +98,7 @@ def compared(
 
 def main() -> None:
     arguments = reference.parse_arguments("Compares the converted model with the published one.")
-    words = starter.vocabulary()
+    words = shipped.load().matcher.starter.new_collection()
     print("Each measure is fp32's figure, then the converted model's difference ± its standard error.\n")
     print("| set | photos | cosine | mF, cold start | mF, starter words | mF, learned | recommendation |")
     print("|---" * 7 + "|")

@@ -18,7 +18,8 @@ from annotation.engine.corpus import Photos, Vocabulary
 from annotation.engine.fiksvm import bootstrap, examples, platt, svm, tables
 from annotation.engine.holdout import REPORTING_PART
 from annotation.engine.scorers.fiksvm import FikSvm
-from benchmarks import libraries, visual_words
+from benchmarks import visual_words
+from training import libraries
 
 ROUNDS = (1, 5, 10)
 

@@ -12,7 +12,7 @@ import benchmarks.home  # noqa: F401
 from annotation.engine.prompts import prompts_for, tag_vector
 from annotation.engine.siglip.store import MODEL_ID
 from annotation.formats.keywords import Keyword
-from annotation.models import Features, Photo, Tag, Tagging, TagVector, User
+from annotation.models import Features, Photo, Regions, Tag, Tagging, TagVector, User
 from annotation.services import access
 from annotation.services.batches import batched
 from annotation.services.edits import editing
@@ -22,7 +22,7 @@ from annotation.services.tagging import taggings
 from annotation.services.tagging.naming import Namer
 from annotation.services.vision import tag_vectors, vectors
 from annotation.services.work import follow_ups, foreground
-from benchmarks.datasets import embed_texts
+from training.datasets import embed_texts
 
 
 def new_collection(name: str) -> access.Actor:
@@ -32,10 +32,10 @@ def new_collection(name: str) -> access.Actor:
 
 
 def add_photos(
-    actor: access.Actor, embeddings: np.ndarray, fields: Iterable[dict[str, Any]] | None = None
+    actor: access.Actor, views: np.ndarray, fields: Iterable[dict[str, Any]] | None = None
 ) -> list[int]:
     ids = []
-    for batch in batched(zip(embeddings, fields or ({} for _ in embeddings), strict=True)):
+    for batch in batched(zip(views, fields or ({} for _ in views), strict=True)):
         with editing(actor) as edit:
             shared = {"collection": actor.collection, "status": Photo.Status.READY, "revision": edit.revision}
             photos = Photo.objects.bulk_create(
@@ -46,8 +46,12 @@ def add_photos(
                 for _, more in batch
             )
             Features.objects.bulk_create(
-                Features(photo=photo, model=MODEL_ID, embedding=vectors.to_bytes(vector), cedd=bytes(54))
-                for photo, (vector, _) in zip(photos, batch, strict=True)
+                Features(photo=photo, model=MODEL_ID, embedding=vectors.to_bytes(found[0]), cedd=bytes(54))
+                for photo, (found, _) in zip(photos, batch, strict=True)
+            )
+            Regions.objects.bulk_create(
+                Regions(photo=photo, vectors=vectors.regions_to_bytes(found[1:]))
+                for photo, (found, _) in zip(photos, batch, strict=True)
             )
         ids += [photo.pk for photo in photos]
     return ids

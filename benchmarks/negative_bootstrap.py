@@ -17,7 +17,8 @@ from annotation.engine import metrics
 from annotation.engine.corpus import Photos, Vocabulary, tag_matrix
 from annotation.engine.fiksvm import bootstrap, examples, relevance
 from annotation.engine.scorers.fiksvm import FikSvm, FikSvmEmbedding
-from benchmarks import datasets, libraries, visual_words
+from benchmarks import visual_words
+from training import datasets, libraries
 
 SEEDS = 3
 SCORERS = {"fiksvm": FikSvm(), "fiksvm-embedding": FikSvmEmbedding()}

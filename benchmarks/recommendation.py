@@ -14,7 +14,7 @@ from annotation.engine.corpus import Photos, tag_matrix
 from annotation.engine.reports.rankings import hits, overlap, papers_average_precisions
 from annotation.engine.scorers import make_scorer
 from annotation.engine.scorers.learned import Learned
-from benchmarks.libraries import keyworded, scored, split
+from training.libraries import keyworded, matched, split
 
 TABLES = ("mirflickr/train.csv", "mirflickr/test.csv")
 METHODS = ("sco", "ncp", "ncp-embedding", "learned")
@@ -64,7 +64,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description="Compares the methods at recommending from a start tag.")
     parser.add_argument("data", type=Path)
     data = parser.parse_args().data
-    train, test, vocabulary = split(data, *TABLES)
+    train, test, vocabulary = split(data, *TABLES, with_starter=False)
+    train, test = matched(train, vocabulary), matched(test, vocabulary)
     library = keyworded(train, train.tags)
     states = {method: make_scorer(method).fit(library, vocabulary) for method in METHODS}
     noise = np.isin(vocabulary.ids, Learned().noise_tags(states["learned"]))
@@ -73,7 +74,7 @@ def main() -> None:
     runs: dict[str, list] = {title: [] for title in bars}
     for seed in range(SEEDS):
         asked, truth = questions(test, library, seed)
-        scores = {m: scored(make_scorer(m), asked, library, vocabulary, states[m]) for m in METHODS}
+        scores = {m: make_scorer(m).assess(asked, library, vocabulary, states[m]).habit for m in METHODS}
         for title, barred in bars.items():
             runs[title].append(({m: suggested(scores[m], asked, barred) for m in METHODS}, truth))
     for title, results in runs.items():

@@ -14,7 +14,7 @@ from sklearn.multiclass import OneVsRestClassifier
 
 from annotation.engine.corpus import Photos, Vocabulary
 from annotation.engine.scorers.learned import Learned
-from benchmarks.libraries import complete, split
+from training.libraries import complete, split
 
 
 def seconds(work: Callable[[], object], repeats: int = 1) -> float:

@@ -20,16 +20,14 @@ from annotation.models import Features
 from annotation.services.access import Actor
 from annotation.services.evaluation import presentation, reports
 from annotation.services.tagging import decisions
-from benchmarks.datasets import DataSet, load
+from training.datasets import DataSet, load
 
 REPORTS = ("selection", "recommendation", "annotation")
 
 
 def collection_of(data_set: DataSet, complete: bool) -> tuple[Actor, list[int]]:
     actor = filling.new_collection("Photos")
-    photo_ids = filling.add_photos(
-        actor, data_set.embeddings, ({"name": file.name} for file in data_set.files)
-    )
+    photo_ids = filling.add_photos(actor, data_set.views, ({"name": file.name} for file in data_set.files))
     features = [
         Features(pk=pk, cedd=cedd_of(file)) for pk, file in zip(photo_ids, data_set.files, strict=True)
     ]

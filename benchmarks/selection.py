@@ -23,13 +23,15 @@ from unittest.mock import patch
 import numpy as np
 from scipy import sparse
 
-from annotation.engine import metrics
+from annotation.engine import metrics, shipped
 from annotation.engine.cooccurrence import tag_counts
 from annotation.engine.corpus import Photos, Vocabulary, tag_matrix
-from annotation.engine.scorers import make_scorer, zero_shot
+from annotation.engine.scorers import make_scorer
 from annotation.engine.selection import STRATEGIES, select
 from annotation.engine.selection.tuning import tune
-from benchmarks import fit_cold_start, libraries, visual_words
+from benchmarks import visual_words
+from training import libraries
+from training.calibration import fit_matcher
 
 JUDGED_PHOTOS = 1000
 SEEN_WORDS = 134
@@ -121,9 +123,9 @@ def main() -> None:
     parser.add_argument("--unfamiliar", action="store_true")
     arguments = parser.parse_args()
     if arguments.unfamiliar:
-        sets = fit_cold_start.training_sets(arguments.data)
-        calibration = fit_cold_start.fit([sets["concepts"], sets["starter"]])
-        patch.object(zero_shot, "shipped", return_value=calibration).start()
+        weights = shipped.load()
+        matcher = fit_matcher(arguments.data, weights.matcher.starter, ("mirflickr", "flickr8k"))
+        patch.object(shipped, "load", return_value=replace(weights, matcher=matcher)).start()
     for name in arguments.runs:
         method, setting = name.split(":")
         run(arguments.data, method, setting, arguments.splits)

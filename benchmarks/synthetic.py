@@ -17,15 +17,15 @@ from django.core.files.storage import default_storage
 
 import benchmarks.home  # noqa: F401
 
-from annotation.engine import starter
+from annotation.engine import shipped
 from annotation.engine.prompts import prompts_for, tag_vector
 from annotation.models import Action, Collection, Folder, Role
 from annotation.services import access
 from annotation.services.batches import batched
 from annotation.services.keeping import backup
 from benchmarks import filling
-from benchmarks.datasets import embed_texts, load
 from tests.running_site import PASSWORD
+from training.datasets import embed_texts, load
 
 NAME = "Synthetic"
 SHOOT = 50
@@ -38,13 +38,13 @@ FIRST_DAY = datetime(2010, 1, 1, tzinfo=UTC)
 
 def build(data: Path, size: int) -> access.Actor:
     random, source = np.random.default_rng(0), load(data, "corel5k/train.csv")
-    hashtags = [line.split() for line in (data / "harrison-tag-sets.txt").read_text().splitlines()]
+    hashtags = [line.split("|") for line in (data / "harrison-tag-sets.txt").read_text().splitlines()]
     actor = filling.new_collection(NAME)
     shoots = np.arange(size) // SHOOT
     firsts = random.integers(len(source.tags), size=shoots[-1] + 1)
     rows = (firsts[shoots] + np.arange(size) % SHOOT) % len(source.tags)
     thumbnail = default_storage.save("previews/shared.jpg", ContentFile(source.files[0].read_bytes()))
-    photo_ids = _add_photos(actor, source.embeddings, rows, thumbnail, random)
+    photo_ids = _add_photos(actor, source.views, rows, thumbnail, random)
 
     tagged = np.flatnonzero(shoots % 10 < 7)
     common = [[*source.tags[rows[row]], *hashtags[shoots[row] * 25 % len(hashtags)][:2]] for row in tagged]
@@ -62,7 +62,7 @@ def build(data: Path, size: int) -> access.Actor:
 
 
 def _add_photos(
-    actor: access.Actor, embeddings: np.ndarray, rows: np.ndarray, thumbnail: str, random: np.random.Generator
+    actor: access.Actor, views: np.ndarray, rows: np.ndarray, thumbnail: str, random: np.random.Generator
 ) -> list[int]:
     days = [FIRST_DAY + timedelta(days=shoot) for shoot in range(-(-len(rows) // SHOOT))]
     folders = Folder.objects.bulk_create(
@@ -78,15 +78,13 @@ def _add_photos(
             | {"taken_at": time, "dated_at": time}
             for number, time in zip(numbers, times, strict=True)
         )
-        photo_ids += filling.add_photos(actor, _perturbed(embeddings[rows[numbers]], random), fields)
+        photo_ids += filling.add_photos(actor, _perturbed(views[rows[numbers]], random), fields)
     return photo_ids
 
 
 def _text_vectors(words: list[str], real: set[str], random: np.random.Generator) -> np.ndarray:
     """The `real` words' own. The text model would take an hour over the rest, which borrow starter words'."""
-    vectors = _perturbed(
-        starter.text_vectors()[random.integers(len(starter.words()), size=len(words))], random
-    )
+    vectors = _perturbed(random.choice(shipped.load().matcher.starter.vectors, len(words)), random)
     for row, word in enumerate(words):
         if word in real:
             vectors[row] = tag_vector(embed_texts(prompts_for(word)))
@@ -96,7 +94,7 @@ def _text_vectors(words: list[str], real: set[str], random: np.random.Generator)
 def _perturbed(vectors: np.ndarray, random: np.random.Generator) -> np.ndarray:
     """At a cosine of about 0.95 to their sources."""
     moved = vectors + random.normal(0, 0.012, vectors.shape)
-    return moved / np.linalg.norm(moved, axis=1, keepdims=True)
+    return moved / np.linalg.norm(moved, axis=-1, keepdims=True)
 
 
 def main(data: str, size: str, file: str) -> None:

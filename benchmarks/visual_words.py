@@ -16,8 +16,8 @@ from scipy import sparse
 
 from annotation.engine.corpus import Photos, Vocabulary
 from annotation.engine.fiksvm import visual_words
-from benchmarks.datasets import DataSet, read_table
-from benchmarks.libraries import photos_of
+from training.datasets import DataSet, read_table
+from training.libraries import photos_of
 
 SPLITS = ("train", "test")
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from annotation.engine.siglip.store import DIMENSIONS, MODEL_ID
 from annotation.formats.keywords import Keyword
-from annotation.models import Collection, Features, Member, Photo, Role, Tagging, User
+from annotation.models import Collection, Features, Member, Photo, Regions, Role, Tagging, User
 from annotation.services import access
 from annotation.services.edits import editing
 from annotation.services.tagging import taggings
@@ -36,7 +36,7 @@ def look(subject, variant=0):
     return (vector / np.linalg.norm(vector)).astype(np.float32)
 
 
-def make_photo(actor, subject="anything", tags=(), embedding=None, **fields):
+def make_photo(actor, subject="anything", tags=(), embedding=None, regions=None, **fields):
     """An analysed photo with no file."""
     number = next(_serial)
     fields = {"name": f"{subject}-{number}.jpg", "status": Photo.Status.READY} | fields
@@ -49,6 +49,8 @@ def make_photo(actor, subject="anything", tags=(), embedding=None, **fields):
             Features.objects.create(
                 photo=photo, model=MODEL_ID, embedding=vectors.to_bytes(embedding), cedd=bytes(54)
             )
+        if regions is not None:
+            Regions.objects.create(photo=photo, vectors=vectors.regions_to_bytes(regions))
     if tags:
         give(actor, [photo], *tags)
     return photo

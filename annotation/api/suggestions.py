@@ -10,7 +10,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from annotation.api.base import MEGABYTE, CollectionEndpoint, Endpoint
-from annotation.api.inputs import InCollection, NamesField, Query, one_of
+from annotation.api.inputs import IdField, InCollection, NamesField, Query, one_of
 from annotation.api.photos import MAX_UPLOAD_BODY, UploadSerializer
 from annotation.api.shapes import AboutTag, Output, TagSerializer
 from annotation.engine.corpus import Photos
@@ -20,7 +20,7 @@ from annotation.services import access
 from annotation.services.black_box import outside_scores
 from annotation.services.browsing import photo_review
 from annotation.services.learning import probes
-from annotation.services.learning.suggestions import MAX_TOP, Suggester, Suggestion
+from annotation.services.learning.suggestions import MAX_TOP, WORD_GROUPS, Suggester, Suggestion
 from annotation.services.tagging import naming
 
 MAX_SCORES = 100_000
@@ -33,6 +33,9 @@ class OptionFields(serializers.Serializer[Any]):
     top = serializers.IntegerField(
         required=False, min_value=1, max_value=MAX_TOP, help_text="The best so many, selected or not."
     )
+    words = one_of(
+        WORD_GROUPS, required=False, help_text="Only the collection's own words, or only new ones."
+    )
     reasons = serializers.BooleanField(required=False, help_text=f"Explain the first {MOST_EXPLAINED} tags.")
 
     def get_fields(self) -> dict[str, Any]:
@@ -42,6 +45,10 @@ class OptionFields(serializers.Serializer[Any]):
 
 class OptionQuery(Query, OptionFields):
     pass
+
+
+class WhichOneQuery(Query):
+    tag_id = IdField()
 
 
 class SuggestSerializer(UploadSerializer, OptionFields):
@@ -58,17 +65,33 @@ class ReasonSerializer(Output):
 class SuggestionSerializer(AboutTag):
     confidence = serializers.FloatField(help_text="From 0 to 1; a probability if `calibrated`.")
     selected = serializers.BooleanField()
+    new = serializers.BooleanField(help_text="The collection has not used the word.")
     reason = ReasonSerializer(required=False, help_text="Only with `reasons`.")
 
-    example = {"id": 204, "name": "river", "path": ["river"], "confidence": 0.93, "selected": True}
+    example = {
+        "id": 204,
+        "name": "river",
+        "path": ["river"],
+        "confidence": 0.93,
+        "selected": True,
+        "new": False,
+    }
 
 
 class SuggestionsSerializer(Output):
-    tags = SuggestionSerializer(many=True, help_text="Best first. Start tags are never among them.")
+    tags = SuggestionSerializer(
+        many=True, help_text="Own words, best first, and then new ones. Never a start tag."
+    )
     method = serializers.CharField()
     calibrated = serializers.BooleanField()
 
     example = {"tags": [SuggestionSerializer.example], "method": "learned", "calibrated": True}
+
+
+class NamesSerializer(Output):
+    tags = SuggestionSerializer(many=True, help_text="Best first.")
+
+    example = {"tags": [SuggestionSerializer.example]}
 
 
 class NumbersField(serializers.DictField):
@@ -140,8 +163,20 @@ class PhotoSuggestions(Endpoint):
         suggester = Suggester(actor, options.get("method"), options.get("strategy"), only_for=photo.pk)
         start_tags = _start_tags(actor, options)
         photos = suggester.with_start_tags(photo_review.analysed(suggester, photo), [start_tags])
-        suggestions = suggester.for_one(photos, options.get("top"))
+        suggestions = suggester.for_one(photos, options.get("top"), options.get("words"))
         return _response(suggester, photos, suggestions, options)
+
+
+class WhichOne(Endpoint):
+    @extend_schema(parameters=[WhichOneQuery], responses=NamesSerializer)
+    def get(self, request: Request, id: int) -> Response:
+        """Rank the specific names under a tag for a photo. If the tag has none, those beside it."""
+        actor, photo = access.photo(self.user, id)
+        return Response(
+            NamesSerializer(
+                {"tags": photo_review.names_for(actor, photo, actor.tag(self.query(WhichOneQuery)["tag_id"]))}
+            ).data
+        )
 
 
 class Suggest(CollectionEndpoint):
@@ -163,7 +198,9 @@ class Suggest(CollectionEndpoint):
             actor.collection, body["file"], _start_tags(actor, options), suggester.method
         )
         photos = probes.as_photos(suggester, [probe])
-        return _response(suggester, photos, suggester.for_one(photos, options.get("top")), options)
+        return _response(
+            suggester, photos, suggester.for_one(photos, options.get("top"), options.get("words")), options
+        )
 
 
 class Select(CollectionEndpoint):
@@ -200,6 +237,7 @@ def _response(
 
 urlpatterns = [
     path("photos/<int:id>/suggestions/", PhotoSuggestions.as_view()),
+    path("photos/<int:id>/which-one/", WhichOne.as_view()),
     path("suggest/", Suggest.as_view()),
     path("select/", Select.as_view()),
 ]

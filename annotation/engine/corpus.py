@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 from scipy import sparse
 
 from annotation.engine.judged_tags import JudgedTags
+from annotation.engine.regions import views_of
 from annotation.engine.vector_table import Embeddings, Vectors
+
+Derived = TypeVar("Derived")
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +26,15 @@ class Vocabulary:
     text_vectors: Embeddings  # (T, D) float32 unit rows; all zero for a tag that has no vector yet
     parents: np.ndarray  # (T,) the parent's column, or -1
     suggestible: np.ndarray  # (T,) bool; the other tags are evidence only
-    starter: np.ndarray  # (T,) bool: from the starter vocabulary, not named by the collection's people
+    new: np.ndarray  # (T,) bool: a starter word that the collection has not taken up
+    used: np.ndarray  # (T,) bool: people gave it to a photo
+    listed: np.ndarray  # (T,) bool: in a list of words that the collection asked to have suggested
+    # The rest is what the starter words know: see `StarterArrays.vocabulary`.
+    starter_rows: np.ndarray  # (T,) the starter word with the same text, or -1
+    implied: np.ndarray  # (T,) the parent's column, in this tree or else in the starter words'
+    kinds: np.ndarray  # (T,) bool: a specific name, such as a species
+    alternatives: np.ndarray  # (T,) bool: a kind, or a word that stands beside kinds
+    opposites: np.ndarray  # (pairs, 2) columns that exclude each other, in both orders
 
     def __len__(self) -> int:
         return len(self.names)
@@ -36,15 +47,60 @@ class Vocabulary:
             "ids": np.arange(count),
             "parents": np.full(count, -1),
             "suggestible": np.ones(count, bool),
-            "starter": np.zeros(count, bool),
+            "new": np.zeros(count, bool),
+            "starter_rows": np.full(count, -1),
+            "listed": np.zeros(count, bool),
+            "kinds": np.zeros(count, bool),
+            "alternatives": np.zeros(count, bool),
+            "opposites": np.zeros((0, 2), int),
         }
-        return cls(names=names, text_vectors=text_vectors, **defaults | known)
+        known = defaults | known
+        known = {"used": ~known["new"], "implied": known["parents"]} | known
+        return cls(names=names, text_vectors=text_vectors, **known)
+
+    def select(self, columns: np.ndarray) -> Vocabulary:
+        """Only the tags at the ascending `columns`."""
+        moved = np.full(len(self) + 1, -1)  # The last is for column -1.
+        moved[columns] = np.arange(len(columns))
+        flags = ("ids", "suggestible", "new", "used", "listed", "starter_rows", "kinds", "alternatives")
+        opposites = moved[self.opposites]
+        return Vocabulary(
+            names=[self.names[column] for column in columns.tolist()],
+            text_vectors=Vectors.of(self.text_vectors).select(columns),
+            parents=moved[self.parents[columns]],
+            implied=moved[self.implied[columns]],
+            opposites=opposites[(opposites >= 0).all(axis=1)],
+            **{name: getattr(self, name)[columns] for name in flags},
+        )
 
     @cached_property
     def has_text(self) -> np.ndarray:
         return Vectors.of(self.text_vectors).derived(
             "has text", lambda vectors: np.count_nonzero(vectors, axis=1) > 0
         )
+
+
+class PhotoStore(Protocol):
+    """What is known of photos and too large to hold for all of them, so that it is read when needed."""
+
+    def regions(self, keys: np.ndarray) -> np.ndarray:
+        """(n, R, D) unit vectors; all zero for a photo that has no regions yet."""
+
+    def text_logits(self, keys: np.ndarray, vocabulary: Vocabulary) -> np.ndarray:
+        """(n, T) float32 results of `TextMatcher.logits`; NaN for those not worked out yet."""
+
+
+@dataclass(frozen=True, eq=False)
+class RegionsInMemory:
+    """The store of photos whose keys are their rows in `vectors`."""
+
+    vectors: np.ndarray
+
+    def regions(self, keys: np.ndarray) -> np.ndarray:
+        return self.vectors[keys]
+
+    def text_logits(self, keys: np.ndarray, vocabulary: Vocabulary) -> np.ndarray:
+        return np.full((len(keys), len(vocabulary)), np.nan, np.float32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,8 +112,10 @@ class Photos:
     """
 
     ids: np.ndarray  # (N,) stable; a photo that is not stored has a negative one
+    keys: np.ndarray  # (N,) by which the `store` knows the photos
     embeddings: Embeddings  # (N, D) float32 unit rows
     tags: sparse.csr_array  # (N, T) given by people; for a photo being scored, its start tags
+    by_hand: sparse.csr_array  # (N, T) those of `tags` that were typed or accepted here, and not imported
     rejected: sparse.csr_array  # (N, T)
     # (N,) bool: someone tagged the photo as a whole, so a missing tag is weak evidence against.
     # False where it was only met in a review of one tag, which says nothing of the others.
@@ -75,6 +133,9 @@ class Photos:
     # A scope also holds each tag that was the collection's own at its revision. None: no scope does.
     scope_revisions: np.ndarray | None = None  # (S,)
     own_since: np.ndarray | None = None  # (T,)
+    store: PhotoStore | None = None  # None: the photos have no regions, and no text match is known
+    # Embeddings of a sample of the whole collection, tagged or not. Only `fit` reads them.
+    background: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -86,6 +147,8 @@ class Photos:
         empty = _nothing(count, width)
         defaults = {
             "ids": np.arange(count),
+            "keys": known.get("ids", np.arange(count)),
+            "by_hand": empty,
             "rejected": empty,
             "search_relevance": empty,
             "click_relevance": empty,
@@ -112,6 +175,15 @@ class Photos:
         """Which photos were judged on which tags, as in `judged_tags.table(rows, columns)`."""
         return JudgedTags(self.judged, self.scopes, self.scope_revisions, self.own_since)
 
+    def views(self) -> np.ndarray:
+        """(N, 1 + R, D) each photo's vector, and then its regions'."""
+        return views_of(self.embeddings[:], self.store.regions(self.keys) if self.store else None)
+
+    def derived(self, make: Callable[[Photos], Derived]) -> Derived:
+        """What `make` gives for these photos. It is worked out once, and lives as long as they do."""
+        known = vars(self).setdefault("_derived", {})
+        return known[make] if make in known else known.setdefault(make, make(self))
+
     def with_columns(self, columns: np.ndarray) -> Photos:
         """The same photos, with only those tags."""
         own_since = None if self.own_since is None else self.own_since[columns]
@@ -133,7 +205,7 @@ class Photos:
 
     @staticmethod
     def joined(parts: Sequence[Photos]) -> Photos:
-        """One after another, with the first one's scopes. `Vectors` must share their table."""
+        """One after another, with the first one's scopes and store. `Vectors` must share their table."""
         if len(parts) == 1:
             return parts[0]
 
@@ -150,9 +222,9 @@ class Photos:
         return replace(parts[0], **by_photo)
 
 
-TAG_MATRICES = ("tags", "rejected", "search_relevance", "click_relevance", "scopes")
-_OF_SCOPES = ("scopes", "scope_revisions", "own_since")
-_BY_PHOTO = [field.name for field in fields(Photos) if field.name not in _OF_SCOPES]
+TAG_MATRICES = ("tags", "by_hand", "rejected", "search_relevance", "click_relevance", "scopes")
+_SHARED = ("scopes", "scope_revisions", "own_since", "store", "background")
+_BY_PHOTO = [field.name for field in fields(Photos) if field.name not in _SHARED]
 
 
 def tag_matrix(columns_by_row: Iterable[Iterable[int]], width: int) -> sparse.csr_array:

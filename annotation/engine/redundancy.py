@@ -1,52 +1,93 @@
-"""Which tags are worth offering, so that a photo does not get five words for the same thing."""
+"""Which tags are worth offering and highlighting, so that a photo gets one word for each thing."""
 
 import numpy as np
 
+from annotation.engine import tree
 from annotation.engine.corpus import Vocabulary
 from annotation.engine.selection.expected_f import best_columns
 
-# A starter word this likely stands for its ancestors. Nobody asked for these words, so one that is less
-# likely should be offered at most, never selected.
-LIKELY = 0.5
+# A word this likely stands for its ancestors. A new word that is less likely is offered, and not selected.
+LIKELY = 0.55
+# A kind takes the place of a word that is surely right, so it must be likelier.
+CLEAR = 0.7
 # Cosines of text vectors: above the first two words say the same; above the second siblings are rivals.
 SAME_MEANING = 0.958
 RIVALS = 0.92
-# Only so many of the likeliest tags are compared; the rest are never shown.
+# Only so many of the likeliest tags are compared; the rest are seldom shown.
 CONTENDERS = 64
 
 
-def distinct(probabilities: np.ndarray, given: np.ndarray, vocabulary: Vocabulary) -> np.ndarray:
-    """(T,) bool: false for starter words that add nothing to the `given` columns and the likelier tags.
+def are_likely(probabilities: np.ndarray, vocabulary: Vocabulary) -> np.ndarray:
+    """(T,) bool."""
+    return probabilities >= np.where(vocabulary.kinds & ~vocabulary.used, CLEAR, LIKELY)
 
-    Those are the ancestors of a given or likely tag, second words for one thing, and unlikely guesses at a
-    subject that a sibling names better. The collection's own words are always true.
+
+def distinct(probabilities: np.ndarray, given: np.ndarray, vocabulary: Vocabulary) -> np.ndarray:
+    """(T,) bool: false for words that add nothing to the `given` columns and the likelier tags.
+
+    Those are the ancestors of a given or likely tag, and new words for a thing that has a word already.
+    A word that people have given is always true. So is the parent of a likely kind, which some prefer.
     """
     possible = np.flatnonzero(probabilities > 0)
     likeliest = possible[best_columns(probabilities[possible], CONTENDERS)]
     columns = np.concatenate([given, likeliest[~np.isin(likeliest, given)]]).astype(int)
     is_given = np.arange(len(columns)) < len(given)
     chances = np.where(is_given, 1, probabilities[columns])
-    parents, is_starter = vocabulary.parents[columns], vocabulary.starter[columns]
+    is_likely = is_given | are_likely(probabilities, vocabulary)[columns]
+    is_new, implied = vocabulary.new[columns], vocabulary.implied[columns]
 
-    vectors = vocabulary.text_vectors[columns]
-    likeness = vectors @ vectors.T
-    siblings = (parents[:, None] == parents) & (parents >= 0)
-    kin = (parents[:, None] == columns) | (columns[:, None] == parents)
-    # [i, j]: tag i makes tag j needless
-    covers = (likeness > SAME_MEANING) & ~kin | siblings & (likeness > RIVALS) & (chances < LIKELY)
-    # The collection's own word wins over a likelier starter word, unless it is far behind.
-    standing = np.where(is_given, np.inf, chances * np.where(is_starter, 1, 2))
-
-    order = np.argsort(-standing, kind="stable")
-    ranks = np.argsort(order)
-    covers &= ranks[:, None] < ranks
-    kept = is_given | ~is_starter | ~covers.any(axis=0)
-    for place in order[~kept[order]]:
-        kept[place] = not covers[kept, place].any()
+    vectors, is_specific = vocabulary.text_vectors[columns], vocabulary.alternatives[columns]
+    related = (implied[:, None] == columns) | (columns[:, None] == implied)
+    # Two species can have near texts, and never mean the same.
+    covers = (vectors @ vectors.T > SAME_MEANING) & ~related & ~(is_specific[:, None] & is_specific)
+    # A word in use wins over a likelier new word, if it is highlighted itself.
+    standing = np.where(is_given, np.inf, chances + (vocabulary.used[columns] & is_likely))
+    kept = _unopposed(covers & is_new & ~is_given, standing)
 
     needless = np.zeros(len(vocabulary), bool)
     needless[columns[~kept]] = True
-    for column in columns[kept & (chances >= LIKELY)]:
-        while (column := vocabulary.parents[column]) >= 0:
-            needless[column] = True
-    return ~(needless & vocabulary.starter)
+    likely, is_guessed = columns[kept & is_likely], (vocabulary.kinds[columns] & ~is_given)[kept & is_likely]
+    needless[_stood_for(likely, vocabulary)] = True
+    parents = vocabulary.implied[likely[is_guessed]]
+    needless[np.setdiff1d(parents[parents >= 0], _stood_for(likely[~is_guessed], vocabulary))] = False
+    return ~needless
+
+
+def _stood_for(columns: np.ndarray, vocabulary: Vocabulary) -> np.ndarray:
+    """The ancestors that these words make needless. A new word never takes the place of an own one."""
+    implied = tree.ancestors(vocabulary.implied, columns)
+    in_own_tree = tree.ancestors(vocabulary.parents, columns[~vocabulary.new[columns]])
+    return np.append(implied[vocabulary.new[implied]], in_own_tree[~vocabulary.used[in_own_tree]])
+
+
+def compatible(selected: np.ndarray, given: np.ndarray, vocabulary: Vocabulary) -> np.ndarray:
+    """The `selected` columns, best first, less those that a given or better one excludes.
+
+    Words exclude each other if they are opposites, or like names for one subject, as two egrets are.
+    A selected word also stands for its ancestors.
+    """
+    columns = np.concatenate([given, selected]).astype(int)
+    is_selected = np.arange(len(columns)) >= len(given)
+    pairs, width = vocabulary.opposites, len(vocabulary)
+    excludes = np.isin(columns[:, None] * width + columns, pairs[:, 0] * width + pairs[:, 1])
+
+    parents = vocabulary.implied[columns]
+    # Words just under "animal" or "food" often share a photo.
+    is_specific = vocabulary.alternatives[columns] & (parents >= 0) & (vocabulary.implied[parents] >= 0)
+    if np.count_nonzero(is_specific) > 1:
+        vectors = vocabulary.text_vectors[columns]
+        siblings = (parents[:, None] == parents) & is_specific[:, None] & is_specific
+        excludes |= siblings & (vectors @ vectors.T > RIVALS)
+    kept = columns[_unopposed(excludes & is_selected, -np.arange(len(columns))) & is_selected]
+    return kept[~np.isin(kept, _stood_for(kept, vocabulary))]
+
+
+def _unopposed(opposes: np.ndarray, standing: np.ndarray) -> np.ndarray:
+    """Which words stay, if each goes that a word of higher standing opposes and that word stays itself."""
+    order = np.argsort(-standing, kind="stable")
+    ranks = np.argsort(order)
+    opposes = opposes & (ranks[:, None] < ranks)
+    kept = ~opposes.any(axis=0)
+    for place in order[~kept[order]]:
+        kept[place] = not opposes[kept, place].any()
+    return kept

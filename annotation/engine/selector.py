@@ -9,17 +9,23 @@ from functools import cached_property
 
 import numpy as np
 
-from annotation.engine import redundancy, selection
+from annotation.engine import redundancy, selection, tree
 from annotation.engine.corpus import Vocabulary
+from annotation.engine.scorers.base import Assessment
 from annotation.engine.selection import Tuning
 from annotation.engine.selection.expected_f import best_columns
+from annotation.engine.usual_count import LEAST_SELECTED, WORTH_ADDING, with_odds_times
 
 # What a step toward more tags multiplies: every tag's odds, and the k of `top-k`, which ignores odds.
 ODDS_A_STEP = 2.5
 COUNT_A_STEP = 1.4
-# Strategies always select something, which is wrong for a photo that people have begun and may have
-# finished. A tag raises its F-score only if its chance is over half of that score, which is then about 2/3.
-WORTH_ADDING = 1 / 3
+# A word under this takes no place in a list from a likelier word of the other group.
+WORTH_LISTING = 0.04
+# Among new words, one place in so many goes to a specific name.
+GUESS_EVERY = 3
+# Most tags above a threshold are well above it. So the least sure may be this many times as doubtful as all.
+SURPLUS_DOUBT = 1.75
+_NO_COLUMNS = np.zeros(0, int)
 
 
 @dataclass(frozen=True)
@@ -52,23 +58,66 @@ class Selector:
         if rejected is not None:
             offered[rejected] = False
         if self.calibrated:
-            offered &= self._is_pinned | redundancy.distinct(scores * offered, given, self.vocabulary)
+            chances = self._leaning(scores) * offered
+            offered &= self._is_pinned | redundancy.distinct(chances, given, self.vocabulary)
         return offered
 
-    def selected(self, scores: np.ndarray, offered: np.ndarray, begun: bool = False) -> np.ndarray:
-        """Columns, best first. A photo is `begun` once it was given a tag or refused one."""
+    def selected(
+        self, scores: np.ndarray, offered: np.ndarray, begun: bool = False, given: np.ndarray = _NO_COLUMNS
+    ) -> np.ndarray:
+        """Columns, best first. A photo is `begun` once it was given a tag or refused one.
+
+        By default the collection's own words and the new ones are selected apart, each by its own rule.
+        """
         scores, selectable = self._leaning(scores), offered & self._selectable
-        if not self._named:  # Nobody asked for a starter word, so it must be more likely right than wrong.
-            selectable &= self._is_pinned | ~self.vocabulary.starter | (scores >= redundancy.LIKELY)
-        if begun and not self._named:
-            selectable &= self._is_pinned | (scores >= WORTH_ADDING)
-        return selection.select(self._named, scores, self._tuning, selectable)
+        if self._named:
+            return selection.select(self._named, scores, self._tuning, selectable)
+        is_new, pins = self.vocabulary.new, self._tuning.pinned
+        chosen = selectable & is_new & redundancy.are_likely(scores, self.vocabulary)
+        chosen[self._own_selected(scores, selectable & ~is_new, begun)] = True
+        forced = selectable & (scores > pins)
+        columns = redundancy.compatible(_best(scores, chosen & ~(scores <= pins)), given, self.vocabulary)
+        forced[columns] = True
+        return _best(scores, forced)
+
+    def listed(self, assessment: Assessment, offered: np.ndarray, count: int) -> np.ndarray:
+        """The columns of the best so many for one photo, selected or not.
+
+        Own words, in the order of habit, and new words take turns, so that neither crowds the other out.
+        """
+        (scores, habit, _), is_new = assessment, self.vocabulary.new
+        groups = [_best(habit, offered & ~is_new, count), self._best_new(scores, offered & is_new, count)]
+        turns = []
+        for columns in groups:
+            places, worthwhile = np.arange(len(columns)), np.count_nonzero(scores[columns] >= WORTH_LISTING)
+            turns.append(np.where(places < worthwhile, places, count - habit[columns] + 1))
+        return np.concatenate(groups)[np.argsort(np.concatenate(turns), kind="stable")[:count]]
 
     @staticmethod
     def best(scores: np.ndarray, offered: np.ndarray, count: int) -> np.ndarray:
-        """The columns of the best so many, selected or not."""
-        columns = np.flatnonzero(offered)
-        return columns[best_columns(scores[columns], count)]
+        """The columns of the best so many by those scores alone."""
+        return _best(scores, offered, count)
+
+    def _own_selected(self, scores: np.ndarray, selectable: np.ndarray, begun: bool) -> np.ndarray:
+        """What the strategy selects, unless nothing is likely or the photo is finished."""
+        if scores.max(where=selectable, initial=0) < WORTH_ADDING:
+            return _NO_COLUMNS
+        selectable = selectable & (scores >= (WORTH_ADDING if begun else LEAST_SELECTED))
+        return selection.select(None, scores * ~self.vocabulary.new, self._unpinned, selectable)
+
+    def _best_new(self, scores: np.ndarray, offered: np.ndarray, count: int) -> np.ndarray:
+        """Everyday words are likelier than any guess at the species, and would leave it no place."""
+        vocabulary, leaning = self.vocabulary, self._leaning(scores)
+        names = np.flatnonzero(offered & vocabulary.alternatives & (scores >= WORTH_LISTING))
+        # A guess is worth a place where the subject is sure, and it is more specific than "bird".
+        is_guess = np.zeros(len(names), bool)
+        for places, ancestors in tree.steps_up(vocabulary.implied, names):
+            is_guess[places] |= leaning[ancestors] >= redundancy.LIKELY
+        is_guess &= vocabulary.kinds[names] | ~np.isin(names, vocabulary.implied)
+        guesses = names[is_guess][best_columns(scores[names[is_guess]], count // GUESS_EVERY)]
+        others = _best(scores, offered & ~np.isin(np.arange(len(scores)), guesses), count)
+        places = np.minimum((GUESS_EVERY - 1) * np.arange(1, len(guesses) + 1), len(others))
+        return np.insert(others, places, guesses)[:count]
 
     @property
     def _named(self) -> str | None:
@@ -77,10 +126,15 @@ class Selector:
 
     @cached_property
     def _tuning(self) -> Tuning:
-        tuning = self.tuning.with_pins(self.pins)
+        tuning = self._unpinned.with_pins(self.pins)
+        # Moved with the scores, so that a pin stays where it is.
+        return replace(tuning, pinned=self._leaning(tuning.pinned))
+
+    @cached_property
+    def _unpinned(self) -> Tuning:
+        tuning = self.tuning.for_words(self.vocabulary.suggestible & ~self.vocabulary.new).with_pins({})
         return replace(
             tuning,
-            pinned=self._leaning(tuning.pinned),  # moved with the scores, so that a pin stays where it is
             k=max(1, round(self.top_count * COUNT_A_STEP**self.eagerness)),
             calibrated=self.calibrated,
             weight=tuning.weight if self.weight is None else self.weight,
@@ -95,7 +149,14 @@ class Selector:
         return self._is_pinned | ~self.noise
 
     def _leaning(self, scores: np.ndarray) -> np.ndarray:
-        if not self.eagerness:
-            return scores
-        raised = scores.astype(np.float64) * ODDS_A_STEP**self.eagerness
-        return raised / (1 - scores.astype(np.float64) + raised)
+        return with_odds_times(scores, ODDS_A_STEP**self.eagerness) if self.eagerness else scores
+
+
+def least_confidence(precision: float) -> float:
+    """The confidence from which on selected tags are together right about that often."""
+    return 1 - SURPLUS_DOUBT * (1 - precision)
+
+
+def _best(scores: np.ndarray, among: np.ndarray, count: int | None = None) -> np.ndarray:
+    columns = np.flatnonzero(among)
+    return columns[best_columns(scores[columns], len(columns) if count is None else count)]

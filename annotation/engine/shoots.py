@@ -34,6 +34,15 @@ def folds_of(shoots: np.ndarray, count: int) -> np.ndarray:
     return (np.argsort(largest_first) % count)[shoots]
 
 
+def one_a_shoot(tags: sparse.csr_array, shoots: np.ndarray) -> sparse.csr_array:
+    """Each tag on only the first photo of a shoot that has it, so that a long burst is one example."""
+    entries = tags.tocoo()
+    _, first = np.unique(
+        shoots[entries.row].astype(np.int64) * tags.shape[1] + entries.col, return_index=True
+    )
+    return sparse.csr_array((entries.data[first], (entries.row[first], entries.col[first])), shape=tags.shape)
+
+
 def _by_time(photos: Photos) -> np.ndarray:
     order = np.argsort(photos.taken_at)
     return np.array([order[:-1], order[1:]])[:, np.diff(photos.taken_at[order]) <= LONGEST_PAUSE]

@@ -55,15 +55,22 @@ class VectorTable:
             self._rows.update(zip(ids, rows.tolist(), strict=True))
         return rows
 
-    def derived(self, key: Hashable, function: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
-        """`function` of every row. It is called only for rows that were added since the last time."""
+    def derived(
+        self, key: Hashable, function: Callable[[np.ndarray], np.ndarray], rows: np.ndarray
+    ) -> np.ndarray:
+        """`function` of those rows. It is called only for rows that were not asked for before."""
         with self.lock:
             if key not in self.notes:
-                self.notes[key] = function(np.zeros((0, self.values.shape[1]), np.float32))
-            if (done := len(self.notes[key])) < self.count:
-                added = Vectors(self, np.arange(done, self.count))
-                self.notes[key] = np.concatenate([self.notes[key], *map(function, added.blocks())])
-            return self.notes[key]
+                self.notes[key] = function(np.zeros((0, self.values.shape[1]), np.float32)), np.zeros(0, bool)
+            results, done = self.notes[key]
+            if added := self.count - len(done):
+                results = np.concatenate([results, np.zeros((added, *results.shape[1:]), results.dtype)])
+                done = np.append(done, np.zeros(added, bool))
+                self.notes[key] = results, done
+            if len(missing := rows[~done[rows]]):
+                results[missing] = np.concatenate(list(map(function, Vectors(self, missing).blocks())))
+                done[missing] = True
+            return results[rows]
 
     def total(self, key: Hashable, rows: np.ndarray) -> np.ndarray:
         """(D,) the sum of distinct rows, from the difference to those that were last summed under `key`."""
@@ -126,7 +133,7 @@ class Vectors:
         return (self[start : start + _ROWS_AT_ONCE] for start in range(0, len(self), _ROWS_AT_ONCE))
 
     def derived(self, key: Hashable, function: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
-        return self.table.derived(key, function)[self.rows]
+        return self.table.derived(key, function, self.rows)
 
     def sums(self, members: sparse.csr_array) -> np.ndarray:
         """(K, D) the product of a (K, N) matrix with the vectors. Only those that it names are read."""

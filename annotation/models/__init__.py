@@ -5,11 +5,13 @@ from annotation.models.collections import Collection, Member, Role
 from annotation.models.derived import (
     Features,
     FittedModel,
+    Regions,
     ReviewQueue,
     StoredSuggestion,
     TagPair,
     TagSimilarity,
     TagVector,
+    TextMatches,
 )
 from annotation.models.history import Action, Offer
 from annotation.models.jobs import Job
@@ -31,6 +33,7 @@ __all__ = [
     "Offer",
     "OutsideTagSets",
     "Photo",
+    "Regions",
     "Rejection",
     "ReviewQueue",
     "Role",
@@ -42,6 +45,7 @@ __all__ = [
     "TagSimilarity",
     "TagVector",
     "Tagging",
+    "TextMatches",
     "User",
     "deletions",
     "evidence",

@@ -18,6 +18,8 @@ class Collection(models.Model):
     shares_originals = models.BooleanField(default=False)
 
     uses_starter_words = models.BooleanField(default=True)
+    starter_edition = models.PositiveSmallIntegerField(default=0)  # of the starter words that it was given
+    lacks_regions = models.BooleanField(default=False)  # It has photos that an earlier version analysed.
     closed_vocabulary = models.BooleanField(default=False)
 
     method = models.CharField(max_length=30, default="learned")

@@ -23,12 +23,36 @@ class Features(models.Model):
         return f"Features of {self.photo}"
 
 
+class Regions(models.Model):
+    """The vectors of a photo's regions. A new analysis makes a new row, which ends the old one's matches."""
+
+    photo = models.OneToOneField(Photo, models.CASCADE, related_name="regions")
+    vectors = models.BinaryField()
+
+    def __str__(self) -> str:
+        return f"Regions of {self.photo}"
+
+
+class TextMatches(models.Model):
+    """The words that may fit a photo by their text, with their log-odds."""
+
+    regions = models.OneToOneField(Regions, models.CASCADE, primary_key=True, related_name="+")
+    made_with = models.CharField(max_length=64)
+    revision = models.BigIntegerField()  # Tag vectors up to this one were matched.
+    starter = models.BinaryField(null=True)  # by the starter word's number; None: not matched
+    own = models.BinaryField()  # by tag id
+
+    def __str__(self) -> str:
+        return f"Text matches of {self.regions}"
+
+
 class TagVector(models.Model):
     """The text vector of a tag that has no shipped one."""
 
     tag = models.OneToOneField(Tag, models.CASCADE, primary_key=True, related_name="vector")
     made_from = models.CharField(max_length=64)  # a digest of the model and the prompts
     vector = models.BinaryField()
+    revision = models.BigIntegerField(default=0)
 
     def __str__(self) -> str:
         return f"Vector of {self.tag}"

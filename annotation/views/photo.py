@@ -61,6 +61,13 @@ def reason(request: HttpRequest, actor: Actor, photo: Photo) -> HttpResponse:
     return page(request, actor, "photo/reason.html", tag=tag, reason=photo_review.why(actor, photo, tag))
 
 
+@require_GET
+@on_photo
+def which_one(request: HttpRequest, actor: Actor, photo: Photo) -> HttpResponse:
+    names = photo_review.names_for(actor, photo, actor.tag(id_in(request.GET, "tag")))
+    return page(request, actor, "photo/which_one.html", names=names)
+
+
 def _act(request: HttpRequest, actor: Actor, photo: Photo) -> Action | None:
     values = request.POST
     frames = photo_review.burst(photo) if values.get("burst") else [photo]

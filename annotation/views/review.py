@@ -34,7 +34,10 @@ def teach(request: HttpRequest, actor: Actor) -> HttpResponse:
         keyword = Keyword(tuple(actor.tag(id_in(request.POST, "tag")).path), placed=True)
     else:
         keyword = naming.parse(actor.collection, request.POST.get("name", ""))
-    return redirect("review-tag", tag_editing.teach(actor, keyword, bulk.selected(request, actor)).pk)
+    examples = bulk.selected(request, actor)
+    if examples or request.POST.get("suggest"):
+        return redirect("review-tag", tag_editing.teach(actor, keyword, examples).pk)
+    return redirect("review-tag", tag_editing.look_up(actor, keyword).pk)
 
 
 @require_http_methods(["GET", "POST"])
@@ -46,4 +49,5 @@ def review_tag(request: HttpRequest, actor: Actor, tag: Tag) -> HttpResponse:
         right_ids, wrong_ids = [pk for pk in shown if pk not in wrong], [pk for pk in shown if pk in wrong]
         announce(request, decisions.review_tag(actor, tag.pk, right_ids, wrong_ids))
         return redirect("review-tag", tag.pk)
-    return page(request, actor, "review/tag.html", tag=tag, candidates=tag_review.candidates(actor, tag))
+    candidates, meant = tag_review.candidates(actor, tag), tag_review.near_misses(actor, tag)
+    return page(request, actor, "review/tag.html", tag=tag, candidates=candidates, near_misses=meant)

@@ -31,6 +31,7 @@ photo_patterns = [
     path("", photo.photo_page, name="photo"),
     path("panel/", photo.panel, name="photo-panel"),
     path("reason/", photo.reason, name="photo-reason"),
+    path("which-one/", photo.which_one, name="photo-which-one"),
     path("original/", files.original, name="original"),
     path("<slug:size>.jpg", files.image, name="image"),
 ]

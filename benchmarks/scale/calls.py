@@ -52,6 +52,7 @@ BROWSING = [
 _PAGES = {
     "photo page": "/photos/{photo}/",
     "reason for a suggestion": "/photos/{photo}/reason/?tag={common}",
+    "which one": "/photos/{photo}/which-one/?tag={common}",
     "thumbnail": "/photos/{real}/thumbnail.jpg",
     "preview": "/photos/{real}/screen.jpg",
     "original": "/photos/{real}/original/",
@@ -91,7 +92,7 @@ _PAGES = {
 }
 _REST = [
     *("me/", "collections/", "collections/{collection}/", "members/", "invitations/"),
-    *("photos/{photo}/suggestions/", "photos/{photo}/burst/"),
+    *("photos/{photo}/suggestions/", "photos/{photo}/which-one/?tag_id={common}", "photos/{photo}/burst/"),
     *("photos/{real}/thumbnail/", "photos/{real}/preview/", "photos/{real}/original/"),
     *("taggings/", "taggings/?tag_id={common}", "rejections/", "history/"),
     *("tags/", "tags/?q={prefix}", "tags/ranked/", "tags/ranked/?q={prefix}", "tags/named/?name=sky"),

@@ -49,7 +49,7 @@ panel.addEventListener("click", (event) => {
 // A toggle does not bubble, so it is caught on its way down.
 panel.addEventListener("toggle", ({ target: details }) => {
   if (!details.open) return;
-  const url = `${side.dataset.reason}?tag=${details.closest("[data-tag]").dataset.tag}`;
+  const url = `${details.dataset.from}?tag=${details.closest("[data-tag]").dataset.tag}`;
   inTurn(async () => details.querySelector(".why").replaceChildren(await fetchHtml(url)));
 }, true);
 

@@ -79,6 +79,7 @@ def calls(world):
         "GET photos/{id}/original/": Call(OWNER, photo),
         "POST photos/{id}/tags/": Call(TAGGER, world.untagged, tags),
         "POST photos/{id}/rejections/": Call(TAGGER, photo, tags),
+        "GET photos/{id}/which-one/": Call(VIEWER, world.untagged, query={"tag_id": tag}),
         "GET photos/{id}/suggestions/": Call(VIEWER, world.untagged, query={"top": 5, "reasons": True}),
         "POST suggest/": Call(VIEWER, form=picture, only_reads=True),
         "POST select/": Call(VIEWER, body=scores, only_reads=True),

@@ -1,7 +1,7 @@
 import pytest
 
 from annotation.api import rates
-from annotation.services.people import collections
+from annotation.services.tagging import starter_words
 from tests.api.client import Api
 from tests.api.world import furnish
 from tests.factories import make_actor
@@ -20,7 +20,7 @@ def api(owner, no_model):
 @pytest.fixture
 def ours(owner, no_model, tmp_path, monkeypatch):
     # Planting them would take most of the time of a walk through every call.
-    monkeypatch.setattr(collections, "_plant_starter_words", lambda collection: None)
+    monkeypatch.setattr(starter_words, "plant", lambda collection: None)
     return furnish(owner, "ours", tmp_path)
 
 

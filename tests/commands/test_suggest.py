@@ -30,12 +30,13 @@ def names(line):
 def test_with_nothing_tagged_it_prints_a_line_a_photo_and_stores_nothing(photos, storage):
     lines, _ = suggest(*photos)
     assert [line["file"] for line in lines] == list(map(str, photos))
-    assert {"horse", "pony"} & set(names(lines[1]))
+    assert {"horse", "draft horse", "pony"} & set(names(lines[1]))
     for line in lines:
         confidences = [tag["confidence"] for tag in line["tags"]]
         assert confidences == sorted(confidences, reverse=True)
         assert all(
-            tag.keys() == {"name", "confidence", "selected"} and tag["selected"] for tag in line["tags"]
+            tag.keys() == {"name", "confidence", "selected", "new"} and tag["selected"] and tag["new"]
+            for tag in line["tags"]
         )
     assert not (Photo.objects.exists() or Tagging.objects.exists())
 

@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from annotation.engine.score_scale import ScoreScale
+from annotation.engine.scorers.base import Assessment
 from annotation.engine.selection import STRATEGIES
 from annotation.engine.selection.trial import Trial
 from annotation.engine.selector import Selector
@@ -70,3 +71,57 @@ def test_a_probability_picks_the_same_photos_on_scores_of_another_scale():
         scale = ScoreScale.measure(Trial(rows, rows, rows, scores, everything, everything, truth))
         assert np.mean((scores > scale.score_for(0.4)) == (chances > 0.4)) > 0.98
         assert scale.probabilities(np.array(scale.score_for(0.4))) == pytest.approx(0.4)
+
+
+@pytest.mark.parametrize("strategy", [None, *STRATEGIES])
+def test_no_other_tag_takes_the_place_of_one_that_a_pin_holds_back(strategy):
+    for scores in photos(20):
+        usual = selected(scores, strategy=strategy)
+        pinned = selected(scores, strategy=strategy, pins=dict.fromkeys(usual[:2].tolist(), 1.0))
+        assert set(pinned) == set(usual[2:])
+
+
+def test_when_nothing_is_likely_nothing_is_selected():
+    assert not len(selected(np.full(WIDTH, 0.12, np.float32)))
+
+
+def two_groups():
+    """The first half of the words is the collection's own, and the last three are names under word 10."""
+    is_new, columns = np.arange(WIDTH) >= WIDTH / 2, np.arange(WIDTH)
+    return Selector.plain(
+        replace(
+            toy_vocabulary(WIDTH),
+            new=is_new,
+            used=~is_new,
+            alternatives=columns >= 17,
+            implied=np.where(columns >= 17, 10, -1),
+        )
+    )
+
+
+def test_own_and_new_words_are_selected_apart():
+    selector, own = two_groups(), np.linspace(0.5, 0.05, 10)
+    chosen = [
+        selector.selected(np.append(own, np.full(10, new)), np.ones(WIDTH, bool)) for new in (0.01, 0.99)
+    ]
+    assert len(chosen[0]) and set(chosen[1]) == {
+        *chosen[0],
+        *range(11, 20),
+    }  # Word 10's children stand for it.
+
+
+@pytest.mark.parametrize(
+    ("own", "new", "expected"), [(0.99, 0.3, 5), (0.1, 0.99, 5), (0.9, 0.01, 9), (0.01, 0.9, 0)]
+)
+def test_neither_group_crowds_the_other_out_of_a_list(own, new, expected):
+    scores = np.repeat([own, new], 10)
+    listed = two_groups().listed(Assessment.of(scores), np.ones(WIDTH, bool), 9)
+    assert (len(listed), np.count_nonzero(listed < 10)) == (9, expected)
+
+
+def test_habit_orders_own_words_and_guesses_at_a_name_get_places_among_likelier_words():
+    scores = np.array([0.9, 0.8, *[0] * 8, *[0.95] * 7, 0.3, 0.2, 0.01])
+    habit = np.array([0.1, 0.7, *scores[2:]])
+    listed = two_groups().listed(Assessment(scores, habit, scores), scores > 0, 9).tolist()
+    assert [column for column in listed if column < 10] == [1, 0]
+    assert {17, 18} <= set(listed) and 19 not in listed

@@ -55,7 +55,7 @@ def assert_counts_equal_a_recount():
     }
 
 
-BY_COLUMN = ("parents", "suggestible", "starter", "has_text")
+BY_COLUMN = ("parents", "suggestible", "new", "used", "implied", "has_text")
 
 
 def in_memory(collection):
@@ -63,7 +63,7 @@ def in_memory(collection):
     snapshot = snapshots.library(collection)
     photos, ids = snapshot.photos, snapshot.words.vocabulary.ids
     return {
-        "tags": [(tag.pk, tag.path) for tag in snapshot.words.tags],
+        "tags": [(tag.pk, tag.path) for tag in map(snapshot.words.tag, range(len(snapshot.words)))],
         "words": [getattr(snapshot.words.vocabulary, name)[:].tolist() for name in BY_COLUMN],
         "looks": snapshots.looks(collection).ids.tolist(),
         "photos": photos.ids.tolist(),

@@ -152,7 +152,7 @@ def test_each_role_sees_its_own_pages(client, owner, secret, role):
     closed = (NOT_FOR_VIEWERS if role < Role.TAGGER else set()) | (FOR_OWNERS if role < Role.OWNER else set())
     for name, url, is_inside in addresses(secret):
         if is_inside and not re.match("exchange|evidence", name):  # Those have their own tests of roles.
-            tag = {"tag": secret["tag_id"]} if name == "photo-reason" else {}
+            tag = {"tag": secret["tag_id"]} if name in ("photo-reason", "photo-which-one") else {}
             status = client.get(url, {"name": "zyzzyva", **tag}).status_code
             assert status == 403 if name in closed else status in (200, 204, 302, 405), url
 

@@ -101,10 +101,9 @@ def answer(study: Study, scorer: Scorer, photos: Photos, library: Photos, state:
     # Nobody could have given a word that nobody uses, so it says nothing that a photo lacks it.
     counted = (tag_counts(study.library.tags) > 0) | (study.test is not None)
     for rows in passes(np.arange(len(photos)), study.vocabulary):
-        for row, scores in zip(
-            rows, scorer.score(photos.take(rows), library, study.vocabulary, state), strict=True
-        ):
+        assessed = scorer.assess(photos.take(rows), library, study.vocabulary, state)
+        for row, scores, habit, _ in zip(rows, *assessed, strict=True):
             offered = selector.offered(scores, photos.tags.indices[row : row + 1]) & counted
-            best = selector.best(scores, offered, lists.shape[1])
+            best = selector.best(habit, offered, lists.shape[1])
             lists[row, : len(best)] = best
     return lists

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from annotation.engine.corpus import Photos, Vocabulary
 from annotation.engine.reports.findings import TooLittleData
-from annotation.engine.scorers.base import Scorer, State
+from annotation.engine.scorers.base import Assessment, Scorer, State
 from annotation.engine.selection.trial import passes
 from annotation.engine.selector import Selector
 
@@ -56,13 +56,17 @@ class Watched(Scorer):
         return self._scorer.fit(library, vocabulary)
 
     def score(self, photos: Photos, library: Photos, vocabulary: Vocabulary, state: State) -> np.ndarray:
-        """Takes any number of photos."""
+        """The scores that selection goes by, for any number of photos."""
         scores = np.zeros((len(photos), len(vocabulary)), np.float32)
         for rows in passes(np.arange(len(photos)), vocabulary):
             self._sign()
-            scores[rows] = self._scorer.score(photos.take(rows), library, vocabulary, state)
+            scores[rows] = self._scorer.assess(photos.take(rows), library, vocabulary, state).decisive
         self._sign()
         return scores
+
+    def assess(self, photos: Photos, library: Photos, vocabulary: Vocabulary, state: State) -> Assessment:
+        self._sign()
+        return self._scorer.assess(photos, library, vocabulary, state)
 
 
 def require_photos(shoots: np.ndarray, which: str) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from typing import ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -11,6 +11,18 @@ from annotation.engine.corpus import Photos, Vocabulary
 
 # Plain arrays, so that a fitted model can be stored without pickle.
 State = dict[str, np.ndarray]
+
+
+class Assessment(NamedTuple):
+    """Three (N, T) float32 arrays in [0, 1]."""
+
+    confidence: np.ndarray  # that the tag fits. People see this one
+    habit: np.ndarray  # that this library's people would give the tag. It orders their own words
+    decisive: np.ndarray  # what selection goes by: the confidence, with guesses weighed as people give them
+
+    @classmethod
+    def of(cls, scores: np.ndarray) -> Assessment:
+        return cls(scores, scores, scores)
 
 
 class Scorer(ABC):
@@ -24,6 +36,11 @@ class Scorer(ABC):
     calibrated: ClassVar[bool] = True
     needs_start_tag: ClassVar[bool] = False
     needs_fit: ClassVar[bool] = False  # It says nothing before its first fit.
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """What was given to the constructor, as JSON. A fit made with other settings is made again."""
+        return {name: value for name, value in vars(self).items() if not name.startswith("_")}
 
     def fit(self, library: Photos, vocabulary: Vocabulary) -> State:
         """What is too slow to work out for each suggestion. Per-tag arrays are keyed by `vocabulary.ids`."""
@@ -40,3 +57,7 @@ class Scorer(ABC):
         `state` is empty before the first fit. A photo is never evidence for itself: a library row with
         its id is left out. A photo's scores do not depend on the other `photos`.
         """
+
+    def assess(self, photos: Photos, library: Photos, vocabulary: Vocabulary, state: State) -> Assessment:
+        """As `score`, for a method that tells fit from habit."""
+        return Assessment.of(self.score(photos, library, vocabulary, state))

@@ -11,7 +11,7 @@ import numpy as np
 from scipy import sparse
 
 _PER_TAG = ("thresholds", "means", "deviations")
-# A choice of strategy no longer stands once this share of the vocabulary is newer than it.
+# A choice of strategy no longer stands once this share of the words that it selects among is newer than it.
 _MOST_UNMEASURED = 0.1
 
 
@@ -28,6 +28,7 @@ class Tuning:
     k: int = 5
     calibrated: bool = True  # whether the scores are probabilities
     chosen: str = ""  # the strategy that measured best, if any did
+    known: np.ndarray | None = None  # (T,) bool: the tags that there were when it was tuned; None: all
 
     @classmethod
     def of(cls, width: int, **known: Any) -> Tuning:
@@ -53,6 +54,11 @@ class Tuning:
         if not known.any():
             return np.full(len(moments), np.nan)
         return moments @ np.linalg.lstsq(moments[known], self.thresholds[known])[0]
+
+    def for_words(self, words: np.ndarray) -> Tuning:
+        """The same for selecting among a (T,) mask, without its choice of strategy if many are newer."""
+        unmeasured = 0 if self.known is None else np.count_nonzero(words & ~self.known)
+        return replace(self, chosen="") if unmeasured > _MOST_UNMEASURED * np.count_nonzero(words) else self
 
     def with_pins(self, pinned: Mapping[int, float]) -> Tuning:
         """The same with thresholds pinned by column."""
@@ -85,7 +91,6 @@ class Tuning:
         kept = (pairs >= 0).all(axis=0)
         similarities = sparse.csr_array((arrays["similarities"][kept], pairs[:, kept]), (len(ids), len(ids)))
 
-        stands = len(new) >= (1 - _MOST_UNMEASURED) * len(ids)
-        settings = {name: arrays[name].item() for name in ("weight", "k", "calibrated")}
-        chosen = arrays["chosen"].item() if stands else ""
-        return cls.of(len(ids), similarities=similarities, chosen=chosen, **per_tag, **settings)
+        settings = {name: arrays[name].item() for name in ("weight", "k", "calibrated", "chosen")}
+        known = np.isin(ids, arrays["ids"])
+        return cls.of(len(ids), similarities=similarities, known=known, **per_tag, **settings)

@@ -40,7 +40,8 @@ def select(strategy: str | None, scores: np.ndarray, tuning: Tuning, allowed: np
     A named strategy is applied as published. None is the collection's default, which never floods a photo.
     A score of zero means that nothing speaks for the tag, so it is not selected.
     """
-    columns = apply(strategy or tuning.default, scores, tuning, allowed & ~(scores <= tuning.pinned))
+    columns = apply(strategy or tuning.default, scores, tuning, allowed)
+    columns = columns[~(scores[columns] <= tuning.pinned[columns])]  # No other tag takes its place.
     if not strategy:
         placed = np.arange(len(columns)) < LAST_PLACE_FOR_A_GUESS
         columns = columns[placed | tuning.seen[columns] | (tuning.calibrated & (scores[columns] > 0.5))]

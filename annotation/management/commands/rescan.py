@@ -17,6 +17,7 @@ class Command(SummarisingCommand):
         if not added.folders:
             raise CommandError("No folder is indexed yet. Add one with `tagsite add FOLDER`.")
         self.analyse(added)
+        foreground.add_regions(actor.collection, self.progress)
         actor.collection.refresh_from_db()
         if actor.collection.labels_revision != revision:
             foreground.learn(actor.collection, self.progress)

@@ -9,12 +9,12 @@ from annotation.engine.scorers import SCORERS
 from annotation.management.base import CollectionCommand, add_encoding_option
 from annotation.services import access
 from annotation.services.learning import file_suggestions
-from annotation.services.learning.suggestions import Suggestion
+from annotation.services.learning.suggestions import WORD_GROUPS, Suggestion
 from annotation.services.tagging import naming
 
 
 class Command(CollectionCommand):
-    help = "Prints suggestions for photos, best tag first. It stores nothing of them."
+    help = "Prints suggestions for photos: own words, and then new ones. It stores nothing of them."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         super().add_arguments(parser)
@@ -30,6 +30,9 @@ class Command(CollectionCommand):
             "--strategy", metavar="S", help="how many tags to select; default: the collection's"
         )
         parser.add_argument("--top", type=int, metavar="N", help="print the best N, selected or not")
+        parser.add_argument(
+            "--words", choices=WORD_GROUPS, help="only the collection's own words, or only new ones"
+        )
         parser.add_argument("--json", action="store_true", help="print one JSON object a photo")
         add_encoding_option(parser)
 
@@ -42,7 +45,9 @@ class Command(CollectionCommand):
             actor, options["method"], options["strategy"], self.progress
         )
         answered, last_problem = 0, ""
-        for answer in file_suggestions.suggest(suggester, files, start_tags, options["top"], self.progress):
+        for answer in file_suggestions.suggest(
+            suggester, files, start_tags, options["top"], options["words"], self.progress
+        ):
             if answer.problem:
                 last_problem = f"{answer.file}: {answer.problem}"
                 if len(files) > 1:
@@ -61,15 +66,16 @@ class Command(CollectionCommand):
 
 def _as_json(file: Path, suggestions: list[Suggestion]) -> str:
     tags = [
-        {"name": s.tag.name, "confidence": round(s.confidence, 4), "selected": s.selected}
+        {"name": s.tag.name, "confidence": round(s.confidence, 4), "selected": s.selected, "new": s.new}
         for s in suggestions
     ]
     return json.dumps({"file": str(file), "tags": tags}, ensure_ascii=not str(file).isprintable())
 
 
 def _as_text(file: Path, suggestions: list[Suggestion]) -> str:
-    tags = (
-        f"{s.tag.name} {s.confidence:.0%}" if s.selected else f"({s.tag.name} {s.confidence:.0%})"
-        for s in suggestions
-    )
-    return f"{file if str(file).isprintable() else ascii(str(file))}: {', '.join(tags) or 'no suggestion'}"
+    def listed(new: bool) -> str:
+        tags = ((s, f"{s.tag.name} {s.confidence:.0%}") for s in suggestions if s.new == new)
+        return ", ".join(text if s.selected else f"({text})" for s, text in tags)
+
+    text = "; ".join(filter(None, [listed(new=False), listed(new=True) and f"new: {listed(new=True)}"]))
+    return f"{file if str(file).isprintable() else ascii(str(file))}: {text or 'no suggestion'}"

@@ -1,6 +1,6 @@
 """Reviewing by photo: its tags, what is offered and why, and the burst that it belongs to."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import timedelta
@@ -13,6 +13,7 @@ from annotation.engine.scorers.learned import Learned
 from annotation.engine.siglip.store import MODEL_ID
 from annotation.models import Offer, Photo, Tag, Tagging
 from annotation.services.access import Actor
+from annotation.services.browsing import which_one
 from annotation.services.errors import Refused, Unavailable
 from annotation.services.learning.suggestions import Suggester, Suggestion
 from annotation.services.vision import analysis, vectors
@@ -48,6 +49,7 @@ class Offers:
     items: list[Suggestion]
     calibrated: bool = True
     message: str = ""  # why there are none
+    with_choice: Container[int] = ()  # the ids of the tags, offered or given, that "Which one?" is asked of
 
 
 def tags_of(photo: Photo) -> list[GivenTag]:
@@ -81,15 +83,25 @@ def offers(
         return Offers([])
     if obstacle := suggester.obstacle(photos):
         return Offers([], message=obstacle)
-    [scores] = suggester.scores(photos)
-    applied = {item.tag.pk for item in (tags_of(photo) if given is None else given)}
-    ranked = suggester.choose(photos, 0, scores, SHOWN + len(applied), all_selected=True)
-    ranked = sorted((s for s in ranked if s.tag.pk not in applied), key=lambda s: not s.selected)
-    shown = ranked[: max(SHOWN, sum(s.selected for s in ranked))]
+    [assessment] = suggester.assess(photos)
+    applied = suggester.words.columns([item.tag.pk for item in (tags_of(photo) if given is None else given)])
+    wanted = ~np.isin(np.arange(len(suggester.words)), applied)
+    ranked = suggester.choose(photos, 0, assessment, SHOWN, all_selected=True, wanted=wanted)
+    shown = sorted(ranked, key=lambda suggestion: not suggestion.selected)
     if actor.may_tag:
         record_shown(photo, suggester.method, shown)
 
-    return Offers(_in_places(shown, places), suggester.scorer.calibrated)
+    columns = np.append(applied[applied >= 0], suggester.words.columns([item.tag.pk for item in shown]))
+    with_choice = suggester.vocabulary.ids[columns[which_one.has_choice(suggester.vocabulary)[columns]]]
+    return Offers(
+        _in_places(shown, places), suggester.scorer.calibrated, with_choice=set(with_choice.tolist())
+    )
+
+
+def names_for(actor: Actor, photo: Photo, tag: Tag) -> list[Suggestion]:
+    """The answer to "Which one?"."""
+    suggester = Suggester(actor, "learned", only_for=photo.pk)
+    return which_one.ranked(suggester, analysed(suggester, photo), tag.pk)
 
 
 def why(actor: Actor, photo: Photo, tag: Tag) -> Explanation:
@@ -106,7 +118,7 @@ def explained(suggester: Suggester, photo: Photos, tags: Sequence[Tag]) -> list[
     return [
         Explanation(
             [similar[photo_id] for photo_id in reason.similar_photo_ids if photo_id in similar],
-            None if reason.goes_with_column is None else suggester.words.tags[reason.goes_with_column],
+            None if reason.goes_with_column is None else suggester.words.tag(reason.goes_with_column),
         )
         for reason in reasons
     ]

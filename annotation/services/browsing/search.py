@@ -17,6 +17,7 @@ from annotation.services.access import Actor
 from annotation.services.browsing import catalogue, tag_query
 from annotation.services.errors import NotFound
 from annotation.services.learning import probes, snapshots
+from annotation.services.learning.photo_store import best_with_regions
 from annotation.services.tagging import former_paths, naming, tag_tree
 
 # A search by look ranks every photo, and only the best are worth showing.
@@ -151,7 +152,10 @@ class Search:
                 raise NotFound("That photo is not analysed yet, or is not in this collection.")
             target = target + vectors[row][0] * (0.2 if text else 1)
         rows = np.flatnonzero(np.isin(ids, self._matching_ids))
-        return ids[rows[best_columns(vectors.select(rows) @ target, MOST_BY_LOOK)]].tolist()
+        ids, vectors = ids[rows], vectors.select(rows)
+        if text:  # The words may name a small part of a photo.
+            return ids[best_with_regions(ids, vectors, target, MOST_BY_LOOK)].tolist()
+        return ids[best_columns(vectors @ target, MOST_BY_LOOK)].tolist()
 
     def _in_order(self, photo_ids: list[int]) -> list[Photo]:
         photos = self._collection.photos.in_bulk(photo_ids)

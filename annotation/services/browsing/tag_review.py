@@ -1,15 +1,17 @@
 """Reviewing by tag: the photos most likely to have one."""
 
+import difflib
 from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 
-from annotation.engine.nearest import highest
 from annotation.models import Photo, Tag
 from annotation.services.access import Actor
+from annotation.services.browsing import tag_lookup
 from annotation.services.errors import Unavailable
 from annotation.services.learning import snapshots
+from annotation.services.learning.photo_store import best_with_regions
 from annotation.services.learning.snapshots import Looks
 from annotation.services.learning.suggestions import Suggester
 from annotation.services.vision import image_model, tag_vectors
@@ -45,9 +47,11 @@ def candidates(actor: Actor, tag: Tag, count: int = GRID) -> list[Candidate]:
         return []
     each = round(NOMINEES_A_PLACE * max(count, GRID))
     stored = tag.stored_suggestions.order_by("-confidence").values_list("photo_id", flat=True)[:each]
-    nominees = suggester.stored(_nominate(suggester, snapshots.looks(collection), column, each, list(stored)))
-    scores = np.array([row[column] for row in suggester.scores(nominees)])
-    best = np.argsort(-scores, kind="stable")[:count]
+    ranks = _nominate(suggester, snapshots.looks(collection), column, each, list(stored))
+    nominees = suggester.stored(list(ranks))
+    scores = np.array([row.confidence[column] for row in suggester.assess(nominees, np.array([column]))])
+    # Unlikely photos all have one confidence, so their nomination orders them.
+    best = np.lexsort((np.array([ranks[photo_id] for photo_id in nominees.ids.tolist()]), -scores))[:count]
     photos = Photo.objects.in_bulk(nominees.ids[best].tolist())
     return [
         Candidate(photos[nominees.ids[row]], float(scores[row]))
@@ -56,7 +60,10 @@ def candidates(actor: Actor, tag: Tag, count: int = GRID) -> list[Candidate]:
     ]
 
 
-def _nominate(suggester: Suggester, looks: Looks, column: int, each: int, stored_ids: list[int]) -> list[int]:
+def _nominate(
+    suggester: Suggester, looks: Looks, column: int, each: int, stored_ids: list[int]
+) -> dict[int, int]:
+    """Photo ids, each with its best place in any of the rankings."""
     library, vectors = suggester.library, looks.vectors
     unit = np.zeros(len(suggester.vocabulary), np.float32)
     unit[column] = 1
@@ -64,7 +71,7 @@ def _nominate(suggester: Suggester, looks: Looks, column: int, each: int, stored
     settled = library.judged_tags.count_by_photo(unit > 0) > 0
     undecided = np.flatnonzero(~np.isin(looks.ids, library.ids[right | wrong | settled]))
     if not len(undecided):
-        return []
+        return {}
 
     def mean(mask: np.ndarray) -> np.ndarray:
         return library.embeddings[np.flatnonzero(mask)[-1000:]].mean(axis=0)
@@ -74,7 +81,17 @@ def _nominate(suggester: Suggester, looks: Looks, column: int, each: int, stored
         # Rocchio's direction: toward the examples, away from the rejected and from photos in general.
         sample = vectors[:: max(1, len(vectors) // 1000)].mean(axis=0)
         directions.append(mean(right) - ((sample + mean(wrong)) / 2 if wrong.any() else sample))
-    closeness = (vectors.select(undecided) @ np.array(directions).T).T
-    nominated = undecided[highest(closeness, min(each, len(undecided))).ravel()]
-    stored = np.array(stored_ids, np.int64)
-    return np.union1d(looks.ids[nominated], stored[np.isin(stored, looks.ids[undecided])]).tolist()
+    ids, open_vectors = looks.ids[undecided], vectors.select(undecided)
+    rankings = [ids[best_with_regions(ids, open_vectors, direction, each)] for direction in directions]
+    rankings.append(np.array(stored_ids, np.int64)[np.isin(stored_ids, ids)])
+    places = [(place, photo_id) for ranking in rankings for place, photo_id in enumerate(ranking.tolist())]
+    return {photo_id: place for place, photo_id in sorted(places, reverse=True)}
+
+
+def near_misses(actor: Actor, tag: Tag) -> list[Tag]:
+    """The tags that a word which nobody uses may be a slip for."""
+    if tag.is_own or tag.is_starter:
+        return []
+    others = tag_lookup.offered(actor.collection).filter(key__startswith=tag.key[0])
+    keys = difflib.get_close_matches(tag.key, others.values_list("key", flat=True).distinct(), 3, 0.85)
+    return list(others.filter(key__in=keys)[:3])

@@ -19,7 +19,7 @@ def warm(actor: Actor) -> None:
     try:
         catalogue.of(actor.collection)
         suggester = Suggester(actor, "learned")
-        list(suggester.scores(suggester.library.take(slice(1))))
+        list(suggester.assess(suggester.library.take(slice(1))))
         snapshots.looks(actor.collection)
     except Exception as error:  # The first request will meet it again, and can say so.
         outages.log(logger, error, "Reading the collection failed")

@@ -25,7 +25,7 @@ Settings = dict[str, Any]  # fields of the collection, which the caller's form h
 def at_once(actor: Actor, settings: Settings) -> Findings | None:
     """None if the settings change the scores, or none are stored. Then it takes a job: see `request`."""
     actor.require(Role.OWNER)
-    now, proposed = Suggester(actor), Suggester(_with(actor, settings))
+    now, proposed = (Suggester(who, measuring=True) for who in (actor, _with(actor, settings)))
     if not (_score_alike(now, proposed) and (exam := studies.served_exam(now))):
         return None
     try:
@@ -72,7 +72,7 @@ def _with(actor: Actor, settings: Settings) -> Actor:
 
 
 def _score_alike(one: Suggester, other: Suggester) -> bool:
-    return one.method == other.method and vars(one.scorer) == vars(other.scorer)
+    return one.method == other.method and one.scorer.settings == other.scorer.settings
 
 
 def _nothing(shortage: TooLittleData) -> Findings:

@@ -84,7 +84,7 @@ def _measured(kind: str, study: Study, actor: Actor) -> Findings:
 
 def _concreteness(actor: Actor, study: Study) -> Concreteness:
     learned, ids = Learned(), study.vocabulary.ids
-    suggester = Suggester(actor, "learned")
+    suggester = Suggester(actor, "learned", measuring=True)
     state = study.state if isinstance(study.scorer, Learned) else suggester.fit.scorer
     if not state and len(study.library) and len(ids):
         state = study.watched("Telling concrete tags from noise", learned).fit(

@@ -23,15 +23,15 @@ class Served:
 
 
 # The last one: it is slow to work out, and each page of the tag table and each tag asks for it.
-_remembered: dict[tuple[str, int], Served] = {}
+_remembered: dict[tuple[str, int, int], Served] = {}
 
 
 def trained_suggester(actor: Actor, method: str | None, progress: Progress) -> Suggester:
     """`fiksvm` is too slow to refit for a trial, and is measured on the photos that its training held out."""
-    suggester = Suggester(actor, method)
+    suggester = Suggester(actor, method, measuring=True)
     if isinstance(suggester.scorer, FikSvm) and not suggester.fit.scorer:
         training.fit(actor.collection, suggester.method, progress)
-        return Suggester(actor, method)
+        return Suggester(actor, method, measuring=True)
     return suggester
 
 
@@ -59,7 +59,11 @@ def served(suggester: Suggester, exam: Exam | None = None) -> Served | None:
     """Give the `served_exam` if it is at hand."""
     if not (model := fitted_models.in_use(suggester.actor.collection, suggester.method)):
         return None
-    key = (model.arrays.name, suggester.words.revision)  # Settings and pins move that revision too.
+    key = (
+        model.arrays.name,
+        suggester.words.revision,
+        len(suggester.words),
+    )  # Settings and pins move that revision too.
     if not (found := _remembered.get(key)) and (exam := exam or served_exam(suggester)):
         _remembered.clear()
         found = _remembered[key] = Served(exam.served, exam.by_tag)

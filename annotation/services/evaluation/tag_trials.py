@@ -34,7 +34,9 @@ class TagTrial:
 
 def of(actor: Actor, tag: Tag) -> TagTrial:
     actor.require(Role.OWNER)
-    suggester = Suggester(actor)
+    suggester = Suggester(actor, measuring=True)
+    if suggester.words.columns([tag.pk])[0] < 0:  # a specific name that was never used
+        suggester = Suggester(actor)
     [column] = suggester.words.columns([tag.pk])
     if column < 0 or not suggester.vocabulary.suggestible[column]:
         raise Refused(f"“{tag.name}” is never suggested, so it has no threshold.")
@@ -72,7 +74,7 @@ def _open_photos(suggester: Suggester, tag: Tag, column: int) -> dict[int, tuple
     candidates = tag_review.candidates(suggester.actor, tag, OPEN_PHOTOS)
     photos = suggester.stored([candidate.photo.pk for candidate in candidates])
     found = {}
-    for row, scores in enumerate(suggester.scores(photos)):
-        selected = any(s.tag == tag for s in suggester.choose(photos, row, scores, 0, all_selected=True))
-        found[int(photos.ids[row])] = (float(scores[column]), selected, None)
+    for row, assessment in enumerate(suggester.assess(photos)):
+        selected = any(s.tag == tag for s in suggester.choose(photos, row, assessment, 0, all_selected=True))
+        found[int(photos.ids[row])] = (float(assessment.confidence[column]), selected, None)
     return found

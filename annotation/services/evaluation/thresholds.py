@@ -50,7 +50,7 @@ class Pinned:
 def standings(actor: Actor) -> list[Standing]:
     """The collection's own tags, and the starter words that were pinned or shown, by id."""
     actor.require(Role.OWNER)
-    suggester = Suggester(actor)
+    suggester = Suggester(actor, measuring=True)
     served, tuning = studies.served(suggester), suggester.selector.tuning
     learned = suggester.scale.probabilities(tuning.thresholds)
     tally = served.by_tag if served else Tally(*np.zeros((4, len(learned)), int))
@@ -80,13 +80,11 @@ def standings(actor: Actor) -> list[Standing]:
             acceptance=accepted / shown if shown >= FEWEST_FOR_A_RATE else None,
         )
 
-    tags = enumerate(suggester.words.tags)
-    return [
-        standing(c, tag)
-        for c, tag in tags
-        if suggester.vocabulary.suggestible[c]
-        if tag.is_own or tag.pk in use or c in suggester.words.pins
-    ]
+    vocabulary = suggester.vocabulary
+    is_shown = ~vocabulary.new | np.isin(vocabulary.ids, list(use))
+    is_shown[list(suggester.words.pins)] = True
+    columns = np.flatnonzero(is_shown & vocabulary.suggestible).tolist()
+    return [standing(column, suggester.words.tag(column)) for column in columns]
 
 
 def curve(suggester: Suggester, exam: Exam, column: int) -> ThresholdCurve:
@@ -110,7 +108,7 @@ def pin_for_precision(actor: Actor, tag_ids: Sequence[int], precision: float) ->
     actor.require(Role.OWNER)
     if not 0 < precision <= 1:
         raise Refused("A precision must be above 0 and at most 1.")
-    tags, suggester = _tags(actor, tag_ids), Suggester(actor)
+    tags, suggester = _tags(actor, tag_ids), Suggester(actor, measuring=True)
     exam = studies.served_exam(suggester)
     found = {
         tag: curve(suggester, exam, column).threshold_for(precision) if exam and column >= 0 else None

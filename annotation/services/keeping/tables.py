@@ -20,6 +20,7 @@ PASSING = {
     "annotation.largepreview",
     "annotation.sharedkey",
     "annotation.signinattempt",
+    "annotation.textmatches",
     "annotation.worker",
     "sessions.session",
 }

@@ -1,6 +1,6 @@
 """Tags that the machine applies by itself. Nothing learns from them.
 
-At a precision p, a photo's automatic tags are its stored suggestions whose chance to fit is at least p.
+At a precision p, a photo's automatic tags are its stored suggestions that are together right that often.
 """
 
 import math
@@ -12,6 +12,7 @@ from django.db.models import Count, Q, QuerySet
 from django.utils import timezone
 
 from annotation.engine.score_scale import ScoreScale
+from annotation.engine.selector import least_confidence
 from annotation.models import Action, Collection, Role, StoredSuggestion, Tagging
 from annotation.models.photos import PhotoQuerySet
 from annotation.services import sql
@@ -55,9 +56,10 @@ class Rule:
 
     def threshold(self, precision: float) -> float:
         """The lowest score that reaches the precision. Infinite if none does."""
-        if not self.scale or self.scale.probabilities(np.ones(1))[0] < precision:
+        least = least_confidence(precision)
+        if not self.scale or self.scale.probabilities(np.ones(1))[0] < least:
             return math.inf
-        return self.scale.score_for(precision)
+        return self.scale.score_for(least)
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from annotation.engine import shipped
 from annotation.engine.siglip.store import MODEL_ID
 from annotation.formats import folders, grids
 from annotation.formats.errors import FormatError
@@ -19,7 +20,7 @@ from annotation.services.batches import batched
 from annotation.services.errors import REFUSALS, Refused
 from annotation.services.importing import table_imports
 from annotation.services.intake import readings
-from annotation.services.learning import fitted_models, probes
+from annotation.services.learning import fitted_models, probes, upgrading
 from annotation.services.learning.suggestions import Suggester, Suggestion
 from annotation.services.vision import image_model, inference, tag_vectors, visual_words
 from annotation.services.work import follow_ups, foreground
@@ -70,12 +71,14 @@ def gather(
 def ready_suggester(actor: Actor, method: str | None, strategy: str | None, progress: Progress) -> Suggester:
     """First does what a running site's workers would have done."""
     collection = actor.collection
+    upgrading.add_starter_words(collection)
     suggester = Suggester(actor, method, strategy)
     image_model.prepare(progress)
     if tag_vectors.lacking(collection):
         foreground.run(follow_ups.EMBED_TAGS, collection, progress)
     last = fitted_models.versions(collection, suggester.method).first()
     is_stale = last is None or last.labels_revision < collection.labels_revision
+    is_stale |= last is not None and last.summary.get("weights") != shipped.load().digest
     if is_stale and len(suggester.library) and not suggester.scorer.needs_start_tag:
         foreground.run(follow_ups.LEARN, collection, progress, method=suggester.method)
     collection.refresh_from_db()
@@ -83,14 +86,21 @@ def ready_suggester(actor: Actor, method: str | None, strategy: str | None, prog
 
 
 def suggest(
-    suggester: Suggester, files: Files, start_tags: Sequence[Keyword], top: int | None, progress: Progress
+    suggester: Suggester,
+    files: Files,
+    start_tags: Sequence[Keyword],
+    top: int | None,
+    words: str | None,
+    progress: Progress,
 ) -> Iterator[Answer]:
     for probed in probe(suggester, files, start_tags, progress):
         ready = {path: found for path, found in probed.items() if isinstance(found, probes.Probe)}
         photos = probes.as_photos(suggester, list(ready.values()))
         answers = {
             path: Answer(path, suggestions, suggester.obstacle(photos, row))
-            for row, (path, suggestions) in enumerate(zip(ready, suggester.suggest(photos, top), strict=True))
+            for row, (path, suggestions) in enumerate(
+                zip(ready, suggester.suggest(photos, top, words), strict=True)
+            )
         }
         yield from (answers.get(path) or Answer(path, None, str(found)) for path, found in probed.items())
 
@@ -110,7 +120,7 @@ def probe(
         features = Features.objects.filter(
             photo__collection=collection, photo__digest__in=digests, model=MODEL_ID
         )
-        stored = {row.photo.digest: row for row in features.select_related("photo")}
+        stored = {row.photo.digest: row for row in features.select_related("photo__regions")}
         descriptions = inference.threads().map(partial(_describe, stored, codebook), read.values())
 
         probed: dict[Path, probes.Probe | str] = {}
@@ -148,7 +158,8 @@ def _describe(
     if isinstance(reading, str):
         return reading
     if codebook is None and (known := stored.get(reading.digest)):
-        return probes.Look(bytes(known.embedding), bytes(known.cedd))
+        regions = known.photo.regions.vectors if hasattr(known.photo, "regions") else b""
+        return probes.Look(bytes(known.embedding), bytes(known.cedd), bytes(regions))
     try:
         with Path(reading.found.path).open("rb") as file:
             return probes.look_at(file, codebook)

@@ -15,6 +15,7 @@ from annotation.models import Photo, Tagging
 from annotation.models.evidence import Evidence
 from annotation.services import sql
 from annotation.services.batches import batched
+from annotation.services.learning.photo_store import StoredPhotos
 from annotation.services.learning.words import Words
 from annotation.services.vision import vectors
 
@@ -55,7 +56,7 @@ def _load(photo_ids: list[int], words: Words, scope_rows: dict[int, int], table:
     ids, scopes, folders, times = list(zip(*rows, strict=True)) or [()] * 4
     these = f"photo_id IN ({sql.listed(ids)})"
     taggings = sql.run(
-        f"SELECT photo_id, tag_id, whole_photo, user_id FROM annotation_tagging"
+        f"SELECT photo_id, tag_id, whole_photo, user_id, how FROM annotation_tagging"
         f" WHERE {these} AND how <> %s ORDER BY id",
         [Tagging.How.MACHINE.value],
     )
@@ -71,12 +72,15 @@ def _load(photo_ids: list[int], words: Words, scope_rows: dict[int, int], table:
         values = np.array([entry[2] for entry in entries]) if valued else None
         return words.matrix(np.searchsorted(ids, photo), tag, len(ids), values)
 
-    last_tagger = {photo_id: user_id for photo_id, _, _, user_id in taggings if user_id}
-    keyworded = {photo_id for photo_id, _, whole_photo, _ in taggings if whole_photo}
+    last_tagger = {photo_id: user_id for photo_id, _, _, user_id, _ in taggings if user_id}
+    keyworded = {photo_id for photo_id, _, whole_photo, *_ in taggings if whole_photo}
+    imported = {row[:2] for row in taggings if row[4] in (Tagging.How.IMPORTED, Tagging.How.FILE)}
     return Photos.of(
         Vectors(table, table.add(ids, vectors.from_bytes(stored[photo_id][0] for photo_id in ids))),
         matrix(taggings),
         ids=np.array(ids, np.int64),
+        store=StoredPhotos(words),
+        by_hand=matrix([row for row in taggings if row[:2] not in imported]),
         rejected=matrix(rejections),
         keyworded=np.array([photo_id in keyworded for photo_id in ids], bool),
         judged=np.array([scope_rows.get(scope_id, -1) for scope_id in scopes], np.int64),

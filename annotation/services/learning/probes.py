@@ -13,7 +13,7 @@ from django.core.files import File
 from django.core.files.storage import default_storage
 
 from annotation.engine import cedd
-from annotation.engine.corpus import Photos
+from annotation.engine.corpus import Photos, RegionsInMemory
 from annotation.engine.fiksvm import visual_words as sift_words
 from annotation.formats import images
 from annotation.formats.keywords import Keyword
@@ -37,6 +37,7 @@ class Look:
 
     embedding: bytes
     cedd: bytes
+    regions: bytes
     visual_words: bytes = b""
 
 
@@ -74,6 +75,8 @@ def as_photos(suggester: Suggester, probes: Sequence[Probe]) -> Photos:
         vectors.from_bytes(probe.look.embedding for probe in probes),
         suggester.words.matrix(np.zeros(0), np.zeros(0), len(probes)),
         ids=ids,
+        keys=np.arange(len(probes)),
+        store=RegionsInMemory(vectors.regions_from_bytes(probe.look.regions for probe in probes)),
         rejected=suggester.words.matrix(rows, tag_ids[entries], len(probes)),
         folders=np.array([(probe.stored and probe.stored.folder_id) or -1 for probe in probes], np.int64),
         visual_words=sift_words.histograms(probe.look.visual_words for probe in probes),

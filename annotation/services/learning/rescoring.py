@@ -10,6 +10,7 @@ from annotation.services import access, sql
 from annotation.services.batches import batched
 from annotation.services.edits import Edit, editing
 from annotation.services.learning import automatic, fitted_models, photo_arrays, scoring_basis
+from annotation.services.learning.photo_store import StoredPhotos
 from annotation.services.learning.suggestions import Suggester
 from annotation.services.vision import visual_words
 from annotation.services.work.job_runner import Run
@@ -85,6 +86,7 @@ def _score(suggester: Suggester, photo_ids: Sequence[int]) -> list[StoredSuggest
     these = Photo.objects.filter(pk__in=sql.among(photo_ids))
     wanted = these.filter(Q(scope=None) | Q(taggings__how=Tagging.How.MACHINE))
     photos = suggester.stored(list(wanted.values_list("id", flat=True).distinct()))
+    StoredPhotos(suggester.words).store_matches(photos)
     return [
         StoredSuggestion(photo_id=photo_id, tag_id=suggestion.tag.pk, confidence=suggestion.confidence)
         for photo_id, suggestions in zip(photos.ids.tolist(), suggester.suggest(photos), strict=True)

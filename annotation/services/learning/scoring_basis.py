@@ -6,6 +6,7 @@ from typing import Any
 
 from django.db.models import BooleanField, ExpressionWrapper, Q
 
+from annotation.engine import shipped
 from annotation.models import Collection, Synonym
 from annotation.services.learning import fitted_models
 from annotation.services.learning.suggestions import Suggester
@@ -57,7 +58,7 @@ def compare(suggester: Suggester, guidance: Guidance) -> tuple[bool, Basis]:
     # As of the fit, or the rescoring that comes before a refit would pass for the one after it.
     model = fitted_models.in_use(collection, collection.method)
     verdicts = model.summary["verdicts"] if model else library.tags.nnz + library.rejected.nnz
-    words = int((vocabulary.has_text & vocabulary.suggestible & ~vocabulary.starter).sum())
+    words = int((vocabulary.has_text & vocabulary.suggestible & ~vocabulary.new).sum())
     settings = [model is None, *_settings(suggester)]
     last_tag_id = guidance[-1][0] if guidance else 0
     now = Basis(verdicts, words, last_tag_id, _digest(settings, guidance, last_tag_id))
@@ -80,7 +81,7 @@ def _settings(suggester: Suggester) -> list[object]:
         *(collection.method, collection.strategy, collection.held_model_id),
         *(collection.closed_vocabulary, collection.uses_starter_words),
         *(collection.top_count, collection.adaptive_weight, collection.eagerness),
-        *(vars(suggester.scorer), suggester.selector.strategy_name),
+        *(suggester.scorer.settings, suggester.selector.strategy_name, shipped.load().digest),
         list(synonyms.order_by("id").values_list("tag_id", "key")),  # They displace starter words.
     ]
 

@@ -87,7 +87,7 @@ def _similarities(collection: Collection, words: Words) -> tuple[sparse.coo_arra
     photo_count = collection.photos.filter(tag_count__gt=0).count()
 
     together = upper + upper.T
-    column_of = {tag.key: column for column, tag in reversed(list(enumerate(words.tags)))}
+    column_of = {key: column for column, key in reversed(list(enumerate(words.entries["key"])))}
     for sets in collection.outside_tag_sets.values_list("sets", flat=True).iterator(1):
         outside = tag_matrix(
             ([column_of[key] for key in keys if key in column_of] for keys in sets), len(words)

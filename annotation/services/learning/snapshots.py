@@ -22,6 +22,7 @@ from annotation.models import Collection, Rejection, Scope
 from annotation.models.evidence import Evidence
 from annotation.services.batches import ROWS_A_QUERY, batched
 from annotation.services.learning import photo_arrays
+from annotation.services.learning.photo_store import StoredPhotos
 from annotation.services.learning.words import Words
 from annotation.services.learning.words import load as load_words
 from annotation.services.vision import vectors
@@ -45,6 +46,16 @@ class Snapshot:
     photos: Photos  # by ascending id
     scope_ids: list[int]
     last_judged_tag: int  # the highest id that any scope lists
+
+    def measurable(self) -> "Snapshot":
+        """Without the specific names of which nobody has said anything. They are most of the words."""
+        vocabulary, photos = self.words.vocabulary, self.photos
+        untouched = vocabulary.new & vocabulary.kinds
+        untouched[[*self.words.pins, *photos.rejected.indices, *photos.evidence.indices]] = False
+        if not untouched.any():
+            return self
+        columns = np.flatnonzero(~untouched)
+        return replace(self, words=self.words.select(columns), photos=photos.with_columns(columns))
 
 
 @dataclass(frozen=True)
@@ -139,6 +150,7 @@ def library(collection: Collection, apart_from: int | None = None) -> Snapshot:
         scopes, last_new = _with_scopes(known, scope_ids[known.shape[0] :], now)
         photos = replace(
             photos,
+            store=StoredPhotos(now),
             scopes=scopes,
             scope_revisions=np.fromiter(own_at.values(), np.int64),
             own_since=now.entries["own_since"].copy(),

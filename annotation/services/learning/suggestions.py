@@ -9,6 +9,7 @@ import numpy as np
 from annotation.engine import selection
 from annotation.engine.corpus import Photos
 from annotation.engine.score_scale import ScoreScale
+from annotation.engine.scorers.base import Assessment
 from annotation.engine.selection import Tuning
 from annotation.engine.selector import Selector
 from annotation.engine.sparse_rows import columns_of
@@ -20,6 +21,7 @@ from annotation.services.learning.fitted_models import Fit
 from annotation.services.vision import visual_words
 
 MAX_TOP = 1000
+WORD_GROUPS = ("own", "new")
 _PHOTOS_A_PASS = 96
 
 
@@ -28,6 +30,7 @@ class Suggestion:
     tag: Tag
     confidence: float
     selected: bool
+    new: bool  # a starter word that the collection has not used
     is_noise: bool
 
 
@@ -40,8 +43,13 @@ class Suggester:
         method: str | None = None,
         strategy: str | None = None,
         only_for: int | None = None,
+        *,
+        measuring: bool = False,
     ) -> None:
-        """With `only_for`, it serves that photo alone, and is quicker after a click on it."""
+        """With `only_for`, it serves that photo alone, and is quicker after a click on it.
+
+        For `measuring`, it leaves out the specific names of which nobody has said anything.
+        """
         collection = actor.collection
         self.actor = actor
         self.method = method or collection.method
@@ -53,6 +61,7 @@ class Suggester:
                 f"There is no strategy “{strategy}”. Choose from {', '.join(selection.STRATEGIES)}."
             )
         snapshot = snapshots.library(collection, apart_from=only_for)
+        snapshot = snapshot.measurable() if measuring else snapshot
         self.library, self.words = snapshot.photos, snapshot.words
         self.vocabulary = self.words.vocabulary
         self.fit = fitted_models.current(collection, self.method)
@@ -84,50 +93,72 @@ class Suggester:
         tag_ids = np.array([tag_id for ids in tag_ids_by_photo for tag_id in ids], np.int64)
         return replace(photos, tags=photos.tags.maximum(self.words.matrix(rows, tag_ids, len(photos))))
 
-    def scores(self, photos: Photos) -> Iterator[np.ndarray]:
-        """(T,) for each photo."""
+    def assess(self, photos: Photos, focus: np.ndarray | None = None) -> Iterator[Assessment]:
+        """(T,) arrays for each photo. The columns in `focus` get a close look, however unlikely they are."""
         tagger = self.actor.user.pk if self.actor.user else -1
-        photos = replace(photos, taggers=np.full(len(photos), tagger))
+        photos, vocabulary = replace(photos, taggers=np.full(len(photos), tagger)), self.vocabulary
+        if focus is not None:
+            vocabulary = replace(vocabulary, suggestible=np.isin(np.arange(len(vocabulary)), focus))
         for start in range(0, len(photos), _PHOTOS_A_PASS):
             part = photos.take(slice(start, start + _PHOTOS_A_PASS))
-            if len(self.vocabulary):
-                yield from self.scorer.score(part, self.library, self.vocabulary, self.fit.scorer)
+            if len(vocabulary):
+                found = self.scorer.assess(part, self.library, vocabulary, self.fit.scorer)
             else:
-                yield from np.zeros((len(part), 0), np.float32)
+                found = Assessment.of(np.zeros((len(part), 0), np.float32))
+            yield from map(Assessment, *found)
 
-    def suggest(self, photos: Photos, top: int | None = None) -> Iterator[list[Suggestion]]:
-        """For each photo, best first: the selected tags, or with `top` the best so many."""
+    def suggest(
+        self, photos: Photos, top: int | None = None, words: str | None = None
+    ) -> Iterator[list[Suggestion]]:
+        """For each photo: the selected tags, or with `top` the best so many. `words` keeps to one group."""
         if top is not None and not 1 <= top <= MAX_TOP:
             raise Refused(f"“top” must be between 1 and {MAX_TOP}.")
-        for row, scores in enumerate(self.scores(photos)):
-            yield self.choose(photos, row, scores, top or 0, all_selected=top is None)
+        wanted = None if words is None else self.vocabulary.new == (words == "new")
+        for row, assessment in enumerate(self.assess(photos)):
+            yield self.choose(photos, row, assessment, top or 0, all_selected=top is None, wanted=wanted)
 
-    def for_one(self, photo: Photos, top: int | None = None) -> list[Suggestion]:
+    def for_one(self, photo: Photos, top: int | None = None, words: str | None = None) -> list[Suggestion]:
         if obstacle := self.obstacle(photo):
             raise Refused(obstacle)
-        return next(self.suggest(photo, top))
+        return next(self.suggest(photo, top, words))
 
     def choose(
-        self, photos: Photos, row: int, scores: np.ndarray, top: int, *, all_selected: bool
+        self,
+        photos: Photos,
+        row: int,
+        assessment: Assessment,
+        top: int,
+        *,
+        all_selected: bool,
+        wanted: np.ndarray | None = None,
     ) -> list[Suggestion]:
-        """The best `top` tags for one row of `photos`, and if `all_selected`, every selected one besides."""
+        """The best `top` tags for one row of `photos`, and if `all_selected`, every selected one besides.
+
+        The collection's own words come first, in the order of habit, and then the new ones by confidence.
+        Only those in the `wanted` mask are given, and that changes nothing of what is selected.
+        """
+        scores, is_new = assessment.confidence, self.vocabulary.new
         if not len(scores):
             return []
         given, rejected = columns_of(photos.tags, row), columns_of(photos.rejected, row)
         offered = self.selector.offered(scores, given, rejected)
-        selected = self.selector.selected(scores, offered, begun=len(given) + len(rejected) > 0)
-        best = self.selector.best(scores, offered, top) if top else selected[:0]
+        decisive, pinned = assessment.decisive.copy(), list(self.selector.pins)
+        decisive[pinned] = scores[pinned]  # A pin is set against the figure that people see.
+        selected = self.selector.selected(decisive, offered, len(given) + len(rejected) > 0, given)
+        if wanted is not None:
+            offered, selected = offered & wanted, selected[wanted[selected]]
+        best = self.selector.listed(assessment, offered, top) if top else selected[:0]
         columns = np.union1d(best, selected) if all_selected else np.sort(best)
+        standing = np.where(is_new[columns], scores[columns], assessment.habit[columns])
         chosen = set(selected.tolist())
         return [
-            Suggestion(
-                self.words.tags[column],
-                float(scores[column]),
-                column in chosen,
-                bool(self.selector.noise[column]),
-            )
-            for column in columns[np.argsort(-scores[columns], kind="stable")].tolist()
+            self.suggestion(column, scores, column in chosen)
+            for column in columns[np.lexsort((-standing, is_new[columns]))].tolist()
         ]
+
+    def suggestion(self, column: int, scores: np.ndarray, selected: bool) -> Suggestion:
+        is_new, is_noise = bool(self.vocabulary.new[column]), bool(self.selector.noise[column])
+        return Suggestion(self.words.tag(column), float(scores[column]), selected, is_new, is_noise)
 
     def obstacle(self, photos: Photos, row: int = 0) -> str:
         """Why the method can say nothing of that photo, if so."""

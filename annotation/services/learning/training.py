@@ -3,34 +3,48 @@
 import time
 from dataclasses import asdict, replace
 
+import numpy as np
 from django.db.models import Q
 from scipy import sparse
 
+from annotation.engine import shipped
 from annotation.engine.reports.answers import Answers
 from annotation.engine.reports.study import Watched
 from annotation.engine.score_scale import ScoreScale
 from annotation.engine.scorers.fiksvm import FikSvm
 from annotation.engine.selection.tuning import tune
 from annotation.models import Collection, FittedModel, Job
-from annotation.services.learning import fitted_models, methods, similarities, snapshots, svm_training
+from annotation.services.learning import (
+    fitted_models,
+    methods,
+    photo_arrays,
+    similarities,
+    snapshots,
+    svm_training,
+)
 from annotation.services.learning.fitted_models import Fit
+from annotation.services.learning.photo_store import StoredPhotos
 from annotation.services.learning.words import Words
-from annotation.services.vision import image_model, tag_vectors, visual_words
+from annotation.services.vision import image_model, tag_vectors, vectors, visual_words
 from annotation.services.work import follow_ups
 from annotation.services.work.job_runner import Progress, Run
 from tagsite import memory
 
 # Scoring reads the live library, so a fit goes stale only slowly.
 STALE_SHARE = 0.02
+PHOTOS_A_STEP = 500
+BACKGROUND_PHOTOS = 2000
 
 
 def learn(run: Run, force: bool = False, method: str | None = None) -> None:
     collection = run.collection
     method = method or collection.method
     last = fitted_models.newest_if_there(collection, method)
-    if last and last.summary.get("settings", {}) != vars(methods.scorer_for(collection, method)):
+    if last and last.summary.get("settings", {}) != methods.scorer_for(collection, method).settings:
         last = None  # What was measured with another |G| or |N| no longer holds.
     if last and last.summary.get("outside_tag_sets", []) != _outside_ids(collection):
+        last = None
+    if last and last.summary.get("weights") != shipped.load().digest:
         last = None
     if last and last.labels_revision >= collection.labels_revision:
         return
@@ -50,9 +64,11 @@ def learn(run: Run, force: bool = False, method: str | None = None) -> None:
 def fit(collection: Collection, method: str, progress: Progress) -> None:
     scorer = methods.scorer_for(collection, method)
     snapshot = snapshots.library(collection)
-    library, vocabulary = snapshot.photos, snapshot.words.vocabulary
-    if not (len(library) and len(vocabulary)):
+    if not (len(snapshot.photos) and len(snapshot.words)):
         return
+    _store_text_matches(snapshot, progress)
+    snapshot = snapshot.measurable()
+    library, vocabulary = replace(snapshot.photos, background=_sample(collection)), snapshot.words.vocabulary
     started, revision, outside_ids = time.monotonic(), collection.revision, _outside_ids(collection)
     if method == visual_words.METHOD:
         visual_words.prepare(collection, progress)
@@ -80,12 +96,28 @@ def fit(collection: Collection, method: str, progress: Progress) -> None:
         seconds=time.monotonic() - started,
         summary=asdict(report)
         | {
-            "settings": vars(scorer),
+            "settings": scorer.settings,
+            "weights": shipped.load().digest,
             "outside_tag_sets": outside_ids,
             "verdicts": library.tags.nnz + library.rejected.nnz,
         },
     )
     collection.svm_trainings.filter(method=method).delete()
+
+
+def _store_text_matches(snapshot: snapshots.Snapshot, progress: Progress) -> None:
+    """A fit and its trials would work them out many times over."""
+    library, store = snapshot.photos, StoredPhotos(snapshot.words)
+    for start in range(0, len(library), PHOTOS_A_STEP):
+        progress("Matching words with photos", start, len(library))
+        store.store_matches(library.take(slice(start, start + PHOTOS_A_STEP)))
+
+
+def _sample(collection: Collection) -> np.ndarray:
+    """Embeddings from all over the collection, tagged or not."""
+    ids = list(collection.photos.visible().order_by("id").values_list("id", flat=True))
+    stored = photo_arrays.features_of(ids[:: len(ids) // BACKGROUND_PHOTOS + 1])
+    return vectors.from_bytes(embedding for embedding, _ in stored.values())
 
 
 def thrifty(progress: Progress) -> Progress:

@@ -1,36 +1,43 @@
 """A collection's tags as the engine's arrays."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from itertools import chain
+from typing import Any
 
 import numpy as np
 from django.db.models import Q, QuerySet
 from scipy import sparse
 
+from annotation.engine import shipped, starter
 from annotation.engine.corpus import Vocabulary
 from annotation.engine.judged_tags import NEVER
 from annotation.engine.siglip.store import DIMENSIONS
 from annotation.engine.vector_table import Vectors, VectorTable
+from annotation.formats.keywords import name_key
 from annotation.models import Collection, Synonym, Tag, TagVector
 from annotation.models.tags import OWN
 from annotation.services import sql
 from annotation.services.batches import batched
 from annotation.services.vision import tag_vectors, vectors
 
+_FIELDS = [field.attname for field in Tag._meta.concrete_fields]
 # What is kept of each tag, so that a change to one costs no loop over the others.
 _ENTRY = np.dtype(
     [
         *((name, np.int64) for name in ("id", "parent", "vector_row", "own_since")),
-        *((name, bool) for name in ("is_starter", "listed", "is_own", "never_suggest")),
+        *((name, np.int64) for name in ("starter_row", "namesake", "text_revision")),
+        *((name, bool) for name in ("is_starter", "listed", "used", "never_suggest", "is_category")),
         *((name, float) for name in ("pinned_threshold", "is_noise")),  # NaN for None
-        *((name, object) for name in ("name", "key", "tag")),
+        *((name, object) for name in ("name", "key", "displaces", "row")),
     ]
 )
 
 
 @dataclass(frozen=True, eq=False)
 class Words:
-    """The tags that are in use or may be suggested, in column order."""
+    """The collection's tags, in column order. The starter words are left out while they are turned off."""
 
     revision: int
     with_starter: bool
@@ -40,10 +47,17 @@ class Words:
     def __len__(self) -> int:
         return len(self.entries)
 
-    @cached_property
-    def tags(self) -> list[Tag]:
-        """Their counts are as of when they were read."""
-        return self.entries["tag"].tolist()
+    def select(self, columns: np.ndarray) -> "Words":
+        return replace(self, entries=self.entries[columns], vocabulary=self.vocabulary.select(columns))
+
+    def tag(self, column: int) -> Tag:
+        """Its count is as of when it was read."""
+        return Tag.from_db("default", _FIELDS, self.entries["row"][column])
+
+    @property
+    def text_revisions(self) -> np.ndarray:
+        """(T,) the revision at which each tag got its text vector."""
+        return self.entries["text_revision"]
 
     @cached_property
     def pins(self) -> dict[int, float]:
@@ -78,12 +92,11 @@ class Words:
 def load(collection: Collection, earlier: Words | None = None) -> Words:
     """Reads only the tags that changed since `earlier`."""
     with_starter = collection.uses_starter_words and not collection.closed_vocabulary
-    wanted = collection.tags.filter(OWN | Q(is_starter=True) if with_starter else OWN)
+    wanted = collection.tags.filter(Q() if with_starter else OWN | Q(is_starter=False))
     if earlier and earlier.with_starter == with_starter:
         table = Vectors.of(earlier.vocabulary.text_vectors).table
         changed = list(collection.tags.filter(revision__gt=earlier.revision).values_list("id", flat=True))
-        kept = earlier.entries[~np.isin(earlier.entries["id"], changed)]
-        entries = np.concatenate([kept, _entries(wanted, changed, table)])
+        entries = _replaced(earlier.entries, changed, _entries(wanted, changed, table))
     else:
         # A match with a text is multiplied by 100, so 8 bits would show.
         table, entries = VectorTable.packed(DIMENSIONS, np.int16), np.empty(0, _ENTRY)
@@ -91,52 +104,73 @@ def load(collection: Collection, earlier: Words | None = None) -> Words:
         present = list(wanted.values_list("id", flat=True))
         table.reserve(len(present))
         missing = np.setdiff1d(present, entries["id"]).tolist()
-        entries = np.concatenate([entries[np.isin(entries["id"], present)], _entries(wanted, missing, table)])
+        entries = _replaced(entries, np.setdiff1d(entries["id"], present), _entries(wanted, missing, table))
 
-    entries = entries.take(np.argsort(entries["id"], kind="stable"))
-    ids = entries["id"].copy()
-    allowed = (
-        entries["listed"] if collection.closed_vocabulary else ~np.isin(ids, _displaced(collection, entries))
-    )
-    vocabulary = Vocabulary(
+    ids, is_own = entries["id"].copy(), entries["used"] | entries["listed"]
+    parents, is_new = _columns(ids, entries["parent"]), entries["is_starter"] & ~is_own
+    if collection.closed_vocabulary:
+        allowed = entries["listed"]
+    else:
+        displaced = list(chain.from_iterable(entries["displaces"][~is_new]))
+        # A parent in the owner's tree is suggested where none of its children stands out.
+        is_branch = np.isin(np.arange(len(ids)), parents[is_own]) & ~entries["is_category"]
+        allowed = is_own | np.where(is_new, ~np.isin(entries["namesake"], displaced), is_branch)
+    vocabulary = shipped.load().matcher.starter.vocabulary(
+        entries["name"].tolist(),
+        Vectors(table, entries["vector_row"].copy()),
+        entries["starter_row"].copy(),
         ids=ids,
-        names=entries["name"].tolist(),
-        text_vectors=Vectors(table, entries["vector_row"].copy()),
-        parents=_columns(ids, entries["parent"]),
+        parents=parents,
         suggestible=allowed & ~entries["never_suggest"],
-        starter=entries["is_starter"] & ~entries["listed"],
+        new=is_new,
+        used=entries["used"].copy(),
+        listed=entries["listed"].copy(),
     )
     return Words(collection.vocabulary_revision, with_starter, entries, vocabulary)
+
+
+def _replaced(entries: np.ndarray, tag_ids: np.ndarray | list[int], fresh: np.ndarray) -> np.ndarray:
+    """The entries by ascending id, without those of `tag_ids` and with the `fresh` ones."""
+    columns = _columns(entries["id"], fresh["id"])
+    if len(fresh) == len(tag_ids) and np.isin(fresh["id"], tag_ids).all() and (columns >= 0).all():
+        entries = entries.copy()  # A click changes only a count, and then nothing need be sorted.
+        entries[columns] = fresh
+        return entries
+    entries = np.concatenate([entries[~np.isin(entries["id"], tag_ids)], fresh])
+    return entries.take(np.argsort(entries["id"], kind="stable"))
 
 
 def _entries(wanted: QuerySet[Tag], tag_ids: list[int], table: VectorTable) -> np.ndarray:
     entries = []
     for batch in batched(tag_ids):
-        tags = list(wanted.filter(pk__in=sql.among(batch)))
-        stored = {
-            pk: row
-            for pk, *row in TagVector.objects.filter(pk__in=sql.among(batch)).values_list(
-                "pk", "made_from", "vector"
-            )
-        }
-        texts = np.array([_vector(tag, *stored.get(tag.pk, ("", b""))) for tag in tags]).reshape(
-            -1, DIMENSIONS
-        )
-        for tag, row in zip(tags, table.add([tag.pk for tag in tags], texts).tolist(), strict=True):
-            flags = (tag.is_starter, tag.listed, tag.is_own, tag.never_suggest)
-            overrides = (tag.pinned_threshold, tag.is_noise)
-            own_since = NEVER if tag.judged_since is None else tag.judged_since
-            numbers = (tag.pk, tag.parent_id or 0, row, own_since)
-            entries.append((*numbers, *flags, *overrides, tag.name, tag.key, tag))
+        rows = list(wanted.filter(pk__in=sql.among(batch)).values_list(*_FIELDS, named=True))
+        stored = TagVector.objects.filter(pk__in=sql.among(batch)).in_bulk()
+        synonyms = defaultdict(list)
+        theirs = Synonym.objects.filter(tag_id__in=sql.among(batch), is_starter=False)
+        for tag_id, key in theirs.values_list("tag_id", "key"):
+            synonyms[tag_id].append(key)
+
+        starter_rows = np.array([tag_vectors.starter_row(row.key, row.description) for row in rows], int)
+        texts = shipped.load().matcher.starter.vectors[starter_rows]
+        for place in np.flatnonzero(starter_rows < 0).tolist():
+            texts[place] = _vector(rows[place], stored.get(rows[place].id))
+        vector_rows = table.add([row.id for row in rows], texts).tolist()
+        for row, vector_row, starter_row in zip(rows, vector_rows, starter_rows.tolist(), strict=True):
+            is_own = row.photo_count > 0 or row.listed
+            own_since = row.own_since if is_own and row.own_since is not None else NEVER
+            revision = stored[row.id].revision if row.id in stored else 0
+            numbers = (row.id, row.parent_id or 0, vector_row, own_since)
+            text = (starter_row, _starter_names().get(row.key, -1), revision)
+            flags = (row.is_starter, row.listed, row.photo_count > 0, row.never_suggest, row.is_category)
+            displaces = _displaced_by([row.key, *synonyms[row.id]]) if is_own else ()
+            objects = (row.name, row.key, displaces, row)
+            entries.append((*numbers, *text, *flags, row.pinned_threshold, row.is_noise, *objects))
     return np.array(entries, _ENTRY)
 
 
-def _vector(tag: Tag, made_from: str, stored: bytes) -> np.ndarray:
-    if (vector := tag_vectors.shipped(tag.key, tag.description)) is not None:
-        return vector
-    if made_from == tag_vectors.recipe(tag.name, tag.description):
-        return vectors.from_bytes([stored])[0]
-    return np.zeros(DIMENSIONS, np.float32)
+def _vector(tag: Any, stored: TagVector | None) -> np.ndarray | float:
+    is_current = stored and stored.made_from == tag_vectors.recipe(tag.name, tag.description)
+    return vectors.from_bytes([stored.vector])[0] if stored and is_current else 0.0
 
 
 def _columns(ids: np.ndarray, tag_ids: np.ndarray | list[int]) -> np.ndarray:
@@ -146,18 +180,14 @@ def _columns(ids: np.ndarray, tag_ids: np.ndarray | list[int]) -> np.ndarray:
     return np.where(ids[found] == tag_ids, found, -1)
 
 
-def _displaced(collection: Collection, entries: np.ndarray) -> list[int]:
-    """The starter words for which the collection has a word of its own."""
-    is_own = entries["is_own"]
-    if is_own.all():
-        return []
-    synonyms = list(
-        Synonym.objects.filter(tag__collection=collection).values_list("tag_id", "key", "is_starter")
-    )
-    own = {*entries["key"][is_own].tolist(), *(key for _, key, is_starter in synonyms if not is_starter)}
-    starter = dict(zip(entries["id"][~is_own].tolist(), entries["key"][~is_own].tolist(), strict=True))
-    names = [
-        *starter.items(),
-        *((pk, key) for pk, key, is_starter in synonyms if is_starter and pk in starter),
-    ]
-    return [tag_id for tag_id, key in names if not own.isdisjoint((key, f"{key}s", f"{key}es"))]
+def _displaced_by(keys: list[str]) -> tuple[int, ...]:
+    """The starter words for which these are other names, or plurals."""
+    forms = {form for key in keys for form in (key, key.removesuffix("s"), key.removesuffix("es"))}
+    return tuple(_starter_names()[form] for form in forms if form in _starter_names())
+
+
+@cache
+def _starter_names() -> dict[str, int]:
+    """The number of the starter word for each of their names and synonyms."""
+    words = enumerate(starter.words())
+    return {name_key(name): row for row, word in words for name in (word.name, *word.synonyms)}

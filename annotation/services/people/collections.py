@@ -2,11 +2,12 @@
 
 from django.db import transaction
 
-from annotation.formats.keywords import clean_name, name_key
-from annotation.models import Action, Collection, Member, Role, Synonym, Tag, Tagging, User
+from annotation.formats.keywords import clean_name
+from annotation.models import Action, Collection, Member, Role, Tagging, User
 from annotation.services import access
 from annotation.services.edits import editing
 from annotation.services.errors import Refused
+from annotation.services.tagging import starter_words
 
 DEFAULT_NAME = "Photos"
 MAX_COLLECTIONS_AN_OWNER = 200
@@ -22,7 +23,7 @@ def create(name: str, owner: User | None) -> Collection:
     collection = Collection.objects.create(name=name)
     if owner:
         Member.objects.create(collection=collection, user=owner, role=Role.OWNER)
-    _plant_starter_words(collection)
+    starter_words.plant(collection)
     return collection
 
 
@@ -88,28 +89,3 @@ def configure(actor: access.Actor, *, keep_used_tags: bool = False, **settings: 
             edit.update(Collection.objects.filter(pk=edit.collection.pk), **changed)
             edit.summary = f"Changed the settings: {', '.join(name.replace('_', ' ') for name in changed)}"
     return edit.action
-
-
-def _plant_starter_words(collection: Collection) -> None:
-    from annotation.engine import starter  # brings NumPy, which most commands never need
-
-    tags: dict[str | None, Tag] = {}
-    for word in starter.words():
-        parent = tags.get(word.parent)
-        tags[word.name] = Tag(
-            collection=collection,
-            name=word.name,
-            key=name_key(word.name),
-            parent=parent,
-            path=[*(parent.path if parent else []), word.name],
-            description=word.description,
-            is_starter=True,
-            never_suggest=not word.suggestible,
-        )
-    for depth in sorted({len(tag.path) for tag in tags.values()}):  # A child needs its parent's id.
-        Tag.objects.bulk_create(tag for tag in tags.values() if len(tag.path) == depth)
-    Synonym.objects.bulk_create(
-        Synonym(tag=tags[word.name], name=name, key=name_key(name), is_starter=True)
-        for word in starter.words()
-        for name in word.synonyms
-    )

@@ -35,6 +35,14 @@ def teach(actor: Actor, keyword: Keyword, example_ids: Sequence[int] = ()) -> Ta
     return tag
 
 
+def look_up(actor: Actor, keyword: Keyword) -> Tag:
+    """The tag for a word that someone wants to review. It may be a slip, so it is not suggested for that."""
+    if actor.collection.closed_vocabulary:
+        return teach(actor, keyword)
+    with editing(actor) as edit:
+        return Namer(edit).typed(keyword)
+
+
 def change(actor: Actor, tag_id: int, **values: Any) -> Action | None:
     """Sets any of: name, parent (a `Keyword` or None), synonyms, and the tag's plain fields.
 

@@ -5,7 +5,7 @@ import time
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from datetime import timedelta
 
 from django.db import transaction
@@ -15,7 +15,7 @@ from django.utils import timezone
 from annotation.engine.siglip.store import MODEL_ID
 from annotation.formats import images
 from annotation.formats.errors import FormatError
-from annotation.models import Collection, Features, Photo, Role
+from annotation.models import Collection, Features, Photo, Regions, Role
 from annotation.models.jobs import Claim
 from annotation.services import access
 from annotation.services.edits import editing
@@ -228,7 +228,7 @@ def _store(outcomes: Sequence[_Outcome]) -> None:
     for collection in Collection.objects.filter(pk__in=by_collection):
         with editing(access.operator(collection)) as edit:
             edit.touch_photos(outcome.photo.pk for outcome in by_collection[collection.pk])
-            features = []
+            features, regions = [], []
             for outcome in by_collection[collection.pk]:
                 photo = outcome.photo
                 # A file that changed meanwhile has another digest, and is pending anew.
@@ -238,8 +238,13 @@ def _store(outcomes: Sequence[_Outcome]) -> None:
                 fields = {
                     name: getattr(photo, name) for name in ("status", "error", "width", "height", "thumbnail")
                 }
-                if unchanged.update(attempts=0, **fields) and outcome.description:
-                    features.append(Features(photo=photo, model=MODEL_ID, **asdict(outcome.description)))
+                if unchanged.update(attempts=0, **fields) and (found := outcome.description):
+                    features.append(
+                        Features(photo=photo, model=MODEL_ID, embedding=found.embedding, cedd=found.cedd)
+                    )
+                    regions.append(Regions(photo=photo, vectors=found.regions))
+            Regions.objects.filter(photo__in=[row.photo for row in regions]).delete()
+            Regions.objects.bulk_create(regions)
             Features.objects.bulk_create(
                 features,
                 update_conflicts=True,

@@ -22,10 +22,11 @@ MAX_THREADS = 8
 
 @dataclass(frozen=True)
 class Description:
-    """As the fields of `Features` hold it."""
+    """As the rows of `Features` and `Regions` hold it."""
 
     embedding: bytes
     cedd: bytes
+    regions: bytes
 
 
 def decode(file: BinaryIO) -> images.Decoded:
@@ -33,8 +34,9 @@ def decode(file: BinaryIO) -> images.Decoded:
 
 
 def describe(image: Image.Image) -> Description:
-    embedding = image_model.image_encoder().embed(image)
-    return Description(vectors.to_bytes(embedding), cedd.pack(cedd.describe(np.asarray(image))))
+    views = image_model.image_encoder().embed_with_regions(image)
+    descriptor = cedd.pack(cedd.describe(np.asarray(image)))
+    return Description(vectors.to_bytes(views[0]), descriptor, vectors.regions_to_bytes(views[1:]))
 
 
 def thread_count() -> int:

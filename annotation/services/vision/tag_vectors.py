@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from annotation.engine import prompts, starter
 from annotation.engine.siglip.store import MODEL_ID
@@ -24,8 +24,9 @@ TAGS_A_STEP = 32
 EMBED_ONE = Kind("vision.tag_vectors:embed_one", "", Queue.INTERACTIVE)
 
 
-def shipped(key: str, description: str) -> np.ndarray | None:
-    return _shipped().get((key, description))
+def starter_row(key: str, description: str) -> int:
+    """The number of the starter word that has this text, and so a shipped vector; or -1."""
+    return _starter_rows().get((key, description), -1)
 
 
 def recipe(name: str, description: str) -> str:
@@ -35,12 +36,16 @@ def recipe(name: str, description: str) -> str:
 
 def lacking(collection: Collection, among: Q | None = None) -> list[Tag]:
     """The tags that need a vector, the most used first. One that is never suggested needs none."""
-    tags = collection.tags.filter(OWN | Q(is_starter=True), among or Q()).order_by("-photo_count", "id")
+    return _without_vectors(collection.tags.filter(OWN | Q(is_starter=True), among or Q()))
+
+
+def _without_vectors(tags: QuerySet[Tag]) -> list[Tag]:
+    tags = tags.order_by("-photo_count", "id")
     rows = tags.values_list("id", "name", "key", "description", "vector__made_from")
     return [
         Tag(pk=pk, name=name, description=description)
         for pk, name, key, description, made_from in rows
-        if shipped(key, description) is None and made_from != recipe(name, description)
+        if starter_row(key, description) < 0 and made_from != recipe(name, description)
     ]
 
 
@@ -68,7 +73,7 @@ def embed_missing(run: Run) -> None:
 
 def embed_one(run: Run, tag_id: int) -> None:
     """Make the vector of a tag that someone is waiting for, beside any run of `embed_missing`."""
-    for tag in lacking(run.collection, Q(pk=tag_id)):
+    for tag in _without_vectors(run.collection.tags.filter(pk=tag_id)):
         _store(run.collection, [tag], [embed(tag.name, tag.description)])
 
 
@@ -80,17 +85,24 @@ def _store(collection: Collection, tags: Sequence[Tag], embedded: Sequence[np.nd
     with editing(access.operator(collection)) as edit:
         remaining = set(collection.tags.filter(pk__in=[tag.pk for tag in tags]).values_list("id", flat=True))
         rows = [
-            TagVector(tag=tag, made_from=recipe(tag.name, tag.description), vector=vectors.to_bytes(vector))
+            TagVector(
+                tag=tag,
+                made_from=recipe(tag.name, tag.description),
+                vector=vectors.to_bytes(vector),
+                revision=edit.revision,
+            )
             for tag, vector in zip(tags, embedded, strict=True)
             if tag.pk in remaining
         ]
         TagVector.objects.bulk_create(
-            rows, update_conflicts=True, unique_fields=["tag"], update_fields=["made_from", "vector"]
+            rows,
+            update_conflicts=True,
+            unique_fields=["tag"],
+            update_fields=["made_from", "vector", "revision"],
         )
         edit.touch_tags(remaining)
 
 
 @cache
-def _shipped() -> dict[tuple[str, str], np.ndarray]:
-    words = zip(starter.words(), starter.text_vectors(), strict=True)
-    return {(name_key(word.name), word.description): vector for word, vector in words}
+def _starter_rows() -> dict[tuple[str, str], int]:
+    return {(name_key(word.name), word.description): row for row, word in enumerate(starter.words())}

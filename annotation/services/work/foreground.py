@@ -13,6 +13,7 @@ from django.db.models import Q
 
 from annotation.models import Collection, Job
 from annotation.services.errors import Refused
+from annotation.services.learning import upgrading
 from annotation.services.vision import analysis, image_model
 from annotation.services.work import follow_ups, job_runner
 from annotation.services.work.job_runner import Progress
@@ -87,10 +88,18 @@ def learn(collection: Collection, progress: Progress) -> None:
 def update_model(collection: Collection, progress: Progress, *, force: bool) -> None:
     """Without `force`, it is refitted only if much has changed."""
     image_model.prepare(progress)
+    upgrading.add_starter_words(collection)
     run(follow_ups.EMBED_TAGS, collection, progress)
     run(follow_ups.LEARN, collection, progress, force=force)
     collection.refresh_from_db()
     job_runner.forget_old()  # A home that only commands use has no sweep.
+
+
+def add_regions(collection: Collection, progress: Progress) -> None:
+    """Gives regions to the photos that an earlier version analysed."""
+    if collection.lacks_regions:
+        image_model.prepare(progress)
+        upgrading.add_regions(collection, progress)
 
 
 def tag_automatically(collection: Collection, progress: Progress) -> None:

@@ -17,6 +17,7 @@ from annotation.models.workers import Worker
 from annotation.services.deleting import stored_files
 from annotation.services.exporting import sidecars
 from annotation.services.intake import scanning
+from annotation.services.learning import upgrading
 from annotation.services.people import accounts
 from annotation.services.vision import analysis, decoders, image_model
 from annotation.services.work import clock, health, job_runner, leases, outages
@@ -47,7 +48,7 @@ def run_until_stopped(queues: Sequence[str]) -> None:
     if Queue.IMPORT in queues:
         steps += [(scanning.request_due_rescans, 5), (sidecars.request_due_writes, 5)]
         steps += [(analysis.redo_outdated, 60), (_wake_analysis, 0), (_check_storage, 10)]
-        steps += [(stored_files.request_if_due, 30)]
+        steps += [(stored_files.request_if_due, 30), (upgrading.request_due, 20)]
     if Queue.TRAINING in queues:
         from annotation.services.learning import snapshots  # The other workers stay smaller without SciPy.
 

@@ -43,11 +43,6 @@ def assert_are_scores(scores, shape):
     assert ((scores >= 0) & (scores <= 1)).all()
 
 
-def with_columns(photos, columns):
-    by_tag = ("tags", "rejected", "scopes", "search_relevance", "click_relevance")
-    return replace(photos, **{name: getattr(photos, name)[:, columns] for name in by_tag})
-
-
 def vocabulary_with(columns):
     names = [world.NAMES[column] for column in columns]
     return Vocabulary.of(names, VOCABULARY.text_vectors[columns], ids=np.array(columns, int))
@@ -80,8 +75,8 @@ def test_no_photos_get_no_scores(scorer, state):
 
 
 def test_no_tags_get_no_scores(scorer):
-    library, vocabulary = with_columns(LIBRARY, []), vocabulary_with([])
-    scores = scorer.score(with_columns(ASKED, []), library, vocabulary, scorer.fit(library, vocabulary))
+    library, vocabulary = LIBRARY.with_columns([]), vocabulary_with([])
+    scores = scorer.score(ASKED.with_columns([]), library, vocabulary, scorer.fit(library, vocabulary))
     assert_are_scores(scores, (4, 0))
 
 
@@ -108,15 +103,13 @@ def test_a_photo_is_no_evidence_for_itself(scorer, state):
 
 def test_a_state_follows_tags_by_id_when_columns_shift(scorer, state):
     kept = list(range(2, len(VOCABULARY)))
-    scores = scorer.score(
-        with_columns(ASKED, kept), with_columns(LIBRARY, kept), vocabulary_with(kept), state
-    )
+    scores = scorer.score(ASKED.with_columns(kept), LIBRARY.with_columns(kept), vocabulary_with(kept), state)
     assert scores[1:, [1, 3, 5]].argmax(axis=1).tolist() == [0, 1, 2]
 
 
 def test_a_state_serves_a_vocabulary_that_has_grown(scorer):
     old = list(range(6))
-    state = scorer.fit(with_columns(LIBRARY, old), vocabulary_with(old))
+    state = scorer.fit(LIBRARY.with_columns(old), vocabulary_with(old))
     assert_are_scores(scorer.score(ASKED, LIBRARY, VOCABULARY, state), (4, len(VOCABULARY)))
 
 

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from annotation.engine import starter
+from annotation.engine import shipped, starter
 from annotation.engine.corpus import Photos, Vocabulary, tag_matrix
-from annotation.engine.scorers.calibration import shipped
 
 WIDTH = 768
+MATCHER = shipped.load().matcher
 SCENES = {
     "coast": ["beach", "sea"],
     "town": ["street", "car"],
@@ -22,8 +22,8 @@ def _unit(vectors):
 
 # The words are real starter vectors, and a look leans toward its words, so the text match knows them.
 _random = np.random.default_rng(2024)
-_STARTER = dict(zip((word.name for word in starter.words()), starter.text_vectors(), strict=True))
-_ANY_WORD = starter.text_vectors().mean(axis=0)
+_STARTER = dict(zip((word.name for word in starter.words()), MATCHER.starter.vectors, strict=True))
+_ANY_WORD = MATCHER.everyday.average
 _WORDS = {name: _unit(_ANY_WORD + 0.3 * _unit(_random.standard_normal(WIDTH))) for name in NAMES}
 _WORDS |= {name: _STARTER[name] for name in NAMES if name not in ("Rex", "holiday", "nikon")}
 _LOOKS = {
@@ -53,7 +53,7 @@ def photos(look, count, tags=(), seed=0, rejected=(), spread=0.35, **known):
         "rejected": tag_matrix([columns(*rejected)] * count, len(NAMES)),
         "cedd": (_PALETTES[look] + random.integers(0, 3, (count, 144))).astype(np.uint8),
     }
-    vectors = _unit(0.68 * _unit(shipped().mean) + 0.64 * _LOOKS[look] + spread * noise)
+    vectors = _unit(0.68 * _unit(MATCHER.typical.mean) + 0.64 * _LOOKS[look] + spread * noise)
     return Photos.of(vectors, tag_matrix([columns(*tags)] * count, len(NAMES)), **defaults | known)
 
 

@@ -33,4 +33,6 @@ def test_values_follow_their_tags_through_a_changed_vocabulary():
 
 
 def test_a_choice_of_strategy_lapses_when_many_tags_arrive():
-    assert reloaded(np.arange(1500)).default == "expected-f"
+    tuning = reloaded(np.arange(1500))
+    assert tuning.for_words(np.ones(1500, bool)).default == "expected-f"
+    assert tuning.for_words(np.isin(np.arange(1500), IDS)).default == "lsq"

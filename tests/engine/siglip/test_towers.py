@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 from annotation.engine.siglip import convert, towers, transformer
-from annotation.engine.siglip.calibrate import measure_ranges
 from annotation.engine.siglip.encoders import Tower
 from annotation.engine.siglip.quantisation import Ranges
 from annotation.engine.siglip.transformer import Int8Transformer, Transformer
 from tests.engine.siglip.tiny_model import WIDTH, reader
+from training.activation_ranges import measure_ranges
 
 unmerged_image_tower = partial(towers.image_tower, merged_to={})
 

@@ -40,7 +40,7 @@ def seen(actor, matrix="click_relevance"):
     entries = getattr(library.photos, matrix).tocoo()
     names = dict(Photo.objects.values_list("id", "name"))
     return {
-        (names[library.photos.ids[row]], library.words.tags[column].name): value
+        (names[library.photos.ids[row]], library.words.tag(column).name): value
         for row, column, value in zip(*entries.coords, entries.data, strict=True)
     }
 
@@ -197,9 +197,10 @@ def test_evidence_raises_the_learned_score_of_its_tag_on_photos_like_its_own(own
 
     def scores():
         refit(owner)
-        return [suggested(owner, photo, "learned", top=20)["Rex"].confidence for photo in (pet, other)]
+        found = [suggested(owner, photo, "learned", top=20).get("Rex") for photo in (pet, other)]
+        return [rex.confidence if rex else 0 for rex in found]
 
     before, _ = scores()
     send(owner, "".join(line.format(photo.name) for photo in found), source=source)
     after, elsewhere = scores()
-    assert after > 2 * max(before, elsewhere)
+    assert after > max(2 * before, 2 * elsewhere, 0.1)

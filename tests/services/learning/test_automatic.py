@@ -17,7 +17,7 @@ from tests.services.scenes import always_suggest, rescore, scene, suggested
 
 pytestmark = pytest.mark.usefixtures("no_model")
 
-CONFIDENCES = {"sea": 0.97, "beach": 0.85, "surf": 0.6}
+CONFIDENCES = {"sea": 0.97, "beach": 0.75, "surf": 0.6}
 
 
 @pytest.fixture

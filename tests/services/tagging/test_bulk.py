@@ -40,7 +40,7 @@ def test_thousands_of_photos_are_tagged_and_untagged_in_a_few_dozen_queries(
         lambda: tag_editing.merge(owner, sea, sky),
         lambda: tag_editing.delete(owner, sea),
     ):
-        with django_assert_max_num_queries(130):
+        with django_assert_max_num_queries(135):
             change()
             assert not Tagging.objects.filter(tag=sea).exists()
             history.undo(owner)

@@ -13,7 +13,7 @@ def judged_on(actor, photo):
     actor.collection.refresh_from_db()
     snapshot = snapshots.library(actor.collection)
     [row] = snapshot.photos.judged_tags.table(snapshot.photos.ids == photo.pk, slice(None))
-    return sorted(tag.name for tag, judged in zip(snapshot.words.tags, row, strict=True) if judged)
+    return sorted(name for name, judged in zip(snapshot.words.vocabulary.names, row, strict=True) if judged)
 
 
 def test_done_covers_the_tags_of_its_time_and_lists_none_of_them(owner):

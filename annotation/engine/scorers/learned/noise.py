@@ -10,7 +10,7 @@ from annotation.engine.cooccurrence import tag_counts
 from annotation.engine.corpus import Photos, Vocabulary
 from annotation.engine.scorers.base import State
 from annotation.engine.scorers.learned.ridge import Ridge
-from annotation.engine.shoots import folds_of
+from annotation.engine.shoots import folds_of, one_a_shoot
 from annotation.engine.sparse_rows import columns_of
 from annotation.engine.vector_table import Vectors
 
@@ -25,7 +25,7 @@ _DAY = 24 * 3600
 
 def measure_tags(library: Photos, vocabulary: Vocabulary, ridge: Ridge, shoots: np.ndarray) -> State:
     described = np.flatnonzero(np.isin(library.ids, ridge.photo_ids))
-    examples = _one_a_shoot(library.tags, shoots)
+    examples = one_a_shoot(library.tags, shoots)
     having = tag_counts(examples)
     lacking = len(np.unique(shoots[described])) - tag_counts(examples[described])
     measured = np.flatnonzero(np.minimum(having, lacking) >= FEWEST_SHOOTS)
@@ -48,15 +48,6 @@ def measure_tags(library: Photos, vocabulary: Vocabulary, ridge: Ridge, shoots: 
         "predictability": values[measured].clip(0, 1),
         "noise_tags": vocabulary.ids[measured[values[measured] + doubt < NOISE_BELOW]],
     }
-
-
-def _one_a_shoot(tags: sparse.csr_array, shoots: np.ndarray) -> sparse.csr_array:
-    """Each tag on only the first photo of a shoot that has it, so that a long burst is one example."""
-    entries = tags.tocoo()
-    _, first = np.unique(
-        shoots[entries.row].astype(np.int64) * tags.shape[1] + entries.col, return_index=True
-    )
-    return sparse.csr_array((entries.data[first], (entries.row[first], entries.col[first])), shape=tags.shape)
 
 
 def _from_pixels(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from annotation.engine.corpus import Photos
-from annotation.engine.scorers.learned.verdicts import Verdicts, only
+from annotation.engine.scorers.learned.label_index import LabelIndex, only
 
 SHOWN_PHOTOS = 3
 # A photo is only called similar if it is among this many closest, and at least this alike.
@@ -24,12 +24,12 @@ class Reason:
 def reasons_for(photo: Photos, columns: np.ndarray, library: Photos) -> list[Reason]:
     if not len(library):
         return [Reason([], None) for _ in columns]
-    columns, verdicts = np.asarray(columns, int), Verdicts.of(library)
-    [rows], [cosines] = verdicts.closest(photo.embeddings[:1], CLOSEST + 1)
+    columns, labels = np.asarray(columns, int), library.derived(LabelIndex)
+    [rows], [cosines] = labels.closest(photo.embeddings[:1], CLOSEST + 1)
     alike = np.flatnonzero((library.ids[rows] != photo.ids[0]) & (cosines >= LEAST_COSINE))
     closest = rows[alike[np.argsort(-cosines[alike])[:CLOSEST]]]
     carried = library.tags[closest][:, columns].toarray().T > 0
-    companions = _companions(photo.tags.indices, columns, verdicts, library.ids != photo.ids[0])
+    companions = _companions(photo.tags.indices, columns, labels, library.ids != photo.ids[0])
     return [
         Reason(library.ids[closest[carriers]][:SHOWN_PHOTOS].tolist(), companion)
         for carriers, companion in zip(carried, companions, strict=True)
@@ -37,12 +37,12 @@ def reasons_for(photo: Photos, columns: np.ndarray, library: Photos) -> list[Rea
 
 
 def _companions(
-    starts: np.ndarray, columns: np.ndarray, verdicts: Verdicts, others: np.ndarray
+    starts: np.ndarray, columns: np.ndarray, labels: LabelIndex, others: np.ndarray
 ) -> list[int | None]:
     """For each column, the start tag that makes it likeliest, if one makes it clearly likelier than usual."""
     if not (len(starts) and others.any()):
         return [None] * len(columns)
-    with_start, with_tag = (only(verdicts.carriers[chosen], others) for chosen in (starts, columns))
+    with_start, with_tag = (only(labels.carriers[chosen], others) for chosen in (starts, columns))
     both = (with_start @ with_tag.T).toarray()
     chances = both / np.maximum(with_start.sum(axis=1), 1)[:, None]
     usual = with_tag.sum(axis=1) / others.sum()

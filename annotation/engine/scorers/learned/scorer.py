@@ -1,4 +1,8 @@
-"""The `learned` method: one calibrated probability a tag, from the text match and all that people tagged."""
+"""The `learned` method. It answers two questions for each tag: does it fit, and would this owner give it?
+
+*Habit* is learned from the library's labels. *Confidence* is the greater of two estimates of the fit: the
+habit, corrected for the tags that people leave out, and the text match, as far as nothing speaks against it.
+"""
 
 from dataclasses import replace
 from math import exp
@@ -6,57 +10,87 @@ from math import exp
 import numpy as np
 from scipy.special import expit
 
+from annotation.engine import shipped
 from annotation.engine.corpus import Photos, Vocabulary
-from annotation.engine.scorers.base import Scorer, State
-from annotation.engine.scorers.learned.combiner import shipped_network
+from annotation.engine.network import stacked
+from annotation.engine.redundancy import LIKELY
+from annotation.engine.scorers.base import Assessment, Scorer, State
+from annotation.engine.scorers.learned import implications, library_trials, text_trust
+from annotation.engine.scorers.learned.label_index import LabelIndex, described_photos
+from annotation.engine.scorers.learned.neighbours import SHARPNESS
 from annotation.engine.scorers.learned.noise import measure_tags
 from annotation.engine.scorers.learned.reasons import Reason, reasons_for
 from annotation.engine.scorers.learned.ridge import Moments, Ridge
 from annotation.engine.scorers.learned.shortlist import Shortlist, batches
-from annotation.engine.scorers.learned.signals import signals_of, stacked
-from annotation.engine.scorers.learned.tallies import Tallies
-from annotation.engine.scorers.learned.trials import last_layer
-from annotation.engine.scorers.learned.verdicts import Verdicts, described_photos
-from annotation.engine.scorers.learned.weights import SHARPNESS
+from annotation.engine.scorers.learned.signals import signals_of
+from annotation.engine.scorers.learned.spaces import measure_collection, spaces_of
 from annotation.engine.scorers.zero_shot import ZeroShot
 from annotation.engine.shoots import shoots_of
+from annotation.engine.text_match.matcher import NO_TEXT, chances
+from annotation.engine.text_match.siblings import text_logits
+from annotation.engine.usual_count import MOST_RAISED, toward_usual_count
 from annotation.engine.vector_table import Vectors
 
-# With this many photos described in the library's own words, an unused starter word's chance is halved.
-STARTER_HALF_LIFE = 25
-# A photo at this cosine from the nearest described one is half familiar.
-FAMILIAR = 0.58
-# One rejection at this cosine, with no other verdict near, holds a tag to a half.
+# One rejection at this cosine, with no acceptance near, holds a tag to a half.
 LOOK_ALIKE = 0.87
+# A word's text starts with the credit of this many acceptances, which rejections anywhere wear down.
+TEXT_CREDIT = 3
+# After this many described photos, a word that none of them has is half as likely to be given as to fit.
+HALVING_PHOTOS = 20
 
 
 class Learned(Scorer):
+    def __init__(self, weights: shipped.Weights | None = None) -> None:
+        self._given_weights = weights
+
+    @property
+    def weights(self) -> shipped.Weights:
+        return self._given_weights or shipped.load()
+
     def fit(self, library: Photos, vocabulary: Vocabulary) -> State:
-        library = replace(library, embeddings=Vectors.of(library.embeddings))  # The folds share one table.
-        network, shoots = shipped_network(), shoots_of(library)
-        moments = Moments.of(library, np.flatnonzero(described_photos(library)))
+        # New words are most of a vocabulary, and there is nothing to measure of them.
+        own = np.flatnonzero(~vocabulary.new | (library.derived(LabelIndex).support > 0))
+        library = replace(library.with_columns(own), embeddings=Vectors.of(library.embeddings))
+        vocabulary, weights, shoots = vocabulary.select(own), self.weights, shoots_of(library)
+        described = np.flatnonzero(described_photos(library))
+        moments = Moments.of(library, described)
         ridge = moments.solve()
-        return {
-            **vars(ridge),
-            "shipped_layer": network.last,
-            "adjustment": last_layer(network, library, vocabulary, moments, shoots) - network.last,
-            **measure_tags(library, vocabulary, ridge, shoots),
+        state = vars(ridge) | measure_collection(library.background)
+        state |= measure_tags(library, vocabulary, ridge, shoots)
+        state |= text_trust.measure_trust(weights.matcher, library, vocabulary)
+        state |= implications.measure_implications(library.tags[described], vocabulary, shoots[described])
+
+        spaces = spaces_of(weights.matcher.typical, state)
+        examples = library_trials.held_out_examples(weights, spaces, library, vocabulary, moments, shoots)
+        last_layer = library_trials.adjusted(weights.combiner.last, examples)
+        visual_ids = vocabulary.ids[state["visual"] > 0.5]
+        return state | {
+            "shipped_layer": weights.combiner.last,
+            "adjustment": last_layer - weights.combiner.last,
+            "completeness": np.array(library_trials.completeness(examples, last_layer, visual_ids)),
         }
 
     def score(self, photos: Photos, library: Photos, vocabulary: Vocabulary, state: State) -> np.ndarray:
+        return self.assess(photos, library, vocabulary, state).confidence
+
+    def assess(self, photos: Photos, library: Photos, vocabulary: Vocabulary, state: State) -> Assessment:
         if not (len(library) and len(vocabulary)):
-            return ZeroShot().score(photos, library, vocabulary, {})
-        if state:
-            ridge = Ridge(state["photo_ids"], state["mean"], state["inverse"])
-        else:
-            ridge = Ridge.unfitted(photos.embeddings.shape[1])
-        in_own_words = _described_in_own_words(library, vocabulary)
-        scores = np.empty((len(photos), len(vocabulary)), np.float32)
+            return ZeroShot(self.weights).assess(photos, library, vocabulary, state)
+        text = text_logits(self.weights.matcher, photos, vocabulary)
+        result = Assessment(*np.empty((3, *text.shape), np.float32))
         for rows in batches(len(photos), vocabulary):
-            scores[rows] = _scores(
-                Shortlist(photos.take(rows), library, vocabulary), ridge, state, in_own_words
-            )
-        return scores
+            tags = Shortlist(photos.take(rows), library, vocabulary, text[rows])
+            habit, learned_fit = self._learned(tags, state)
+            text_fit = _text_fit(tags, text[rows], state)
+            ceiling = 1 - _refused_nearby(tags)
+            result.confidence[rows] = np.minimum(np.maximum(learned_fit, text_fit), ceiling)
+            newness = 1 / (1 + tags.labels.descriptions / HALVING_PHOTOS)
+            as_given = toward_usual_count(text_fit, vocabulary, MOST_RAISED**newness)
+            # A word that came by being used needs examples, or as good a text match as a new word does.
+            as_given = as_given * (vocabulary.listed | ~tags.supported | (text_fit >= LIKELY))
+            result.decisive[rows] = np.minimum(np.maximum(learned_fit, as_given), ceiling)
+            result.habit[rows] = np.minimum(np.where(tags.supported, habit, text_fit * newness), ceiling)
+        return result
 
     def predictability(self, state: State) -> tuple[np.ndarray, np.ndarray]:
         """Ids of the tags with enough examples to tell, and how well a photo predicts each: 0 to 1."""
@@ -71,48 +105,46 @@ class Learned(Scorer):
     ) -> list[Reason]:
         return reasons_for(photo, columns, library)
 
+    def _learned(self, tags: Shortlist, state: State) -> tuple[np.ndarray, np.ndarray]:
+        """(B, T) each: the habit, and the fit that follows from it. Both are 0 for a tag with no example."""
+        network = self.weights.combiner
+        if state:
+            ridge = Ridge(state["photo_ids"], state["mean"], state["inverse"])
+        else:
+            ridge = Ridge.unfitted(tags.photos.embeddings.shape[1])
+        signals = signals_of(tags, ridge, spaces_of(self.weights.matcher.typical, state))
+        units = network.hidden(stacked(list(signals.values())))
+        logits, left_out = units @ network.last, np.zeros(tags.promise.shape, np.float32)
+        # What was measured with another release's network would be meaningless.
+        if np.array_equal(state.get("shipped_layer", []), network.last):
+            # It holds as far as the case is like its trials: a tag of descriptions, in a new shoot.
+            described = np.minimum(2 * signals["examples described"].values, 1)
+            logits += described * (1 - signals["minutes labels"].values) * (units @ state["adjustment"])
+            unjudged = described * (1 - signals["judged on it"].values)
+            np.put_along_axis(left_out, tags.columns, unjudged * (1 - state["completeness"]), axis=1)
+            left_out *= text_trust.for_vocabulary(state, "visual", tags.vocabulary)
 
-def _described_in_own_words(library: Photos, vocabulary: Vocabulary) -> int:
-    verdicts = Verdicts.of(library)
-    starter_words = verdicts.carriers[np.flatnonzero(vocabulary.starter & (verdicts.sums.counts > 0))]
-    has_own_word = verdicts.taggings > np.bincount(starter_words.indices, minlength=len(library))
-    return int(np.sum(verdicts.described & has_own_word))
-
-
-def _scores(tags: Shortlist, ridge: Ridge, state: State, in_own_words: int) -> np.ndarray:
-    scores = _learned(tags, ridge, state)
-    return np.multiply(tags.text_chances, _standing(tags, in_own_words), out=scores, where=tags.unused)
-
-
-def _learned(tags: Shortlist, ridge: Ridge, state: State) -> np.ndarray:
-    """(B, T) probabilities. Tags off the shortlist rank below it, in the order of their rough scores."""
-    network, tallies = shipped_network(), Tallies(tags)
-    signals = signals_of(tags, tallies, ridge)
-    units = network.hidden(stacked(signals))
-    logits = units @ network.last
-    # An adjustment to another release's network would be meaningless.
-    if np.array_equal(state.get("shipped_layer", []), network.last):
-        # It holds as far as the case is like its trials: a tag of descriptions, on a photo of a new shoot.
-        like_trials = np.minimum(2 * signals["examples described"], 1) * (1 - signals["minutes verdicts"])
-        logits += like_trials * (units @ state["adjustment"])
-    # With nothing to learn from, the text match stands alone.
-    listed = expit(logits + np.exp(-tallies.experience) * (signals["text"] - logits))
-    listed = np.minimum(listed, 1 - _refused_nearby(tallies))
-
-    cut = tags.listed(tags.promise).min(axis=1, keepdims=True)
-    scores = tags.promise * (listed.min(axis=1, keepdims=True) / (cut + 1e-30))
-    np.put_along_axis(scores, tags.columns, listed, axis=1)
-    return scores
+        habit = tags.spread(expit(logits))
+        implications.raise_implied(habit, tags.photos, tags.vocabulary, state)
+        return habit, np.minimum(habit / (1 - left_out), 0.9 + 0.1 * habit)
 
 
-def _refused_nearby(tallies: Tallies) -> np.ndarray:
-    """(B, C) the rejections' share of the verdicts on look-alikes. No other evidence may outvote them."""
-    near, doubt = tallies.alike["near"], exp(SHARPNESS["near"] * (LOOK_ALIKE - 1))
-    return (near.refused / (near.either + doubt)).clip(max=1)
+def _text_fit(tags: Shortlist, text: np.ndarray, state: State) -> np.ndarray:
+    """(B, T) the text match, lowered by what people said against each word. No acceptance lowers it."""
+    labels, own, is_own = tags.labels, tags.neighbours.own, tags.neighbours.is_own
+    if labels.refused.nnz:
+        credit = labels.sums.counts - own.votes(is_own, own.given) + TEXT_CREDIT
+        rejections = labels.rejections - own.votes(is_own, own.refused)
+        text = np.where(
+            text > NO_TEXT, np.maximum(text - 2 * np.log1p(rejections / credit), NO_TEXT + 1), text
+        )
+    return chances(text) * text_trust.for_vocabulary(state, "text_trust", tags.vocabulary)
 
 
-def _standing(tags: Shortlist, in_own_words: int) -> np.ndarray:
-    """(B, 1) of unused starter words, which give way on photos of a kind that the library has described."""
-    faded = 1 - 1 / (1 + (in_own_words / STARTER_HALF_LIFE) ** 2)
-    familiar = expit((tags.weights.closeness.max(axis=1, keepdims=True) - FAMILIAR) / 0.025)
-    return (1 - faded * familiar).astype(np.float32)
+def _refused_nearby(tags: Shortlist) -> np.ndarray | float:
+    """(B, T) the rejections' share of the answers on look-alikes. No other evidence may outvote them."""
+    look, near = tags.neighbours.look, tags.neighbours.alike["near"]
+    if look.refused is None:
+        return 0.0
+    refused, doubt = look.votes(near, look.refused), exp(SHARPNESS["near"] * (LOOK_ALIKE - 1))
+    return refused / (refused + look.votes(near, look.given) + doubt)

@@ -5,11 +5,11 @@ from scipy import sparse
 
 from annotation.engine.corpus import Photos, Vocabulary
 from annotation.engine.nearest import highest
-from annotation.engine.scorers.learned.company import Company
-from annotation.engine.scorers.learned.groups import Groups
-from annotation.engine.scorers.learned.verdicts import Verdicts
-from annotation.engine.scorers.learned.weights import Weights, totals
-from annotation.engine.scorers.zero_shot import chances, remembered_logits
+from annotation.engine.scorers.learned.cooccurrence_votes import CooccurrenceVotes
+from annotation.engine.scorers.learned.group_votes import GroupVotes
+from annotation.engine.scorers.learned.label_index import LabelIndex
+from annotation.engine.scorers.learned.neighbours import Neighbours, totals
+from annotation.engine.text_match.matcher import LEAST_LOGIT, chances
 
 LENGTH = 64
 _PHOTOS_AT_ONCE, _CELLS_AT_ONCE = 48, 700_000
@@ -17,23 +17,24 @@ _PHOTOS_AT_ONCE, _CELLS_AT_ONCE = 48, 700_000
 
 def batches(count: int, vocabulary: Vocabulary) -> list[slice]:
     """Runs of photos short enough that arrays of vocabulary size by run length stay small."""
-    step = int(np.clip(_CELLS_AT_ONCE // len(vocabulary), 1, _PHOTOS_AT_ONCE))
+    step = int(np.clip(_CELLS_AT_ONCE // max(len(vocabulary), 1), 1, _PHOTOS_AT_ONCE))
     return [slice(start, start + step) for start in range(0, count, step)]
 
 
 class Shortlist:
-    def __init__(self, photos: Photos, library: Photos, vocabulary: Vocabulary) -> None:
+    def __init__(self, photos: Photos, library: Photos, vocabulary: Vocabulary, text: np.ndarray) -> None:
+        """`text` has the (B, T) logits of the text match."""
         self.photos, self.library, self.vocabulary = photos, library, vocabulary
-        self.verdicts, self.weights = Verdicts.of(library), Weights(photos, library)
-        self.company = Company(photos, self.verdicts, self.weights)
+        self.labels, self.neighbours = library.derived(LabelIndex), Neighbours(photos, library)
+        self.cooccurrence = CooccurrenceVotes(photos, self.labels, self.neighbours)
         self.groups = {
-            name: Groups(f"{name}s", photos, library, self.weights) for name in ("folder", "tagger")
+            name: GroupVotes(f"{name}s", photos, library, self.neighbours) for name in ("folder", "tagger")
         }
-        self.unused = self._unused()  # (B, T) starter words of which nobody has said anything
-        self.text = remembered_logits(self.weights.vectors, vocabulary)  # (B, T)
-        self.text_chances = chances(self.text)
-        self.promise = self._votes() + 0.2 * self.text_chances  # (B, T) a rough score
-        np.multiply(self.promise, 1e-6, out=self.promise, where=self.unused | ~vocabulary.suggestible)
+        self.views, self.own_vectors = photos.views(), self.labels.vectors[self.neighbours.own.rows[:, 0]]
+        self.supported = self._supported()  # (B, T) tags that another photo speaks for
+        self.text = np.maximum(text, LEAST_LOGIT)  # so that stored and fresh matches agree
+        self.promise = (self._votes() + 0.2 * chances(self.text)) * self.supported  # (B, T) a rough score
+        np.multiply(self.promise, 1e-6, out=self.promise, where=~vocabulary.suggestible)
         self.columns = highest(self.promise, min(LENGTH, len(vocabulary)))  # (B, C)
         # (B, T) the listed tags numbered through all the photos, and B·C for the others
         self.numbers = np.full(self.text.shape, self.columns.size, np.int32)
@@ -43,11 +44,19 @@ class Shortlist:
         # The K columns on any photo's list, and where each photo's own are among them.
         self.wanted, self.places = np.unique(self.columns, return_inverse=True)
         self.texts = vocabulary.text_vectors[self.wanted]  # (K, D)
-        self.sums, self.exemplar_sums = self.verdicts.sums.of(self.wanted, vocabulary.ids[self.wanted])
+        self.sums, self.exemplar_sums = self.labels.sums.of(self.wanted, vocabulary.ids[self.wanted])
 
     def listed(self, values: np.ndarray) -> np.ndarray:
         """(B, T) values to (B, C)."""
         return np.take_along_axis(values, self.columns, axis=1)
+
+    def spread(self, listed: np.ndarray) -> np.ndarray:
+        """(B, C) chances to (B, T). Tags off the list rank below it, in the order of their rough scores."""
+        listed = listed * self.listed(self.supported)
+        cut = self.listed(self.promise).min(axis=1, keepdims=True)
+        spread = self.promise * (listed.min(axis=1, keepdims=True) / (cut + 1e-30))
+        np.put_along_axis(spread, self.columns, listed, axis=1)
+        return spread
 
     def pick(self, values: np.ndarray) -> np.ndarray:
         """(K, B) values to (B, C)."""
@@ -63,21 +72,21 @@ class Shortlist:
         marks[rows[is_listed], numbers[is_listed] % length] = 1
         return marks.reshape(count, -1, length)
 
-    def _unused(self) -> np.ndarray:
-        mentions, own = self.verdicts.mentions, self.weights.own
-        if self.weights.is_own.any():
-            said = (own.given, own.refused, own.hinted)
-            mentions = mentions - sum(np.asarray(own.votes(self.weights.is_own, m)) > 0 for m in said)
-        return np.broadcast_to(self.vocabulary.starter & (mentions == 0), self.photos.tags.shape)
+    def _supported(self) -> np.ndarray:
+        support, own = self.labels.support, self.neighbours.own
+        if self.neighbours.is_own.any():
+            said = (own.given, own.hinted)
+            support = support - sum(np.asarray(own.votes(self.neighbours.is_own, m)) > 0 for m in said)
+        return np.broadcast_to(support > 0, self.photos.tags.shape)
 
     def _votes(self) -> np.ndarray:
-        weights, look = self.weights, self.weights.look
+        neighbours, look = self.neighbours, self.neighbours.look
         # One vote is among described photos alone, so that no review of a tag crowds the others out.
-        broad, near = weights.alike["broad"] * look.described, weights.alike["near"]
+        broad, near = neighbours.alike["broad"] * look.described, neighbours.alike["near"]
         near = near / (totals(near) + 1e-9)
-        votes = self.company.votes + look.votes(near + broad / (totals(broad) + 1e-9), look.given)
+        votes = self.cooccurrence.votes + look.votes(near + broad / (totals(broad) + 1e-9), look.given)
         votes += look.votes(near, look.hinted)
-        in_time = np.sum([kernel / (totals(kernel) + 1) for kernel in weights.times.values()], axis=0)
-        votes += weights.time.votes(in_time, weights.time.given)
+        in_time = np.sum([kernel / (totals(kernel) + 1) for kernel in neighbours.times.values()], axis=0)
+        votes += neighbours.time.votes(in_time, neighbours.time.given)
         self.groups["folder"].add_votes(votes)
         return votes.clip(0, out=votes)

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from annotation.engine import nearest
-from annotation.engine.scorers.learned import Learned, weights
-from annotation.engine.scorers.learned.verdicts import Verdicts
+from annotation.engine.scorers.learned import Learned, neighbours
+from annotation.engine.scorers.learned.label_index import LabelIndex
 from tests.engine.scorers import world
 from tests.engine.scorers.world import columns, joined, photos
 
@@ -35,7 +35,7 @@ def searched_by_cells(monkeypatch):
 def test_scores_are_close_to_those_for_which_every_photo_votes(library, state, monkeypatch):
     scores = Learned().score(ASKED, library, VOCABULARY, state)
     monkeypatch.setattr(nearest, "MOST_SEARCHED_EXACTLY", len(library))
-    monkeypatch.setattr(weights, "CLOSEST_IN_LOOK", len(library))
+    monkeypatch.setattr(neighbours, "CLOSEST_IN_LOOK", len(library))
     np.testing.assert_allclose(scores, Learned().score(ASKED, library, VOCABULARY, state), atol=0.02)
 
 
@@ -66,10 +66,10 @@ def test_one_tag_on_a_thousand_closer_photos_does_not_crowd_the_descriptions_out
 def test_what_was_worked_out_for_a_library_goes_with_it_at_once(state):
     library = world.library()
     Learned().score(ASKED, library, VOCABULARY, state)
-    verdicts = weakref.ref(Verdicts.of(library))
+    labels = weakref.ref(library.derived(LabelIndex))
     gc.disable()  # Each click makes a new library, and the collector would come far too late.
     try:
         del library
-        assert verdicts() is None
+        assert labels() is None
     finally:
         gc.enable()

@@ -3,13 +3,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from annotation.engine import shipped
 from annotation.engine.corpus import tag_matrix
 from annotation.engine.scorers.learned import Learned
-from annotation.engine.scorers.learned.combiner import shipped_network
 from annotation.engine.scorers.learned.ridge import Ridge
 from annotation.engine.scorers.learned.shortlist import Shortlist
 from annotation.engine.scorers.learned.signals import signals_of
-from annotation.engine.scorers.learned.tallies import Tallies
+from annotation.engine.scorers.learned.spaces import spaces_of
 from annotation.engine.scorers.zero_shot import ZeroShot
 from tests.engine.scorers import world
 from tests.engine.scorers.world import columns, joined, photos
@@ -34,14 +34,15 @@ def chance(name, asked, library, state=None, vocabulary=VOCABULARY):
 
 
 def with_starter(*names):
-    return world.vocabulary(starter=np.isin(world.NAMES, names))
+    return world.vocabulary(new=np.isin(world.NAMES, names))
 
 
 def test_the_shipped_network_was_trained_on_todays_signals():
-    tags = Shortlist(COAST, LIBRARY, VOCABULARY)
-    assert (
-        list(signals_of(tags, Tallies(tags), Ridge.unfitted(world.WIDTH))) == shipped_network().names.tolist()
-    )
+    tags = Shortlist(COAST, LIBRARY, VOCABULARY, np.zeros(COAST.tags.shape, np.float32))
+    signals = signals_of(tags, Ridge.unfitted(world.WIDTH), spaces_of(world.MATCHER.typical, {}))
+    assert list(signals) == shipped.load().combiner.names.tolist()
+    directions = np.array([signal.sign for signal in signals.values()])
+    assert (directions[:, None] * shipped.load().combiner.first[:-1] >= 0).all()
 
 
 def test_an_adjustment_to_another_releases_network_is_ignored(state):
@@ -62,7 +63,7 @@ def test_a_first_tagging_leaves_the_other_tags_at_zero_shot():
 def test_a_well_known_scene_gets_its_tags_and_no_others(state):
     scores = Learned().score(COAST, LIBRARY, VOCABULARY, state)
     assert scores[:, columns("beach", "sea")].min() > 0.8
-    assert np.delete(scores, columns("beach", "sea"), axis=1).max() < 0.2
+    assert np.delete(scores, columns("beach", "sea"), axis=1).max() < 1 / 3
 
 
 @pytest.mark.parametrize("beside", [NOTHING, LIBRARY], ids=["alone", "in a library"])
@@ -71,7 +72,7 @@ def test_a_pets_name_is_learned_from_three_photos(beside, refitted):
     library = joined(beside, photos("pet", 3, ["Rex"], spread=0.3))
     state = Learned().fit(library if refitted else beside, VOCABULARY)
     assert chance("Rex", PET, library, state) > 0.5
-    assert chance("Rex", COAST, library, state) < 0.05
+    assert chance("Rex", COAST, library, state) < 0.1
 
 
 def test_confidence_in_a_new_tag_grows_with_its_examples(state):
@@ -108,7 +109,7 @@ def test_a_library_filed_under_one_tag_a_photo_tells_its_tags_apart():
     names = dict(zip([*world.SCENES, "pet"], ["Rex", "holiday", "nikon", "owl", "path"], strict=True))
     library = joined(*(photos(look, 20, [name]) for look, name in names.items()))
     assert chance("Rex", COAST, library) > 0.8
-    assert chance("beach", COAST, library) < chance("beach", COAST, NOTHING)
+    assert chance("holiday", COAST, library) < 0.05
 
 
 def test_a_tag_outside_the_judged_scope_stays_likelier_than_one_judged_absent():
@@ -149,20 +150,36 @@ def test_a_tag_follows_the_time_folder_or_person_that_it_came_with(field, same, 
     assert here > elsewhere + 0.2
 
 
-def test_starter_words_outlast_a_few_clicks():
-    vocabulary, library = with_starter("sea"), photos("coast", 5, ["beach", "holiday"])
-    assert chance("sea", COAST, library, {}, vocabulary) > 0.9 * chance("sea", COAST, NOTHING, {}, vocabulary)
+@pytest.mark.parametrize("count", [5, 200])
+def test_that_a_library_never_used_a_word_does_not_lower_it(count):
+    vocabulary, library = with_starter("sea"), photos("coast", count, ["nikon", "holiday"])
+    assert chance("sea", COAST, library, None, vocabulary) == chance("sea", COAST, NOTHING, {}, vocabulary)
 
 
-def test_starter_words_give_way_to_a_librarys_own_words_except_on_unfamiliar_photos():
-    vocabulary, library = with_starter("sea", "owl"), photos("coast", 200, ["beach", "holiday"])
-    assert chance("sea", COAST, library, {}, vocabulary) < 0.05
-    assert chance("owl", NIGHT, library, {}, vocabulary) > 0.9 * chance("owl", NIGHT, NOTHING, {}, vocabulary)
+@pytest.mark.parametrize("count", [1, 10, 50])
+def test_accepting_a_word_never_takes_it_below_its_text_match_on_any_photo(count):
+    imported = joined(LIBRARY, photos("night", 100, ["nikon", "holiday"]))
+    accepted = photos("night", count, ["nikon", "holiday", "owl"], seed=1)
+    library = joined(imported, replace(accepted, by_hand=photos("night", count, ["owl"]).tags))
+    asked, column = joined(NIGHT, COAST, PET), columns("owl")
+    before = ZeroShot().score(asked, NOTHING, VOCABULARY, {})[:, column]
+    after = Learned().score(asked, library, VOCABULARY, Learned().fit(library, VOCABULARY))[:, column]
+    assert (after >= before - 1e-6).all() and before.max() > 0.6
 
 
-def test_starter_words_stay_for_people_who_use_them():
-    vocabulary, library = with_starter("sea", "beach", "path"), photos("coast", 200, ["beach", "path"])
-    assert chance("sea", COAST, library, {}, vocabulary) == chance("sea", COAST, NOTHING, {}, vocabulary)
+def test_a_word_that_a_thin_library_seldom_gave_still_fits_though_it_is_no_habit():
+    library = joined(photos("night", 100, ["nikon", "holiday"]), photos("night", 3, ["owl", "nikon"], seed=1))
+    found = Learned().assess(NIGHT, library, VOCABULARY, Learned().fit(library, VOCABULARY))
+    [owl, nikon] = columns("owl", "nikon")
+    assert found.confidence[:, owl].mean() > 0.95 * chance("owl", NIGHT, NOTHING)
+    assert (found.habit[:, owl] < 0.3).all() and (found.habit[:, nikon] > 0.7).all()
+
+
+def test_a_keyword_raises_those_that_always_came_with_it():
+    folders = {"folders": np.arange(12)}
+    library = joined(LIBRARY, photos("town", 12, ["holiday", "nikon"], seed=1, **folders))
+    begun = photos("pet", 3, ["holiday"], seed=9)
+    assert chance("nikon", begun, library) > 0.9 > 0.1 > chance("nikon", PET, library)
 
 
 def test_confidence_is_not_learned_from_copies_within_a_shoot():

@@ -1,0 +1,99 @@
+"""How far each word's text match holds in a library.
+
+A word's chance falls only on evidence about that word. A *miss* is a photo that the text clearly fits and
+that lacks the word. It is evidence if the photo was judged completely, or if it came from a library that
+gives such words where they fit. Tags that are typed or accepted here never make a miss count.
+"""
+
+import numpy as np
+
+from annotation.engine import tree
+from annotation.engine.corpus import Photos, Vocabulary
+from annotation.engine.scorers.base import State
+from annotation.engine.scorers.learned.label_index import LabelIndex
+from annotation.engine.scorers.learned.shortlist import batches
+from annotation.engine.text_match.matcher import TextMatcher, chances
+from annotation.engine.text_match.siblings import text_logits
+
+SAMPLE, SAMPLE_BY_HAND = 1500, 300
+CLEAR_FIT = 0.6
+# Each pair is the range over which something goes from untrue to true.
+# A word is given by rule, and not by chance: the share of the fitting photos that have it.
+BY_RULE = (0.1, 0.3)
+# A library describes what its pictures show: the clearly fitting words that it gives a photo.
+DESCRIBES_PICTURES = (0.7, 1.2)
+# It is more sparing than the text match: the share of the clear fits that it leaves out.
+SPARING = (0.3, 0.55)
+# A word that came later than the library's others shares their habits once it is on so many photos.
+ESTABLISHED = 3
+# So many misses halve the trust, and one more for each ten photos that have the word.
+HALVING_MISSES = 3
+HALVING_PHOTOS = 10
+# A word whose photos have this mean text chance is one that a picture shows.
+SHOWN = 0.2
+FEWEST_EXAMPLES = 3
+
+
+def measure_trust(matcher: TextMatcher, library: Photos, vocabulary: Vocabulary) -> State:
+    """For each word, the `text_trust` and how far it is `visual`, both from 0 to 1."""
+    imported = (library.tags - library.by_hand).maximum(0)
+    has_imports = library.derived(LabelIndex).described & (imported.sum(axis=1) > 0)
+    random, by_hand = np.random.default_rng(0), np.flatnonzero(np.diff(library.by_hand.indptr))
+    rows = np.union1d(random.permutation(len(library))[:SAMPLE], random.permutation(by_hand)[:SAMPLE_BY_HAND])
+
+    hits, misses, sure_misses, examples, examples_fit = np.zeros((5, len(vocabulary)))
+    for batch in batches(len(rows), vocabulary):
+        part = rows[batch]
+        text = chances(text_logits(matcher, library.take(part), vocabulary))
+        theirs, given = imported[part].toarray(), library.tags[part].toarray()
+        # What a starter word means is known, whatever it is accepted on.
+        telling = np.where(vocabulary.starter_rows < 0, given, theirs)
+        examples += telling.sum(axis=0)
+        examples_fit += np.sum(text * telling, axis=0)
+        tree.raise_ancestors(given, vocabulary.implied, 1)  # A child implies its parent.
+        lacking = (text >= CLEAR_FIT) & (given == 0)
+        judged = library.judged_tags.table(part, slice(None))
+        hits += np.sum((text >= CLEAR_FIT) * theirs * has_imports[part, None], axis=0)
+        sure_misses += np.sum(lacking & judged, axis=0)
+        misses += np.sum(lacking & ~judged & has_imports[part, None], axis=0)
+
+    established, fits = _established(library, imported.sum(axis=0)), hits + misses + sure_misses
+    described = np.count_nonzero(has_imports[rows])
+    describes = _ramp(hits.sum() / max(described, 1), DESCRIBES_PICTURES)
+    by_rule = np.maximum(_ramp(hits / (fits + 1), BY_RULE), describes)
+    against = sure_misses + misses * established * by_rule
+    trust = 1 / (1 + (against / (HALVING_MISSES + hits / 10)) ** 2)
+    # A rare word has too few misses to tell, and is given as sparingly as the rest.
+    sparing = _ramp(established @ (fits - hits) / (established @ fits + 1), SPARING)
+    trust *= 1 - established * describes * sparing * described / (described + HALVING_PHOTOS)
+
+    visual = np.where(examples >= FEWEST_EXAMPLES, examples_fit / np.maximum(examples, 1) / SHOWN, 1).clip(
+        0, 1
+    )
+    return {
+        "trust_tags": vocabulary.ids,
+        "text_trust": (trust * visual).astype(np.float32),
+        "visual": visual.astype(np.float32),
+    }
+
+
+def for_vocabulary(state: State, name: str, vocabulary: Vocabulary) -> np.ndarray:
+    """(T,) one of the measured arrays, with 1 for a word that was not measured."""
+    values = np.ones(len(vocabulary), np.float32)
+    if name in state and len(vocabulary):
+        columns = np.searchsorted(vocabulary.ids, state["trust_tags"]).clip(max=len(vocabulary) - 1)
+        present = vocabulary.ids[columns] == state["trust_tags"]
+        values[columns[present]] = state[name][present]
+    return values
+
+
+def _established(library: Photos, counts: np.ndarray) -> np.ndarray:
+    """(T,) bool: the words that came with the library, and not on a photo or two since."""
+    common = counts >= ESTABLISHED
+    if library.own_since is None:
+        return counts > 0
+    return common | (counts > 0) & (library.own_since <= library.own_since[common].max(initial=-1))
+
+
+def _ramp(values: np.ndarray | float, bounds: tuple[float, float]) -> np.ndarray:
+    return np.asarray(np.interp(values, bounds, (0, 1)))

@@ -1,0 +1,108 @@
+"""What a match is measured against: the everyday words, and photos in general.
+
+A raw cosine cannot be compared. Some photos match every text well, and a broad word such as "people" never
+matches as well as a rare one such as "matterhorn".
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import scipy  # It loads `linalg` on first use, which only workers make.
+from scipy import sparse
+
+from annotation.engine.regions import products
+from annotation.engine.starter.arrays import StarterArrays
+from annotation.engine.vector_table import Vectors
+
+TEMPERATURE = 100  # the image model's own, to the nearest hundred
+# Shares of the everyday words are taken a little softer, so that a second subject keeps some.
+SOFTENING = 0.7
+NEAR_WORDS = 4
+# How fast a near word's weight falls with its cosine.
+NEAR_SHARPNESS = 20
+
+
+@dataclass(frozen=True, eq=False)
+class TypicalPhotos:
+    """How photos and texts are spread. No label went into it."""
+
+    mean: np.ndarray  # (D,)
+    region_mean: np.ndarray  # (D,)
+    axes: np.ndarray  # (D, K) the main principal axes
+    spreads: np.ndarray  # (K,) the standard deviation along each
+    families: np.ndarray  # (E,) the mean of `Subjects.families`
+    foreign: np.ndarray  # (D,) from English words toward their translations
+    meanings: np.ndarray  # (D, M) the main axes along which words differ, scaled
+
+
+def principal_axes(vectors: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """(D, count) the axes along which the vectors vary most, main one first, and the spread along each."""
+    width = vectors.shape[1]
+    covariance = np.cov(vectors.T, dtype=np.float32)
+    variances, axes = scipy.linalg.eigh(covariance, subset_by_index=(max(width - count, 0), width - 1))
+    return np.ascontiguousarray(axes[:, ::-1]), np.sqrt(variances[::-1].clip(0))
+
+
+@dataclass(frozen=True, eq=False)
+class Subjects:
+    """What B photos show, in V views each, in terms of the E everyday words."""
+
+    matches: np.ndarray  # (B, V, E) centred cosines times the temperature
+    totals: np.ndarray  # (B, V, 1) the log of the softmax's denominator
+    shares: np.ndarray  # (B, E) over the whole photo and its regions
+    # (B, E) the shares of a word and all words below it: in the whole photo, and in its best region
+    whole: np.ndarray
+    best: np.ndarray
+
+    @property
+    def families(self) -> np.ndarray:
+        return np.sqrt((self.whole + self.best) / 2)
+
+
+class EverydayWords:
+    """The starter words that are no kinds. Every photo is set against them."""
+
+    def __init__(self, starter: StarterArrays) -> None:
+        vectors = starter.vectors[: starter.everyday]
+        self.average = vectors.mean(axis=0)
+        self.vectors = vectors - self.average
+        self._lineage: sparse.csr_array = starter.lineage[: starter.everyday, : starter.everyday]
+
+    @cached_property
+    def duals(self) -> np.ndarray:
+        """(E, D). A vector's product with a dual is that word's weight when it is written as a mix of words.
+
+        That is how "Hund" finds "dog", and so gains from a match with "beagle".
+        """
+        ridge = np.eye(len(self.average), dtype=np.float32) / 4
+        return self.vectors @ np.linalg.inv(self.vectors.T @ self.vectors + ridge)
+
+    def subjects(self, views: np.ndarray) -> Subjects:
+        matches = TEMPERATURE * products(views, self.vectors)
+        highest = matches.max(axis=-1, keepdims=True)
+        totals = highest + np.log(np.exp(matches - highest).sum(axis=-1, keepdims=True))
+        shares = np.exp(SOFTENING * (matches - highest))
+        shares /= shares.sum(axis=-1, keepdims=True)
+        families = (shares.reshape(-1, shares.shape[-1]) @ self._lineage).reshape(shares.shape)
+        pooled = (shares[:, 0] + shares[:, 1:].mean(axis=1)) / 2
+        return Subjects(matches, totals, pooled, families[:, 0], families[:, 1:].max(axis=1))
+
+    def nearest(self, vectors: Vectors) -> tuple[np.ndarray, np.ndarray]:
+        """(T, NEAR_WORDS) the words closest in meaning to each vector, closest first, and their cosines."""
+        found = vectors.derived(self, self._nearest)
+        return found[:, 0].astype(int), found[:, 1]
+
+    def _nearest(self, vectors: np.ndarray) -> np.ndarray:
+        centred = vectors - self.average
+        cosines = centred @ self.vectors.T
+        cosines /= np.linalg.norm(self.vectors, axis=1)
+        cosines /= np.linalg.norm(centred, axis=1, keepdims=True)
+        rows, found = np.arange(len(vectors)), np.empty((len(vectors), 2, NEAR_WORDS), np.float32)
+        for place in range(NEAR_WORDS):  # For so few, this is quicker than a partition.
+            found[:, 0, place] = closest = cosines.argmax(axis=1)
+            found[:, 1, place] = cosines[rows, closest]
+            cosines[rows, closest] = -1
+        return found

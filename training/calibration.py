@@ -1,0 +1,137 @@
+"""Fits the text match: what photos are typically like, and the networks that give its log-odds."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from annotation.engine import starter
+from annotation.engine.network import stacked
+from annotation.engine.regions import views_of
+from annotation.engine.starter.arrays import StarterArrays
+from annotation.engine.text_match.background import EverydayWords, TypicalPhotos, principal_axes
+from annotation.engine.text_match.kinds import KindShares
+from annotation.engine.text_match.matcher import TextMatcher
+from annotation.engine.text_match.signals import WordTraits, signals_of
+from annotation.engine.vector_table import Vectors
+from training import labelled_sets
+from training.datasets import DataSet, embed_words
+from training.labelled_sets import COLLECTIONS, COMPLETE, LabelledSet
+from training.monotone_network import Examples, trained
+
+PHOTOS_A_SET = 1500
+AXES, MEANINGS = 32, 192
+# What each vocabulary counts for. The starter words' labels are the only ones that aim to list all that fits.
+ENGLISH, GERMAN, STARTER = 0.6, 0.4, 1.5
+# Stored photos lack regions until the background work reaches them.
+WITHOUT_REGIONS = 0.1
+_PHOTOS_AT_ONCE = 100
+
+
+def fit_matcher(data: Path, words: StarterArrays, collections: tuple[str, ...] = COLLECTIONS) -> TextMatcher:
+    """From the training splits of those collections alone."""
+    sets = {name: _sample(labelled_sets.load(data, name, "train", _limit(name))) for name in collections}
+    everyday = EverydayWords(words)
+    typical = _typical_photos(list(sets.values()), everyday)
+
+    def examples(views: np.ndarray, vectors: np.ndarray, truth: np.ndarray, weight: float) -> Examples:
+        return _examples(
+            views, WordTraits.of(Vectors.of(vectors), everyday, typical), everyday, typical, truth, weight
+        )
+
+    parts = [
+        examples(one.photos.views, embed_words(names), one.truth, weight)._replace(
+            is_complete=name in COMPLETE
+        )
+        for name, one in sets.items()
+        for names, weight in ((one.english, ENGLISH), (one.german, GERMAN))
+    ]
+    judged = labelled_sets.model_labelled(data, "starter_labels.csv", collections)
+    truth = (
+        labelled_sets.truth_of(judged, [word.name for word in starter.words()]) @ words.lineage
+    ).toarray()
+    keywords = np.flatnonzero((words.suggestible & _were_judged())[: words.everyday])
+    parts.append(examples(judged.views, words.vectors[keywords], truth[:, keywords] > 0, STARTER))
+    network = trained(parts, units=(32, 12), steps=6000, decay=0.15)
+
+    # The other two networks take this one's logits as a signal.
+    matcher = TextMatcher(words, typical, network, network, network)
+    of_kinds = labelled_sets.model_labelled(data, "kind_labels.csv", collections)
+    kinds, relatives = (
+        trained([_family_examples(photos, matcher, rows_of)], units=(12, 6), steps=6000, decay=0.02)
+        for photos, rows_of in ((of_kinds, KindShares.candidates), (judged, KindShares.relatives))
+    )
+    return replace(matcher, kind_calibration=kinds, relative_calibration=relatives)
+
+
+def _were_judged() -> np.ndarray:
+    """(S,) bool. The everyday words of later editions were not on the list that photos were labelled from."""
+    return np.array([word.is_kind or word.edition == 1 for word in starter.words()])
+
+
+def _limit(collection: str) -> int | None:
+    """Corel's photos come in series, so its sample is spread over all of them."""
+    return None if collection == "corel5k" else PHOTOS_A_SET
+
+
+def _sample(one: LabelledSet) -> LabelledSet:
+    return one.take(np.arange(0, len(one.photos.files), len(one.photos.files) // PHOTOS_A_SET))
+
+
+def _typical_photos(sets: Sequence[LabelledSet], everyday: EverydayWords) -> TypicalPhotos:
+    views = np.concatenate([one.photos.views for one in sets])
+    batches = np.array_split(views[::3], len(views) // 300)
+    families = np.concatenate([everyday.subjects(batch).families for batch in batches]).mean(axis=0)
+    foreign = np.vstack([embed_words(one.german) - embed_words(one.english) for one in sets]).mean(axis=0)
+    meanings, spreads = principal_axes(everyday.vectors, MEANINGS)
+    return TypicalPhotos(
+        views[:, 0].mean(axis=0),
+        views[:, 1:].mean(axis=(0, 1)),
+        *principal_axes(views[:, 0], AXES),
+        families=families,
+        foreign=foreign / np.linalg.norm(foreign),
+        meanings=meanings * np.sqrt(spreads / spreads[0]),
+    )
+
+
+def _examples(
+    views: np.ndarray,
+    words: WordTraits,
+    everyday: EverydayWords,
+    typical: TypicalPhotos,
+    truth: np.ndarray,
+    weight: float,
+) -> Examples:
+    """All right pairs and likely mistakes, and a weighted sample of the rest."""
+    random, parts = np.random.default_rng(0), []
+    for start in range(0, len(views), _PHOTOS_AT_ONCE):
+        batch, right = views[start : start + _PHOTOS_AT_ONCE], truth[start : start + _PHOTOS_AT_ONCE]
+        batch = views_of(batch[:, 0], batch[:, 1:] * (random.random((len(batch), 1, 1)) >= WITHOUT_REGIONS))
+        signals = signals_of(batch, everyday.subjects(batch), words, everyday, typical)
+        by_name = {signal.name: signal.values for signal in signals}
+        promise = by_name["best region's above the usual"] + by_name["near words' family"]
+        rank = (-promise).argsort(axis=1).argsort(axis=1)
+        chance = np.where(right, 1, np.minimum(1, 30 / (rank + 1) + 0.03))
+        kept = random.random(chance.shape) < chance
+        parts.append((stacked(signals)[:, kept], right[kept], weight / len(views) / chance[kept]))
+    return Examples.joined(signals, parts)
+
+
+def _family_examples(
+    judged: DataSet, matcher: TextMatcher, rows_of: Callable[[KindShares], np.ndarray]
+) -> Examples:
+    words = matcher.starter
+    truth = labelled_sets.truth_of(judged, [word.name for word in starter.words()]) @ words.lineage
+    random, parts = np.random.default_rng(0), []
+    for start in range(0, len(judged.files), _PHOTOS_AT_ONCE):
+        batch = slice(start, start + _PHOTOS_AT_ONCE)
+        shares = KindShares(judged.views[batch], words, matcher.typical)
+        rows = rows_of(shares)
+        signals = shares.signals(rows, matcher.everyday_logits(judged.views[batch]))
+        right = np.take_along_axis(truth[batch].toarray(), rows, axis=1).ravel() > 0
+        is_close = np.take_along_axis(shares.best_region, rows, axis=1).ravel() > 0.002
+        chance = np.where(right | is_close, 1, 0.05)
+        kept = (random.random(len(chance)) < chance) & _were_judged()[rows].ravel()
+        parts.append((stacked(signals).reshape(len(signals), -1)[:, kept], right[kept], 1 / chance[kept]))
+    return Examples.joined(signals, parts)
