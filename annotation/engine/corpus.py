@@ -34,6 +34,7 @@ class Vocabulary:
     implied: np.ndarray  # (T,) the parent's column, in this tree or else in the starter words'
     kinds: np.ndarray  # (T,) bool: a specific name, such as a species
     alternatives: np.ndarray  # (T,) bool: a kind, or a word that stands beside kinds
+    vague: np.ndarray  # (T,) bool: while it is new, it is offered and never selected
     opposites: np.ndarray  # (pairs, 2) columns that exclude each other, in both orders
 
     def __len__(self) -> int:
@@ -51,6 +52,7 @@ class Vocabulary:
             "starter_rows": np.full(count, -1),
             "listed": np.zeros(count, bool),
             "kinds": np.zeros(count, bool),
+            "vague": np.zeros(count, bool),
             "alternatives": np.zeros(count, bool),
             "opposites": np.zeros((0, 2), int),
         }
@@ -62,7 +64,17 @@ class Vocabulary:
         """Only the tags at the ascending `columns`."""
         moved = np.full(len(self) + 1, -1)  # The last is for column -1.
         moved[columns] = np.arange(len(columns))
-        flags = ("ids", "suggestible", "new", "used", "listed", "starter_rows", "kinds", "alternatives")
+        flags = (
+            "ids",
+            "suggestible",
+            "new",
+            "used",
+            "listed",
+            "starter_rows",
+            "kinds",
+            "alternatives",
+            "vague",
+        )
         opposites = moved[self.opposites]
         return Vocabulary(
             names=[self.names[column] for column in columns.tolist()],

@@ -73,7 +73,7 @@ class Selector:
         if self._named:
             return selection.select(self._named, scores, self._tuning, selectable)
         is_new, pins = self.vocabulary.new, self._tuning.pinned
-        chosen = selectable & is_new & redundancy.are_likely(scores, self.vocabulary)
+        chosen = selectable & is_new & ~self.vocabulary.vague & redundancy.are_likely(scores, self.vocabulary)
         chosen[self._own_selected(scores, selectable & ~is_new, begun)] = True
         forced = selectable & (scores > pins)
         columns = redundancy.compatible(_best(scores, chosen & ~(scores <= pins)), given, self.vocabulary)

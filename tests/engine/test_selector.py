@@ -10,6 +10,7 @@ from annotation.engine.scorers.base import Assessment
 from annotation.engine.selection import STRATEGIES
 from annotation.engine.selection.trial import Trial
 from annotation.engine.selector import Selector
+from tests.engine.scorers import world
 from tests.engine.toy_library import toy_vocabulary
 
 WIDTH = 20
@@ -125,3 +126,13 @@ def test_habit_orders_own_words_and_guesses_at_a_name_get_places_among_likelier_
     listed = two_groups().listed(Assessment(scores, habit, scores), scores > 0, 9).tolist()
     assert [column for column in listed if column < 10] == [1, 0]
     assert {17, 18} <= set(listed) and 19 not in listed
+
+
+def test_a_person_is_not_called_an_animal_on_a_guess():
+    vocabulary = world.MATCHER.starter.new_collection()
+    scores = np.zeros(len(vocabulary))
+    scores[[vocabulary.names.index(name) for name in ("animal", "woman")]] = 0.9
+    selector = Selector.plain(vocabulary)
+    offered = selector.offered(scores, np.zeros(0, int))
+    assert offered.sum() == 2
+    assert [vocabulary.names[column] for column in selector.selected(scores, offered)] == ["woman"]

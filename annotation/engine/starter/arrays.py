@@ -14,6 +14,9 @@ from annotation.engine import starter, tree
 from annotation.engine.corpus import Vocabulary, tag_matrix
 from annotation.engine.vector_table import Embeddings
 
+# With no likely word below it, this is as often wrong as right, and most often wrong about a person.
+VAGUE_WORD = "animal"
+
 
 @dataclass(frozen=True, eq=False)
 class StarterArrays:
@@ -25,6 +28,7 @@ class StarterArrays:
     roots: np.ndarray  # the highest ancestor that is a keyword, such as "animal"; or the word itself
     suggestible: np.ndarray
     alternatives: np.ndarray  # the word is a kind, or stands beside kinds
+    vague: np.ndarray
     lineage: sparse.csr_array  # (S, S) a row has a one for the word itself and for each of its ancestors
     opposites: np.ndarray  # (pairs, 2), each in both orders
 
@@ -46,6 +50,7 @@ class StarterArrays:
             roots=np.array([next((row for row in line if suggestible[row]), line[-1]) for line in lines]),
             suggestible=suggestible,
             alternatives=np.isin(parents, parents[everyday:]),
+            vague=np.arange(len(words)) == rows[VAGUE_WORD],
             lineage=tag_matrix(lines, len(words)),
             opposites=np.array(pairs),
         )
@@ -70,6 +75,7 @@ class StarterArrays:
             implied=implied,
             kinds=rows >= self.everyday,
             alternatives=(rows >= 0) & self.alternatives[rows],
+            vague=(rows >= 0) & self.vague[rows],
             opposites=opposites[(opposites >= 0).all(axis=1)],
             **known,
         )

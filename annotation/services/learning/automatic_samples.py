@@ -23,7 +23,8 @@ Answer = SampledTag.Answer
 SAMPLE_SIZE = 50
 
 NOT_MEASURED = (
-    "It has not been measured on this collection. The confidence was calibrated on public photo sets."
+    "It has not been measured on this collection."
+    " The confidence was calibrated and measured on public photo sets: Corel5k, MIRFLICKR and Flickr8k."
 )
 # For a method whose scores are no probabilities.
 NOT_MEASURED_SCALED = (
