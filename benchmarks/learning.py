@@ -40,6 +40,7 @@ LIBRARIES: dict[str, tuple[Cut, int]] = {
     "half of the taggings hidden": (half_hidden, 1),
     "1,000 photos": (sample(1000), 1),
     "100 photos": (sample(100), 3),
+    "100 photos, judged completely": (lambda train, random: complete(sample(100)(train, random)), 3),
     "10 photos": (sample(10), 5),
     "no photos": (sample(0), 1),
 }

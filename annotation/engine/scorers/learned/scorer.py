@@ -28,7 +28,7 @@ from annotation.engine.scorers.zero_shot import ZeroShot
 from annotation.engine.shoots import shoots_of
 from annotation.engine.text_match.matcher import NO_TEXT, chances
 from annotation.engine.text_match.siblings import text_logits
-from annotation.engine.usual_count import MOST_RAISED, toward_usual_count
+from annotation.engine.usual_count import MOST_RAISED, toward_usual_count, with_odds_times
 from annotation.engine.vector_table import Vectors
 
 # One rejection at this cosine, with no acceptance near, holds a tag to a half.
@@ -86,6 +86,8 @@ class Learned(Scorer):
             result.confidence[rows] = np.minimum(np.maximum(learned_fit, text_fit), ceiling)
             newness = 1 / (1 + tags.labels.descriptions / HALVING_PHOTOS)
             as_given = toward_usual_count(text_fit, vocabulary, MOST_RAISED**newness)
+            odds = text_trust.for_vocabulary(state, "odds_of_giving", vocabulary)
+            as_given = with_odds_times(as_given, np.where(tags.supported, 1, odds))
             # A word that came by being used needs examples, or as good a text match as a new word does.
             as_given = as_given * (vocabulary.listed | ~tags.supported | (text_fit >= LIKELY))
             result.decisive[rows] = np.minimum(np.maximum(learned_fit, as_given), ceiling)

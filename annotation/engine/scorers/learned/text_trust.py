@@ -32,10 +32,12 @@ HALVING_PHOTOS = 10
 # A word whose photos have this mean text chance is one that a picture shows.
 SHOWN = 0.2
 FEWEST_EXAMPLES = 3
+# However sparing the library, a very clear match is still selected.
+LEAST_ODDS_OF_GIVING = 0.1
 
 
 def measure_trust(matcher: TextMatcher, library: Photos, vocabulary: Vocabulary) -> State:
-    """For each word, the `text_trust` and how far it is `visual`, both from 0 to 1."""
+    """For each word, the `text_trust`, how far it is `visual` and its `odds_of_giving`, from 0 to 1."""
     imported = (library.tags - library.by_hand).maximum(0)
     has_imports = library.derived(LabelIndex).described & (imported.sum(axis=1) > 0)
     random, by_hand = np.random.default_rng(0), np.flatnonzero(np.diff(library.by_hand.indptr))
@@ -57,7 +59,8 @@ def measure_trust(matcher: TextMatcher, library: Photos, vocabulary: Vocabulary)
         sure_misses += np.sum(lacking & judged, axis=0)
         misses += np.sum(lacking & ~judged & has_imports[part, None], axis=0)
 
-    established, fits = _established(library, imported.sum(axis=0)), hits + misses + sure_misses
+    counts, fits = imported.sum(axis=0), hits + misses + sure_misses
+    established = (counts >= ESTABLISHED) | (counts > 0) & _came_with_library(library, counts)
     described = np.count_nonzero(has_imports[rows])
     describes = _ramp(hits.sum() / max(described, 1), DESCRIBES_PICTURES)
     by_rule = np.maximum(_ramp(hits / (fits + 1), BY_RULE), describes)
@@ -65,7 +68,11 @@ def measure_trust(matcher: TextMatcher, library: Photos, vocabulary: Vocabulary)
     trust = 1 / (1 + (against / (HALVING_MISSES + hits / 10)) ** 2)
     # A rare word has too few misses to tell, and is given as sparingly as the rest.
     sparing = _ramp(established @ (fits - hits) / (established @ fits + 1), SPARING)
-    trust *= 1 - established * describes * sparing * described / (described + HALVING_PHOTOS)
+    restraint = describes * sparing * described / (described + HALVING_PHOTOS)
+    trust *= 1 - established * restraint
+    # The list's words that such a library has passed over so far fit as well as ever, but are seldom given.
+    passed_over = vocabulary.listed & _came_with_library(library, counts) & (counts == 0)
+    odds_of_giving = np.where(passed_over, max((1 - restraint) ** 3, LEAST_ODDS_OF_GIVING), 1)
 
     visual = np.where(examples >= FEWEST_EXAMPLES, examples_fit / np.maximum(examples, 1) / SHOWN, 1).clip(
         0, 1
@@ -74,6 +81,7 @@ def measure_trust(matcher: TextMatcher, library: Photos, vocabulary: Vocabulary)
         "trust_tags": vocabulary.ids,
         "text_trust": (trust * visual).astype(np.float32),
         "visual": visual.astype(np.float32),
+        "odds_of_giving": odds_of_giving.astype(np.float32),
     }
 
 
@@ -87,12 +95,11 @@ def for_vocabulary(state: State, name: str, vocabulary: Vocabulary) -> np.ndarra
     return values
 
 
-def _established(library: Photos, counts: np.ndarray) -> np.ndarray:
-    """(T,) bool: the words that came with the library, and not on a photo or two since."""
-    common = counts >= ESTABLISHED
+def _came_with_library(library: Photos, counts: np.ndarray) -> np.ndarray:
+    """(T,) bool: the words that are no younger than the library's common ones."""
     if library.own_since is None:
-        return counts > 0
-    return common | (counts > 0) & (library.own_since <= library.own_since[common].max(initial=-1))
+        return np.ones(len(counts), bool)
+    return library.own_since <= library.own_since[counts >= ESTABLISHED].max(initial=-1)
 
 
 def _ramp(values: np.ndarray | float, bounds: tuple[float, float]) -> np.ndarray:
