@@ -16,10 +16,10 @@ PHOTOS = range(12)
 
 
 class Roughly(float):
-    """Sums round differently in processes that read the same rows in another order."""
+    """Sums round differently when rows are read in another order, and a stored text match has 16 bits."""
 
     def __eq__(self, other):
-        return abs(self - other) < 1e-4
+        return abs(self - other) < 5e-4
 
 
 def suggestions(site, ids):

@@ -70,23 +70,24 @@ class StoredPhotos:
             np.copyto(row, starter[starter_rows], where=starter_rows >= 0)
         return logits
 
+    def lacking_matches(self, photo_ids: list[int]) -> dict[int, _Row]:
+        """Those of the photos whose matches are worth working out."""
+        revisions = self.words.text_revisions[self._own_columns]
+        needs_starter = (self.words.vocabulary.starter_rows >= 0).any()
+        return {
+            photo_id: row
+            for photo_id, row in self._rows(photo_ids).items()
+            if row.revision < 0
+            or (needs_starter and row.starter is None)
+            or np.count_nonzero(revisions > row.revision) >= WORTH_STORING
+        }
+
     def store_matches(self, photos: Photos) -> None:
         """Works out the matches that these photos lack, and keeps them."""
-        vocabulary, matcher = self.words.vocabulary, shipped.load().matcher
-        own = np.flatnonzero((vocabulary.starter_rows < 0) & vocabulary.has_text)
-        revisions, needs_starter = self.words.text_revisions[own], (vocabulary.starter_rows >= 0).any()
-        stored = self._rows(photos.ids.tolist())
-        lacking = [
-            place
-            for place, photo_id in enumerate(photos.ids.tolist())
-            if (row := stored.get(photo_id))
-            and (
-                row.revision < 0
-                or (needs_starter and row.starter is None)
-                or np.count_nonzero(revisions > row.revision) >= WORTH_STORING
-            )
-        ]
-        for places in batched(lacking, 96):
+        vocabulary, matcher, own = self.words.vocabulary, shipped.load().matcher, self._own_columns
+        needs_starter = (vocabulary.starter_rows >= 0).any()
+        stored = self.lacking_matches(photos.ids.tolist())
+        for places in batched(np.flatnonzero(np.isin(photos.ids, list(stored))).tolist(), 96):
             part = photos.take(np.array(places))
             rows = [stored[photo_id] for photo_id in part.ids.tolist()]
             starter = [row.starter for row in rows]
@@ -111,6 +112,11 @@ class StoredPhotos:
                     unique_fields=["regions"],
                     update_fields=["made_with", "revision", "starter", "own"],
                 )
+
+    @property
+    def _own_columns(self) -> np.ndarray:
+        vocabulary = self.words.vocabulary
+        return np.flatnonzero((vocabulary.starter_rows < 0) & vocabulary.has_text)
 
     @property
     def _recipe(self) -> str:

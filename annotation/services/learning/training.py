@@ -110,7 +110,9 @@ def _store_text_matches(snapshot: snapshots.Snapshot, progress: Progress) -> Non
     library, store = snapshot.photos, StoredPhotos(snapshot.words)
     for start in range(0, len(library), PHOTOS_A_STEP):
         progress("Matching words with photos", start, len(library))
-        store.store_matches(library.take(slice(start, start + PHOTOS_A_STEP)))
+        if lacking := store.lacking_matches(library.ids[start : start + PHOTOS_A_STEP].tolist()):
+            # Read anew: the library's embeddings are rounded, and what is stored is shown to people.
+            store.store_matches(photo_arrays.load(list(lacking), snapshot.words))
 
 
 def _sample(collection: Collection) -> np.ndarray:

@@ -57,6 +57,7 @@ def test_nothing_of_an_upload_is_left_and_its_neighbour_is_whole(owner):
     )
 
 
+@pytest.mark.sqlite_only
 @pytest.mark.skipif(connection.vendor != "sqlite", reason="Only SQLite has a file to search.")
 @pytest.mark.django_db(transaction=True)
 def test_the_name_is_gone_from_the_bytes_of_the_embedded_database(owner, settings):

@@ -17,7 +17,7 @@ from tests.engine.scorers import world
 from tests.engine.siglip.real_model import converted_model
 from tests.factories import give, make_photo
 from tests.library import add, jpeg, put, quiet
-from tests.services.scenes import rescore, suggested
+from tests.services.scenes import refit, rescore, suggested
 
 
 def with_regions(actor, look, corner=None, seed=0):
@@ -59,6 +59,15 @@ def test_matches_are_worked_out_once_and_give_the_same_suggestions(actor, monkey
     Collection.objects.update(scored_with="")
     rescore(actor)
     assert photo.stored_suggestions.exists() and TextMatches.objects.count() == 1
+
+
+def test_matches_that_a_refit_stored_are_those_that_rescoring_stores(actor):
+    give(actor, [with_regions(actor, "coast")], "holiday")
+    refit(actor)
+    by_refit = bytes(TextMatches.objects.get().starter)
+    TextMatches.objects.all().delete()
+    rescore(actor)
+    assert bytes(TextMatches.objects.get().starter) == by_refit
 
 
 def test_a_word_that_is_new_or_has_a_new_meaning_is_matched_at_once(actor):

@@ -192,3 +192,11 @@ def test_confidence_is_not_learned_from_copies_within_a_shoot():
         photos("coast", 50, seed=9), library, VOCABULARY, Learned().fit(library, VOCABULARY)
     )
     assert np.mean(scores > 0.6) < 0.02
+
+
+def test_a_listed_word_that_a_sparing_library_passed_over_keeps_its_confidence_and_is_given_less(state):
+    vocabulary, owl = world.vocabulary(listed=np.ones(len(world.NAMES), bool)), columns("owl")
+    sparing = state | {"odds_of_giving": np.full(len(vocabulary), 0.1, np.float32)}
+    usual, less = (Learned().assess(NIGHT, LIBRARY, vocabulary, one) for one in (state, sparing))
+    assert (less.confidence == usual.confidence).all()
+    assert (less.decisive[:, owl] < usual.decisive[:, owl]).all()
