@@ -9,7 +9,6 @@ from contextlib import ExitStack
 import psutil
 import pytest
 import requests
-from botocore.exceptions import ClientError, EndpointConnectionError
 from django.core.files.storage import default_storage
 from django.db import connection
 from django.urls import reverse
@@ -28,6 +27,7 @@ from tests import outages
 from tests.factories import make_actor
 from tests.library import add, jpeg, put
 from tests.operations import scenes
+from tests.resources import missing
 from tests.running_site import signed_in, wait_until
 
 WAITERS = 50
@@ -175,23 +175,32 @@ def test_pages_name_the_work_that_has_no_worker_and_what_the_workers_have_met(ow
 
 
 def from_s3(code, status):
+    """With no code, the bucket did not answer at all."""
+    try:
+        from botocore.exceptions import ClientError, EndpointConnectionError
+    except ImportError:
+        missing("needs the s3 extra")
+    if code is None:
+        return EndpointConnectionError(endpoint_url="x")
     return ClientError({"Error": {"Code": code}, "ResponseMetadata": {"HTTPStatusCode": status}}, "GetObject")
 
 
 @pytest.mark.parametrize(
-    ("error", "said", "passes"),
+    ("answer", "said", "passes"),
     [
-        (from_s3("AccessDenied", 403), "denies access", False),
-        (from_s3("403", 403), "denies access", False),
-        (from_s3("ExpiredToken", 400), "denies access", False),
-        (from_s3("NoSuchBucket", 404), "no such bucket", False),
-        (from_s3("SlowDown", 503), "does not answer", True),
-        (EndpointConnectionError(endpoint_url="x"), "does not answer", True),
+        (("AccessDenied", 403), "denies access", False),
+        (("403", 403), "denies access", False),
+        (("ExpiredToken", 400), "denies access", False),
+        (("NoSuchBucket", 404), "no such bucket", False),
+        (("SlowDown", 503), "does not answer", True),
+        ((None, None), "does not answer", True),
     ],
 )
 def test_what_the_bucket_says_reaches_people_as_what_it_is(
-    photo, owner, client, monkeypatch, error, said, passes
+    photo, owner, client, monkeypatch, answer, said, passes
 ):
+    error = from_s3(*answer)
+
     def fail(*_):
         raise error
 
