@@ -30,16 +30,17 @@ def apply(edit: Edit, files: Sequence[ChangedFile], summary: Summary) -> None:
     """Give and withdraw the tags, in the name of the edit's actor."""
     keywords = (keyword for file in files for keyword in file.changes.added)
     resolved = imported_tags.resolve(edit, keywords, root_if_ambiguous=True)
+    losing = (file for file in files if file.changes.removed)
     still_tags = _existing(
-        edit.collection, (known.tag_id for file in files for known in file.changes.removed)
+        edit.collection,
+        (known.tag_id for file in losing for known in (*file.changes.removed, *file.held.keywords.values())),
     )
     gained, lost, overruling = [], set[Pair](), set[Pair]()
     for photo_id, path, changes, held in files:
         before = {_tag_id(edit.collection, known, still_tags) for known in changes.removed}
         # Merged tags have several keywords, and stay until the last is gone.
         kept = held.kept_everywhere(changes.removed) if before else []
-        existing = _existing(edit.collection, (known.tag_id for known in kept))
-        staying = {_tag_id(edit.collection, known, existing) for known in kept}
+        staying = {_tag_id(edit.collection, known, still_tags) for known in kept}
         lost.update((photo_id, tag_id) for tag_id in before - staying if tag_id)
         for keyword in dict.fromkeys(changes.added):
             if isinstance(tag_id := resolved[keyword], Exception):
