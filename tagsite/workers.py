@@ -26,7 +26,6 @@ NO_ANSWER = (
     "The %s worker has not answered for %d seconds, so its work waits. "
     "Any error above says why. If it stays silent, start Tagsite again."
 )
-_TERMINATE = getattr(signal, "SIGBREAK", signal.SIGTERM)  # Windows sends no SIGTERM.
 
 
 class Workers:
@@ -62,19 +61,6 @@ class Workers:
                 process.wait(max(0, deadline - time.monotonic()))
             process.kill()  # Its work is in rows, and is picked up at the next start.
             process.wait()
-
-
-def stop_signal() -> threading.Event:
-    """An event that Ctrl-C, SIGTERM or Windows' Ctrl-Break sets."""
-    stopping = threading.Event()
-    for number in (signal.SIGINT, _TERMINATE):
-        signal.signal(number, lambda *_: stopping.set())
-    return stopping
-
-
-def treat_sigterm_as_ctrl_c() -> None:
-    """Make SIGTERM raise `KeyboardInterrupt`, so that it leaves no half-written file."""
-    signal.signal(_TERMINATE, signal.default_int_handler)
 
 
 def _start(queue: str) -> subprocess.Popen[bytes]:

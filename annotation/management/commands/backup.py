@@ -7,7 +7,7 @@ from django.core.management.base import CommandError
 from annotation.management.base import CollectionCommand
 from annotation.services.core import access
 from annotation.services.site.backup import backup
-from tagsite.workers import treat_sigterm_as_ctrl_c
+from tagsite.stopping import treat_sigterm_as_ctrl_c
 
 
 class Command(CollectionCommand):

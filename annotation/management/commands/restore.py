@@ -5,7 +5,7 @@ from typing import Any
 from annotation.management.base import CollectionCommand, errors_as_one_line
 from annotation.management.progress import ProgressBars
 from annotation.services.site.backup import restore
-from tagsite.workers import treat_sigterm_as_ctrl_c
+from tagsite.stopping import treat_sigterm_as_ctrl_c
 
 
 class Command(CollectionCommand):

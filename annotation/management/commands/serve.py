@@ -27,7 +27,8 @@ from annotation.services.site.accounts import credentials
 from annotation.services.suggestions import suggester
 from tagsite import api_gate, desktop, hosts, web_threads
 from tagsite.memory import malloc_trim, use_one_malloc_arena
-from tagsite.workers import Workers, stop_signal
+from tagsite.stopping import stop_signal
+from tagsite.workers import Workers
 
 MAX_REQUEST_BYTES = max(MAX_FILE_BYTES, 4 << 30) + (1 << 20)
 

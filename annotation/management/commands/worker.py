@@ -6,7 +6,8 @@ from annotation.services.core import access
 from annotation.services.jobs import runner
 from annotation.services.photos import model_loader
 from annotation.services.site import health
-from tagsite.workers import QUEUES, Workers, stop_signal
+from tagsite.stopping import stop_signal
+from tagsite.workers import QUEUES, Workers
 
 
 class Command(CollectionCommand):

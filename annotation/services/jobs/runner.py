@@ -1,7 +1,6 @@
 """Running a job: claim its row, call its function, and record how it ended."""
 
 import logging
-import threading
 import time
 from collections.abc import Callable
 from datetime import timedelta
@@ -19,6 +18,7 @@ from annotation.services.core.errors import REFUSALS, Refused, Unavailable, stat
 from annotation.services.jobs import leases, outages
 from annotation.services.jobs.queues import Queue, wake
 from annotation.services.jobs.scheduling import OPEN, JobKind, registered_kinds
+from tagsite.stopping import StopFlag
 
 logger = logging.getLogger(__name__)
 
@@ -34,8 +34,8 @@ MAX_KEPT_PER_KIND = 100
 # Only the head of a queue is woken again, or messages would pile up behind a long job.
 _MAX_WOKEN_PER_QUEUE = 20
 
-# Set when the process is asked to stop, so that long jobs hand themselves back.
-stopping = threading.Event()
+# Set by a signal handler when the process is asked to stop, so that long jobs hand themselves back.
+stopping = StopFlag()
 
 
 class Interrupted(BaseException):
