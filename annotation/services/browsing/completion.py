@@ -24,9 +24,9 @@ def of(actor: Actor, text: str) -> list[Completion]:
     before, begun = query_parser.split_last_term(text)
     if not (words := words_of(begun.replace("›", "|").rpartition("|")[2])):
         return []
-    tags, on_photos = tag_words.of(actor.collection), search_index.of(actor.collection).tag_ids
+    tags = tag_words.of(actor.collection)
     ids = np.array(tags.with_words(words, is_open=True), np.int64)
-    counts = on_photos.searchsorted(ids, "right") - on_photos.searchsorted(ids)
+    counts = search_index.of(actor.collection).tagging_counts(ids)
     ranked = np.argsort(-counts, kind="stable").tolist()
     offered = [int(ids[row]) for row in ranked if counts[row] or int(ids[row]) not in tags.starter_ids]
     found = actor.collection.tags.in_bulk(offered[: 4 * SHOWN])  # Some may have been deleted.

@@ -87,7 +87,7 @@ def taggings(actor: Actor) -> QuerySet[Tagging]:
 
 
 def tagging_count(actor: Actor) -> int:
-    return len(search_index.of(actor.collection).tag_ids)
+    return search_index.of(actor.collection).tagging_count
 
 
 def rejections(actor: Actor) -> QuerySet[Rejection]:

@@ -37,7 +37,7 @@ _SHOW_FIELDS = {
     "untagged": ("tagged", False),
     "tagged": ("tagged", True),
     "incomplete": ("complete", False),
-    "automatic": ("machine_tagged", True),
+    "automatic": ("machine_taggings", True),
 }
 
 
@@ -173,7 +173,7 @@ class Search:
             yield self._index.among(failed) == (criteria.show == "failed")
         if criteria.show in _SHOW_FIELDS:
             name, value = _SHOW_FIELDS[criteria.show]
-            yield photos[name] == value
+            yield photos[name].astype(bool) == value
         if self._words:
             yield (self._words.scores > 0) != criteria.pictures
         yield from (self._with_any_tag([tag_id]) for tag_id in criteria.tag_ids)

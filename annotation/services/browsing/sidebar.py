@@ -52,7 +52,7 @@ def sidebar(actor: Actor, criteria: Criteria, opened: Iterable[str], *, reveal: 
     counts = {
         "all": len(photos),
         "untagged": int(np.count_nonzero(~photos["tagged"])),
-        "automatic": int(np.count_nonzero(photos["machine_tagged"])),
+        "automatic": int(np.count_nonzero(photos["machine_taggings"])),
         "failed": collection.photos.filter(status=Photo.Status.FAILED, trashed_at=None).count(),
         "trash": int(np.count_nonzero(index.photos["trashed"])),
     }
@@ -148,7 +148,8 @@ def _tags(
         return found
 
     used_within: defaultdict[int, list[int]] = defaultdict(list)
-    for used in index.tag_ids[np.diff(index.tag_ids, prepend=0) > 0].tolist():
+    tag_ids = np.fromiter(tags, np.int64)
+    for used in tag_ids[index.tagging_counts(tag_ids) > 0].tolist():
         for tag_id in with_broader(used):
             used_within[tag_id].append(used)
     children: defaultdict[int | None, list[int]] = defaultdict(list)

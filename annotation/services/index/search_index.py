@@ -15,10 +15,14 @@ from annotation.models import Collection, Tagging
 from annotation.services.core.sql import batched
 from annotation.services.index.collection_index import Part
 
+SECONDS_PER_DAY = 24 * 60 * 60
+
 _PHOTO = np.dtype(
     [
-        *(("id", "i8"), ("dated_at", "f8"), ("folder", "i8"), ("camera", "i4"), ("rating", "i2")),
-        *((name, "?") for name in ("trashed", "complete", "tagged", "machine_tagged", "has_taggings")),
+        *(("id", "i8"), ("dated_at", "f8"), ("folder", "i8"), ("camera", "i4")),
+        ("added_on", "i4"),  # in days since 1970
+        *(("machine_taggings", "u2"), ("rating", "i1")),
+        *((name, "?") for name in ("trashed", "complete", "tagged", "has_taggings")),
         ("has_clock", "?"),  # Its date has a time of day.
     ],
     align=True,
@@ -46,9 +50,32 @@ class SearchIndex:
         mask[rows[self.ids[rows] == wanted]] = True
         return mask
 
-    @cached_property
+    @property
     def ids(self) -> np.ndarray:
-        return np.ascontiguousarray(self.photos["id"])
+        return self.column("id")
+
+    def column(self, name: str) -> np.ndarray:
+        """Return a field of the `photos` as an array of its own, which is far quicker to go through."""
+        if name not in self._columns:
+            self._columns[name] = np.ascontiguousarray(self.photos[name])
+        return self._columns[name]
+
+    @cached_property
+    def _columns(self) -> dict[str, np.ndarray]:
+        return {}
+
+    @cached_property
+    def dated_on(self) -> np.ndarray:
+        """Each photo's date, in days since 1970."""
+        return np.floor(self.column("dated_at") / SECONDS_PER_DAY).astype(np.int32)
+
+    @property
+    def tagging_count(self) -> int:
+        return len(self.tag_ids)
+
+    def tagging_counts(self, tag_ids: np.ndarray) -> np.ndarray:
+        """Return how many taggings each of the tags has, with the machine's and those in the trash."""
+        return self.tag_ids.searchsorted(tag_ids, "right") - self.tag_ids.searchsorted(tag_ids)
 
     def with_any_tag(self, tag_ids: Iterable[int]) -> np.ndarray:
         """Return the mask of the photos that have any of the tags."""
@@ -60,7 +87,7 @@ class SearchIndex:
 
     def taken_with(self, part_of_name: str) -> np.ndarray:
         fits = np.array([part_of_name.casefold() in name.casefold() for name in self.cameras], bool)
-        return fits[self.photos["camera"]]
+        return fits.take(self.column("camera"))
 
 
 def _refresh(old: SearchIndex | None, collection: Collection) -> SearchIndex:
@@ -89,7 +116,7 @@ def _updated(old: SearchIndex, collection: Collection) -> SearchIndex:
     taggings = _read_taggings(fresh["id"].tolist())
     owners = fresh["id"].searchsorted(taggings["photo"])
     fresh["has_taggings"][owners] = True
-    fresh["machine_tagged"][owners[taggings["by_machine"]]] = True
+    fresh["machine_taggings"] = np.bincount(owners[taggings["by_machine"]], minlength=len(fresh))
     # As plain bytes, which NumPy copies ten times as fast as it does fields.
     photos = np.concatenate([old.photos.view(np.uint8), fresh[known:].view(np.uint8)]).view(_PHOTO)
     photos[rows[:known]] = fresh[:known]
@@ -110,15 +137,17 @@ def _updated(old: SearchIndex, collection: Collection) -> SearchIndex:
 def _read_photos(collection: Collection, revision: int, cameras: dict[str, int]) -> np.ndarray:
     """Read the photos that changed since the revision, and add their cameras to `cameras`."""
     changed = collection.photos.filter(revision__gt=revision).values_list(
-        *("id", "dated_at", "folder", "camera", "rating", "trashed_at", "judged_tags", "tag_count"),
+        *("id", "dated_at", "folder", "camera", "added_at", "rating"),
+        *("trashed_at", "judged_tags", "tag_count"),
         ExpressionWrapper(Q(taken_at__isnull=False, rough_date=""), BooleanField()),
     )
     rows = (
         (
-            *(pk, dated_at.timestamp(), folder or 0, cameras.setdefault(camera, len(cameras)), rating or 0),
-            *(trashed is not None, judged is not None, tag_count > 0, False, False, has_clock),
+            *(pk, dated.timestamp(), folder or 0, cameras.setdefault(camera, len(cameras))),
+            *(added.timestamp() // SECONDS_PER_DAY, 0, rating or 0),
+            *(trashed is not None, judged is not None, tags > 0, False, clock),
         )
-        for pk, dated_at, folder, camera, rating, trashed, judged, tag_count, has_clock in changed.iterator()
+        for pk, dated, folder, camera, added, rating, trashed, judged, tags, clock in changed.iterator()
     )
     photos = np.fromiter(rows, _PHOTO)
     return photos[photos["id"].argsort()]
