@@ -1,17 +1,20 @@
 """Refitting a collection's model, and tuning its selection, when people have said enough that is new."""
 
 import time
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, replace
 
 import numpy as np
 from django.db.models import Q
 from scipy import sparse
 
 from annotation.engine import shipped
+from annotation.engine.corpus import Photos, Vocabulary
 from annotation.engine.evaluation.tuning import accuracy, tune
+from annotation.engine.remembered_matches import with_remembered_matches
 from annotation.engine.score_scale import ScoreScale
 from annotation.models import Collection, FittedModel, Job
 from annotation.services.index import library_index, photo_arrays, similarities, tag_vectors
+from annotation.services.index.library_index import LibraryIndex
 from annotation.services.index.photo_store import StoredPhotos
 from annotation.services.index.tag_index import TagIndex
 from annotation.services.jobs import follow_ups, job_kinds
@@ -24,7 +27,6 @@ from tagsite import memory
 
 # Scoring reads the live library, so a fit goes stale only slowly.
 STALE_SHARE = 0.02
-PHOTOS_PER_BATCH = 500
 BACKGROUND_PHOTOS = 2000
 
 
@@ -62,9 +64,8 @@ def fit(collection: Collection, method: str, progress: Progress) -> None:
     index = library_index.of(collection)
     if not (len(index.photos) and len(index.tag_index)):
         return
-    _store_text_matches(index, progress)
-    index = index.without_unused_fine_grained()
-    library = replace(index.photos, background=background_sample(collection))
+    index, library = fitting_library(index)
+    library = replace(library, background=background_sample(collection))
     vocabulary = index.tag_index.vocabulary
     started, outside_ids = time.monotonic(), _outside_ids(collection)
     hooks = methods.hooks_for(collection, method)
@@ -105,14 +106,28 @@ def fit(collection: Collection, method: str, progress: Progress) -> None:
     hooks.after_publish()
 
 
-def _store_text_matches(index: library_index.LibraryIndex, progress: Progress) -> None:
-    """Store the library's text matches, which a fit would otherwise compute many times."""
-    library, store = index.photos, StoredPhotos(index.tag_index)
-    for start in range(0, len(library), PHOTOS_PER_BATCH):
-        progress("Matching words with photos", start, len(library))
-        if lacking := store.lacking_matches(library.ids[start : start + PHOTOS_PER_BATCH].tolist()):
+def fitting_library(index: LibraryIndex) -> tuple[LibraryIndex, Photos]:
+    """Return the index with only the words that a fit needs, and its photos, each to be matched once."""
+    store = _MatchingOnDemand(StoredPhotos(index.tag_index))
+    index = index.without_unused_fine_grained()
+    library, vocabulary = replace(index.photos, store=store), index.tag_index.vocabulary
+    return index, with_remembered_matches(shipped.load().matcher, library, vocabulary)
+
+
+@dataclass(frozen=True)
+class _MatchingOnDemand:
+    """A `PhotoStore` that first stores the text matches that it is asked for. A fit reads only samples."""
+
+    stored: StoredPhotos
+
+    def regions(self, keys: np.ndarray) -> np.ndarray:
+        return self.stored.regions(keys)
+
+    def text_logits(self, keys: np.ndarray, vocabulary: Vocabulary) -> np.ndarray:
+        if lacking := self.stored.lacking_matches(keys.tolist()):
             # Read anew: the library's embeddings are rounded, and what is stored is shown to people.
-            store.store_matches(photo_arrays.load(list(lacking), index.tag_index))
+            self.stored.store_matches(photo_arrays.load(list(lacking), self.stored.tags))
+        return self.stored.text_logits(keys, vocabulary)
 
 
 def background_sample(collection: Collection) -> np.ndarray:
