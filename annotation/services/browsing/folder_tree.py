@@ -6,6 +6,7 @@ from pathlib import PurePath
 
 from django.db.models import Count, Max
 
+from annotation.formats.alphabet import alphabetical
 from annotation.models import Collection
 from annotation.services.core.errors import NotFound
 from annotation.services.index.collection_index import Part
@@ -20,13 +21,14 @@ class Node:
     name: str
     address: Address
     parent: "Node | None" = None
-    children: list["Node"] = field(default_factory=list)
+    children: list["Node"] = field(default_factory=list)  # those with children first
     folder_ids: list[int] = field(default_factory=list)  # its own, and all below it
 
 
 @dataclass(frozen=True)
 class FolderTree:
-    made_from: tuple[int, int | None]  # the number of folders, and the last id
+    folder_count: int
+    last_id: int
     roots: list[Node]
     by_address: dict[Address, Node]
 
@@ -37,13 +39,14 @@ class FolderTree:
 
 
 def _refresh(old: FolderTree | None, collection: Collection) -> FolderTree:
-    totals = collection.folders.aggregate(count=Count("id"), last=Max("id"))
-    made_from = totals["count"], totals["last"]
-    if old and old.made_from == made_from:
+    totals = collection.folders.aggregate(count=Count("id"), last=Max("id", default=0))
+    count, last_id = totals["count"], totals["last"]
+    if old and (old.folder_count, old.last_id) == (count, last_id):
         return old
     addresses: defaultdict[_Parts, list[Address]] = defaultdict(list)
     folder_ids: dict[_Parts, int] = {}
-    for folder_id, path, label in collection.folders.order_by("id").values_list("id", "path", "label"):
+    folders = collection.folders.filter(pk__lte=last_id).order_by("id")
+    for folder_id, path, label in folders.values_list("id", "path", "label"):
         parts = PurePath(path).parts
         folder_ids[parts] = folder_id
         # The label starts at the indexed folder. What lies above that is not for members to see.
@@ -63,7 +66,10 @@ def _refresh(old: FolderTree | None, collection: Collection) -> FolderTree:
             node.parent.children.append(node)
             node.parent.folder_ids += node.folder_ids
     by_address = {address: nodes[parts] for parts, named in addresses.items() for address in named}
-    return FolderTree(made_from, [node for node in nodes.values() if not node.parent], by_address)
+    roots = [node for node in nodes.values() if not node.parent]
+    for siblings in (roots, *(node.children for node in nodes.values())):
+        siblings.sort(key=lambda node: (not node.children, alphabetical(node.name)))
+    return FolderTree(count, last_id, roots, by_address)
 
 
 of = Part(_refresh).of

@@ -21,6 +21,7 @@ from annotation.services.jobs.scheduling import SECONDS_TO_WAIT
 # A search by similarity ranks every photo, and only the best are worth showing.
 MAX_SIMILAR = 300
 MAX_DESCRIPTION_LENGTH = 300
+_SAMPLE_STEP = 64
 
 SHOWN = {
     "": "All photos",
@@ -85,7 +86,7 @@ class Search:
     def picture_matches(self, patience: float = SECONDS_TO_WAIT) -> "Search":
         """Return the search for the further photos, whose picture alone matches."""
         further = Search(self._actor, replace(self.criteria, pictures=True), patience)
-        further._index, further._words = self._index, self._words
+        further.index, further._words = self.index, self._words
         return further
 
     def unknown(self) -> list[Unknown]:
@@ -94,13 +95,13 @@ class Search:
 
     def score_of(self, photo: Photo) -> int:
         """Return how well a photo matches. One that no longer does comes first, so that none is skipped."""
-        row = self._index.among([photo.pk])
+        row = slice(*self.index.ids.searchsorted([photo.pk, photo.pk + 1]))
         return int(self._words.scores[row].sum() if self._words else 0) or MAX_SCORE
 
-    def matching_photos(self) -> np.ndarray:
-        """Return the search index's rows of the photos that are found, in the order of their ids."""
-        found = self._index.among(self.ids()) if self.by_similarity else self._matches
-        return self._index.photos.compress(found)  # Indexing would copy field by field.
+    @cached_property
+    def mask(self) -> np.ndarray:
+        """Which of the index's photos are found."""
+        return self.index.among(self.ids()) if self.by_similarity else self._matches
 
     def count(self) -> int:
         return len(self._ranking) if self.by_similarity else int(np.count_nonzero(self._matches))
@@ -114,9 +115,8 @@ class Search:
             start = self._ranking.index(photo.pk) + 1 if photo and photo.pk in self._ranking else 0
             return self._in_order(self._ranking[start : start + count])
         if not ranked:
-            return self._in_order(
-                self._newest(self._matches & (self._older(photo) if photo else True), count)
-            )
+            later = self._matches & self._older(photo) if photo else self._matches
+            return self._in_order(self._newest(later, count))
         later = self._matches & self._following(photo) if photo else self._matches
         return self._in_order(self._best(later, count))
 
@@ -125,12 +125,12 @@ class Search:
 
         With the `score` that the photo had, better matches come first.
         """
-        ids, later = self._index.ids, self._index.ids > photo_id
+        later = self.index.ids > photo_id
         if score is None or not self._words:
-            return self._in_order(ids[self._matches & later][:count].tolist())
+            return self._in_order(self._first(self._matches & later, count))
         scores = self._words.scores
         remaining = self._matches & ((scores < score) | (scores == score) & later)
-        found = [pk for level in self._levels for pk in ids[remaining & level][:count].tolist()]
+        found = [pk for level in self._levels for pk in self._first(remaining & level, count)]
         return self._in_order(found[:count])
 
     def before(self, photo: Photo, count: int) -> list[Photo]:
@@ -138,12 +138,12 @@ class Search:
         if self.by_similarity:
             ids = self._ranking[: self._ranking.index(photo.pk) if photo.pk in self._ranking else 0]
         else:
-            earlier = self._matches & ~self._following(photo) & (self._index.ids != photo.pk)
+            earlier = self._matches & ~self._following(photo) & (self.index.ids != photo.pk)
             ids = [pk for level in self._levels for pk in self._oldest(earlier & level, count)]
         return self._in_order(ids[-count:])
 
     @cached_property
-    def _index(self) -> search_index.SearchIndex:
+    def index(self) -> search_index.SearchIndex:
         return search_index.of(self._collection)
 
     @cached_property
@@ -155,7 +155,7 @@ class Search:
     def _words(self) -> WordSearch | None:
         if not self.criteria.q.strip():
             return None
-        return WordSearch(self._collection, self._index, self.criteria.q, tags_only=self.criteria.tags_only)
+        return WordSearch(self._collection, self.index, self.criteria.q, tags_only=self.criteria.tags_only)
 
     @cached_property
     def _levels(self) -> list[np.ndarray]:
@@ -163,35 +163,39 @@ class Search:
         if not self._words:
             return [self._matches]
         scores = self._words.scores * self._matches
-        return [scores == score for score in np.flatnonzero(np.bincount(scores))[::-1].tolist() if score]
+        levels = []
+        while best := scores.max(initial=0):
+            levels.append(scores == best)
+            scores *= ~levels[-1]
+        return levels
 
     def _conditions(self) -> Iterator[np.ndarray]:
-        criteria, photos = self.criteria, self._index.photos
-        yield photos["trashed"] == (criteria.show == "trash")
+        criteria, column = self.criteria, self.index.column
+        yield column("trashed") == (criteria.show == "trash")
         if criteria.show != "trash":
             failed = self._collection.photos.filter(status=Photo.Status.FAILED).values_list("id", flat=True)
-            yield self._index.among(failed) == (criteria.show == "failed")
+            yield self.index.among(failed) == (criteria.show == "failed")
         if criteria.show in _SHOW_FIELDS:
             name, value = _SHOW_FIELDS[criteria.show]
-            yield photos[name].astype(bool) == value
+            yield column(name).astype(bool) == value
         if self._words:
             yield (self._words.scores > 0) != criteria.pictures
         yield from (self._with_any_tag([tag_id]) for tag_id in criteria.tag_ids)
         yield from map(self._with_any_tag, criteria.tag_sets)
         if criteria.found:
             suggested = StoredSuggestion.objects.filter(tag=criteria.found).values_list("photo", flat=True)
-            yield self._with_any_tag([criteria.found]) | self._index.among(suggested)
+            yield self._with_any_tag([criteria.found]) | self.index.among(suggested)
         if criteria.folder:
             folder = folder_tree.of(self._collection).node(criteria.folder, criteria.up)
-            yield np.isin(photos["folder"], folder.folder_ids)
+            yield np.isin(column("folder"), folder.folder_ids)
         if criteria.since:
-            yield photos["dated_at"] >= datetime.combine(criteria.since, time.min, UTC).timestamp()
+            yield column("dated_at") >= datetime.combine(criteria.since, time.min, UTC).timestamp()
         if criteria.until:
-            yield photos["dated_at"] <= datetime.combine(criteria.until, time.max, UTC).timestamp()
+            yield column("dated_at") <= datetime.combine(criteria.until, time.max, UTC).timestamp()
         if criteria.rating:
-            yield photos["rating"] >= criteria.rating
+            yield column("rating") >= criteria.rating
         if criteria.camera:
-            yield self._index.taken_with(criteria.camera)
+            yield self.index.taken_with(criteria.camera)
 
     def _following(self, photo: Photo) -> np.ndarray:
         if not (self._words and self.is_ranked):
@@ -200,9 +204,11 @@ class Search:
         return (scores < score) | (scores == score) & self._older(photo)
 
     def _older(self, photo: Photo) -> np.ndarray:
-        keys = self._index.photos[self._sort_field]
+        keys = self.index.column(self._sort_field)
         key = photo.pk if self._sort_field == "id" else photo.dated_at.timestamp()
-        return (keys < key) | (keys == key) & (self._index.photos["id"] > photo.pk)
+        # Equal dates go by id, as the rows do.
+        following = self.index.ids.searchsorted(photo.pk, "right")
+        return np.concatenate([keys[:following] < key, keys[following:] <= key])
 
     def _best(self, mask: np.ndarray, count: int) -> list[int]:
         ids: list[int] = []
@@ -211,26 +217,27 @@ class Search:
                 ids += self._newest(mask & level, count - len(ids))
         return ids
 
+    def _first(self, mask: np.ndarray, count: int) -> list[int]:
+        """Return the `count` lowest ids of those photos."""
+        return self.index.ids[np.flatnonzero(mask)[:count]].tolist()
+
     def _oldest(self, mask: np.ndarray, count: int) -> list[int]:
-        """Return the ids of at least the `count` oldest of those photos, the oldest last."""
-        keys = self._index.photos[self._sort_field]
-        if np.count_nonzero(mask) > count:
-            mask = mask & (keys <= np.partition(keys[mask], count - 1)[count - 1])
-        return self._index.ids[mask][np.argsort(-keys[mask], kind="stable")].tolist()
+        """Return the ids of the `count` oldest of those photos, the oldest last."""
+        keys = self.index.column(self._sort_field)
+        rows = _candidates(keys, mask, count, lowest=True)
+        return self.index.ids[rows[np.argsort(-keys[rows], kind="stable")[-count:]]].tolist()
 
     def _newest(self, mask: np.ndarray, count: int) -> list[int]:
         """Return the ids of the `count` newest of those photos. Equal dates go by id."""
-        rows, dates = np.flatnonzero(mask), self._index.photos[self._sort_field]
-        if 0 < count < len(rows):
-            chosen = dates[rows]
-            rows = rows[chosen >= np.partition(chosen, -count)[-count]]
-        return self._index.photos["id"][rows[np.argsort(-dates[rows], kind="stable")[:count]]].tolist()
+        keys = self.index.column(self._sort_field)
+        rows = _candidates(keys, mask, count)
+        return self.index.ids[rows[np.argsort(-keys[rows], kind="stable")[:count]]].tolist()
 
     @cached_property
     def _ranking(self) -> list[int]:
         from annotation.services.browsing import picture_search  # Other searches need no SciPy.
 
-        criteria, among = self.criteria, self._index.ids[self._matches]
+        criteria, among = self.criteria, self.index.ids[self._matches]
         if criteria.text or criteria.like:
             return picture_search.closest(self._collection, among, criteria.text, criteria.like, MAX_SIMILAR)
         if not (self._words and self.description):
@@ -245,7 +252,15 @@ class Search:
         return [photos[photo_id] for photo_id in ids if photo_id in photos]
 
     def _with_any_tag(self, tag_ids: Sequence[int]) -> np.ndarray:
-        return self._index.with_any_tag(tag_tree.with_narrower(tag_ids))
+        return self.index.with_any_tag(tag_tree.with_narrower(tag_ids))
+
+
+def _candidates(keys: np.ndarray, mask: np.ndarray, count: int, *, lowest: bool = False) -> np.ndarray:
+    """Return few rows of the mask that surely include those with the `count` highest, or lowest, keys."""
+    sample = np.sort(keys[::_SAMPLE_STEP][mask[::_SAMPLE_STEP]])
+    if 0 < count <= len(sample):  # The sample alone has enough that reach this key.
+        mask = mask & (keys <= sample[count - 1] if lowest else keys >= sample[-count])
+    return np.flatnonzero(mask)
 
 
 def photo_ids(actor: Actor, text: str) -> list[int]:

@@ -30,17 +30,20 @@ def photo_ids(actor: Actor, ranges: str) -> list[int]:
     """Return the ids in ascending order. Refuses if any of them is not in the collection."""
     bounds = np.array([_bounds(text) for text in ranges.split()], np.int64).reshape(-1, 2)
     firsts, lasts = bounds.T
-    known = search_index.of(actor.collection).photos["id"]
+    known = search_index.of(actor.collection).ids
     starts, ends = known.searchsorted(firsts), known.searchsorted(lasts, "right")
     if (ends - starts != lasts - firsts + 1).any():
         raise Refused("Some of the selected photos were deleted, so nothing was done. Select them again.")
-    depth = np.bincount(starts, minlength=len(known) + 1) - np.bincount(ends, minlength=len(known) + 1)
-    return known[depth.cumsum()[:-1] > 0].tolist()
+    chosen, reached = np.zeros(len(known), bool), 0
+    for start, end in sorted(zip(starts.tolist(), ends.tolist(), strict=True)):
+        chosen[max(start, reached) : end] = True  # However often ranges overlap, each row is set once.
+        reached = max(reached, end)
+    return known[chosen].tolist()
 
 
 def fingerprint(photo_ids: np.ndarray) -> str:
     """Return a short text that a page keeps for photos that it counts but has not loaded. The ids ascend."""
-    return f"{photo_ids.max(initial=0)}-{zlib.crc32(photo_ids.tobytes())}"
+    return f"{photo_ids[-1] if len(photo_ids) else 0}-{zlib.crc32(np.ascontiguousarray(photo_ids).data)}"
 
 
 def as_counted(photo_ids: np.ndarray, shown: str) -> np.ndarray | None:

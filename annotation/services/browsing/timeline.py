@@ -6,18 +6,13 @@ from datetime import date
 from itertools import groupby
 
 import numpy as np
-from django.db.models import DateField, Min
-from django.db.models.functions import Cast
 from django.utils import dateformat
-from django.utils.functional import cached_property
 
 from annotation.engine.shoots import LONGEST_PAUSE
 from annotation.models import Photo
 from annotation.services.browsing import selections
 from annotation.services.browsing.search import Search
 from annotation.services.core.access import Actor
-
-_SECONDS_PER_DAY = 24 * 60 * 60
 
 
 @dataclass(frozen=True)
@@ -43,66 +38,69 @@ class Timeline:
 
     def __init__(self, actor: Actor, search: Search) -> None:
         self._collection = actor.collection
-        self._search = search
-        self._photos = search.matching_photos()
+        self._search, self._index, self._mask = search, search.index, search.mask
         self._by_addition = search.criteria.show == "recent"
 
     def ids(self, day: date | None = None) -> np.ndarray:
         """Return the ids of all the photos, or of one day's, in ascending order."""
-        return self._photos["id"][self._days == np.datetime64(day)] if day else self._photos["id"]
+        return self._index.ids[self._mask & (self._days == _number_of(day)) if day else self._mask]
 
     def by_day(self, photos: list[Photo]) -> list[Day]:
         """Group a page of the search's photos."""
-        if self._search.is_ranked:
+        if self._search.is_ranked or not photos:
             return [Day(None, photos)] if photos else []
+        shown = [_number_of(self._day_of(photo)) for photo in photos]
+        rows = np.flatnonzero(self._mask & (self._days >= min(shown)) & (self._days <= max(shown)))
+        ids, numbers = self._index.ids[rows], self._days[rows]
         days = []
-        for day, of_day in groupby(photos, self._day_of):
-            ids = self.ids(day)
-            days.append(Day(day, list(of_day), len(ids), selections.fingerprint(ids)))
+        for day, on_page in groupby(photos, self._day_of):
+            of_day = ids[numbers == _number_of(day)]
+            days.append(Day(day, list(on_page), len(of_day), selections.fingerprint(of_day)))
         return days
 
     def months(self) -> list[date]:
         """Return the months that have photos, newest first."""
         if self._search.is_ranked:
             return []
-        # Photos of one day mostly follow each other, so this leaves few to convert.
-        days = self._days[np.diff(self._days.view(int), prepend=np.inf) != 0]
-        return np.unique(days.astype("datetime64[M]"))[::-1].tolist()
+        days = self._days[self._mask]
+        # Photos of one day mostly follow each other, so this leaves few to sort.
+        days = np.unique(np.append(days[:1], days[1:][days[1:] != days[:-1]]))
+        return np.unique(days.astype("datetime64[D]").astype("datetime64[M]"))[::-1].tolist()
 
     def first_in(self, month: date) -> Photo | None:
         """Return the photo at which the grid reaches that month, or the next older one that has photos."""
-        reached = self._photos.compress(self._days < np.datetime64(month, "M") + 1)
-        if not len(reached):
+        end = (np.datetime64(month, "M") + 1).astype("datetime64[D]").astype(int)
+        rows = np.flatnonzero(self._mask & (self._days < int(end)))
+        if not len(rows):
             return None
-        newest = reached[reached["id" if self._by_addition else "dated_at"].argmax()]
-        return self._collection.photos.filter(pk=int(newest["id"])).first()
+        newest = rows[self._index.column("id" if self._by_addition else "dated_at")[rows].argmax()]
+        return self._collection.photos.filter(pk=int(self._index.ids[newest])).first()
 
     def shoots_of(self, photo_ids: Sequence[int]) -> np.ndarray:
         """Return the ids of those photos, and of all that were taken with them with no long pause.
 
         A photo with no time of day was taken with no other.
         """
-        photos = self._photos.compress(self._photos["has_clock"])
-        photos = photos.take(photos["dated_at"].argsort())
-        shoots = np.cumsum(np.diff(photos["dated_at"], prepend=-np.inf) > LONGEST_PAUSE)
-        in_shoots = photos["id"][np.isin(shoots, shoots[np.isin(photos["id"], photo_ids)])]
-        return np.union1d(in_shoots, np.intersect1d(self._photos["id"], photo_ids).astype(int))
+        chosen, dates = self._mask & self._index.among(photo_ids), self._index.column("dated_at")
+        rows = np.flatnonzero(self._mask & self._index.column("has_clock"))
+        rows = rows[dates[rows].argsort()]
+        shoots = np.cumsum(np.diff(dates[rows], prepend=-np.inf) > LONGEST_PAUSE)
+        chosen[rows[np.isin(shoots, shoots[chosen[rows]])]] = True
+        return self._index.ids[chosen]
 
     def folders_of(self, photo_ids: Sequence[int]) -> np.ndarray:
         """Return the ids of the photos that are in the same folders as those. Uploads are in none."""
-        folders = self._photos["folder"]
-        are_those = np.isin(self._photos["id"], photo_ids)
-        return self._photos["id"][are_those | np.isin(folders, folders[are_those & (folders > 0)])]
+        chosen, folders = self._mask & self._index.among(photo_ids), self._index.column("folder")
+        return self._index.ids[chosen | self._mask & np.isin(folders, folders[chosen & (folders > 0)])]
 
     def _day_of(self, photo: Photo) -> date:
         return (photo.added_at if self._by_addition else photo.dated_at).date()
 
-    @cached_property
+    @property
     def _days(self) -> np.ndarray:
-        if not self._by_addition:
-            return np.floor(self._photos["dated_at"] / _SECONDS_PER_DAY).astype(int).astype("datetime64[D]")
-        # Ids rise with the time of adding, so each day's first id is enough.
-        by_day = self._collection.photos.values_list(Cast("added_at", DateField()))
-        firsts = list(by_day.annotate(first=Min("id")).order_by("first"))
-        places = np.searchsorted([first for _, first in firsts], self._photos["id"], "right") - 1
-        return np.array([day for day, _ in firsts], "datetime64[D]")[places]
+        return self._index.column("added_on") if self._by_addition else self._index.dated_on
+
+
+def _number_of(day: date) -> int:
+    """Return the day as the search index has it."""
+    return (day - date(1970, 1, 1)).days

@@ -1,43 +1,16 @@
 """Names that are probably meant as one tag: plurals, other accents and typing slips."""
 
-import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 
-from annotation.formats.alphabet import without_accents
 from annotation.formats.keywords import name_key
 from annotation.models import Collection, Tag
 from annotation.services.core import sql
 from annotation.services.core.access import Actor
-from annotation.services.index import tag_lookup
-from annotation.services.index.collection_index import Part
+from annotation.services.index import tag_lookup, tag_words
 
 SHOWN = 3
 # Shorter words differ by a letter on purpose. Among thousands of starter words, so do longer ones.
 SHORTEST_SLIP, SHORTEST_STARTER_SLIP, LONGEST_SLIP = 4, 6, 40
-
-
-@dataclass(frozen=True)
-class _Spellings:
-    revision: int = -1
-    tag_ids: dict[str, frozenset[int]] = field(default_factory=dict)  # by bare name, now or earlier
-    letters: frozenset[str] = frozenset()
-
-
-def _refresh(old: _Spellings | None, collection: Collection) -> _Spellings:
-    old = old or _Spellings()
-    changed = list(collection.tags.filter(revision__gt=old.revision).values_list("revision", "id", "key"))
-    if not changed:
-        return old
-    tag_ids, letters = dict(old.tag_ids), set(old.letters)
-    for _, pk, key in changed:
-        bare = _bare(key)
-        tag_ids[bare] = tag_ids.get(bare, frozenset()) | {pk}
-        letters.update(filter(str.isalpha, bare))
-    return _Spellings(max(changed)[0], tag_ids, frozenset(letters))
-
-
-_spellings_of = Part(_refresh).of
 
 
 def of(collection: Collection, name: str, *, is_a_word: bool = False) -> list[Tag]:
@@ -45,22 +18,19 @@ def of(collection: Collection, name: str, *, is_a_word: bool = False) -> list[Ta
 
     A name that `is_a_word`, such as a starter word, is no slip, but may be another form of an own tag.
     """
-    spellings, key = _spellings_of(collection), name_key(name)
-    bare = _bare(key)
+    spellings, key = tag_words.of(collection), name_key(name)
+    bare = tag_words.bare(key)
     forms = {bare, *_singulars(bare), *_plurals(bare)}
     may_be_slip = not is_a_word and bare.isalpha() and SHORTEST_SLIP <= len(bare) <= LONGEST_SLIP
     slips = set(_slips(bare, spellings.letters)) if may_be_slip else set()
-    ids = {
-        pk for spelling in (forms | slips) & spellings.tag_ids.keys() for pk in spellings.tag_ids[spelling]
-    }
-    if not ids:
+    if not (ids := spellings.spelt(forms | slips)):
         return []
 
     def fits(tag: Tag) -> bool:
         if not tag.is_own and is_a_word:
             return False
         allows_slip = tag.is_own or len(bare) >= SHORTEST_STARTER_SLIP
-        return _bare(tag.key) in forms or (allows_slip and _bare(tag.key) in slips)
+        return tag_words.bare(tag.key) in forms or (allows_slip and tag_words.bare(tag.key) in slips)
 
     tags = filter(fits, tag_lookup.offered(collection).filter(pk__in=sql.among(ids)).exclude(key=key))
     return sorted(tags, key=lambda tag: (not tag.is_own, -tag.photo_count, tag.key))[:SHOWN]
@@ -89,7 +59,7 @@ def proposed_merges(actor: Actor, count: int = 20) -> list[tuple[Tag, Tag]]:
     pairs: list[tuple[int, int]] = []
     rows = tag_lookup.own(actor).order_by("-photo_count", "id").values_list("id", "key", "parent", "uri")
     for tag_id, key, parent_id, uri in rows:
-        bare = _bare(key)
+        bare = tag_words.bare(key)
         forms = [(False, bare), *((False, stem) for stem in _singulars(bare))]
         if len(bare) >= 8 and bare.isalpha():  # Shorter words differ by a letter on purpose: horse, house.
             forms += [(True, bare), *((True, bare[:i] + bare[i + 1 :]) for i in range(1, len(bare)))]
@@ -104,11 +74,6 @@ def proposed_merges(actor: Actor, count: int = 20) -> list[tuple[Tag, Tag]]:
             commonest.setdefault(form, (tag_id, parent_id, uri))
     tags = Tag.objects.in_bulk({tag_id for pair in pairs for tag_id in pair})
     return [(tags[rarer], tags[commoner]) for rarer, commoner in pairs if {rarer, commoner} <= tags.keys()]
-
-
-def _bare(key: str) -> str:
-    """Strip accents, spaces and hyphens."""
-    return re.sub(r"[\s_'’.-]", "", without_accents(key)) or key
 
 
 def _singulars(word: str) -> Iterator[str]:

@@ -12,31 +12,10 @@ from annotation.models.tags import OWN
 from annotation.services.core import sql
 from annotation.services.core.access import Actor
 from annotation.services.core.sql import batched
-from annotation.services.index.collection_index import Part
+from annotation.services.index import tag_words
 from annotation.services.tags import tag_names
 
 MAX_RANKED = 600
-
-# The newest revision among the tags, and their keys by id, each after a space.
-_Keys = tuple[int, dict[int, str]]
-
-
-def _refresh_keys(old: _Keys | None, collection: Collection) -> _Keys:
-    revision, keys = old or (-1, {})
-    changed = list(collection.tags.filter(revision__gt=revision).values_list("revision", "id", "key"))
-    if not changed:
-        return revision, keys
-    return max(changed)[0], keys | {pk: f" {key}" for _, pk, key in changed}
-
-
-_keys_of = Part(_refresh_keys).of
-
-
-def _tags_with_word(collection: Collection, start: str) -> list[int]:
-    """Return the ids of the tags whose key has a word that starts so. Some may have been deleted since."""
-    _, keys = _keys_of(collection)
-    wanted = f" {start}"
-    return [pk for pk, key in keys.items() if wanted in key]
 
 
 def offered(collection: Collection) -> QuerySet[Tag]:
@@ -53,7 +32,7 @@ def own(actor: Actor) -> QuerySet[Tag]:
 def matching(actor: Actor, text: str) -> QuerySet[Tag]:
     """Return the tags whose name, or a word or synonym of it, starts with the text."""
     key = name_key(text)
-    return _with_synonyms(actor, key, _tags_with_word(actor.collection, key))
+    return _with_synonyms(actor, key, tag_words.of(actor.collection).with_word_starting(key))
 
 
 def _with_synonyms(actor: Actor, key: str, tag_ids: list[int]) -> QuerySet[Tag]:
@@ -65,7 +44,7 @@ def complete(actor: Actor, text: str, count: int = 8) -> list[Tag]:
     """Autocomplete a tag. The collection's own words come first: an exact name, then the most used."""
     if not (key := name_key(text)):
         return []
-    tag_ids = _tags_with_word(actor.collection, key)
+    tag_ids = tag_words.of(actor.collection).with_word_starting(key)
     if len(tag_ids) > MAX_RANKED:
         # Of so many, a walk down from the most used soon meets enough.
         fitting = offered(actor.collection).filter(OWN, Q(key__startswith=key) | Q(key__contains=f" {key}"))

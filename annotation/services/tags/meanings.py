@@ -5,7 +5,6 @@ another language, that language's names come first, and the English ones are sti
 """
 
 import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cache
@@ -13,6 +12,7 @@ from typing import Protocol
 
 from annotation.engine import starter
 from annotation.engine.starter import ENGLISH
+from annotation.formats.alphabet import without_accents
 from annotation.formats.keywords import name_key
 from annotation.models import Tag
 
@@ -151,12 +151,7 @@ def _branch_spellings(word: str) -> set[str]:
 def _keys(names: Iterable[str]) -> set[str]:
     keys = {name_key(name) for name in names}
     keys |= {re.sub("[ -]", joiner, key) for key in keys if not key.isalpha() for joiner in ("", " ", "-")}
-    return keys | {_without_accents(key) for key in keys if not key.isascii()}
-
-
-def _without_accents(key: str) -> str:
-    letters = unicodedata.normalize("NFD", key)
-    return "".join(letter for letter in letters if not unicodedata.combining(letter))
+    return keys | {without_accents(key) for key in keys if not key.isascii()}
 
 
 @cache

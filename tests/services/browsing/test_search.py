@@ -1,3 +1,4 @@
+import random
 from datetime import UTC, date, datetime
 
 import pytest
@@ -91,3 +92,18 @@ def test_more_like_this_ranks_by_look_within_the_other_criteria(owner):
     assert Search(owner, Criteria(like=dogs[0].pk)).ids()[::3] == [dogs[0].pk, cat.pk]
     give(owner, dogs[:2], "seen")
     assert Search(owner, Criteria(like=dogs[0].pk, show="untagged")).ids() == [dogs[2].pk, cat.pk]
+
+
+@pytest.mark.parametrize("criteria", [{}, {"show": "recent"}, {"rating": 3}])
+def test_pages_that_are_narrowed_by_a_sample_are_those_of_a_plain_sort(owner, monkeypatch, criteria):
+    monkeypatch.setattr("annotation.services.browsing.search._SAMPLE_STEP", 3)
+    chance = random.Random(0)
+    for _ in range(30):
+        day = datetime(2020, 1, chance.randint(1, 9), tzinfo=UTC)
+        make_photo(owner, dated_at=day, rating=chance.randint(1, 5))
+    order = ["-id"] if "show" in criteria else ["-dated_at", "id"]
+    photos = list(owner.collection.photos.filter(rating__gte=criteria.get("rating", 1)).order_by(*order))
+    search = Search(owner, Criteria(**criteria))
+    for place, photo in enumerate(photos):
+        assert search.after(photo, 3) == photos[place + 1 :][:3]
+        assert search.before(photo, 3) == photos[:place][-3:]
