@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -36,7 +37,7 @@ def _refresh(old: TagOutline | None, collection: Collection) -> TagOutline:
     used = tag_ids[search_index.of(collection).tagging_counts(tag_ids) > 0].tolist()
     if old and old.tags is tags and old.used == used:
         return old
-    further_parents = defaultdict(list)
+    further_parents: defaultdict[int, list[Any]] = defaultdict(list)
     for tag_id, parent_id in FurtherParent.objects.filter(tag__collection=collection).values_list(
         "tag", "parent"
     ):
