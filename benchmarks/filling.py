@@ -10,12 +10,12 @@ import numpy as np
 import benchmarks.home  # noqa: F401
 
 from annotation.engine.text_match import prompts_for, tag_vector
-from annotation.formats.keywords import Keyword
+from annotation.formats.keywords import Keyword, name_key
 from annotation.image_model.store import MODEL_ID
-from annotation.models import Features, Photo, Regions, Tag, Tagging, TagVector, User
+from annotation.models import Features, Photo, Regions, Synonym, Tag, Tagging, TagVector, User
 from annotation.services.core import access, taggings
 from annotation.services.core.edits import editing
-from annotation.services.core.sql import batched
+from annotation.services.core.sql import among, batched, insert
 from annotation.services.index import tag_vectors
 from annotation.services.jobs import job_kinds, runner
 from annotation.services.photos import vectors
@@ -61,20 +61,36 @@ def add_words(
     actor: access.Actor, names: Iterable[str], text_vectors: np.ndarray | None = None
 ) -> dict[str, int]:
     """Lists the names in the vocabulary, with their text vectors. Returns their ids."""
+    keys = {name: name_key(name) for name in names}
+    if text_vectors is None:
+        text_vectors = np.array([tag_vector(embed_texts(prompts_for(name))) for name in keys])
     with editing(actor) as edit:
-        namer = TagResolver(edit)
-        tags = {name: namer.imported(Keyword((name,), placed=False)) for name in names}
-        if text_vectors is None:
-            text_vectors = np.array([tag_vector(embed_texts(prompts_for(name))) for name in tags])
-        TagVector.objects.bulk_create(
-            TagVector(
-                tag=tag, made_from=tag_vectors.prompt_digest(tag.name, ""), vector=vectors.to_bytes(vector)
-            )
-            for tag, vector in zip(tags.values(), text_vectors, strict=True)
+        tags, synonyms = edit.collection.tags.all(), Synonym.objects.filter(tag__collection=edit.collection)
+        known = {key for rows in (tags, synonyms) for key in rows.values_list("key", flat=True)}
+        # The resolver takes milliseconds for a word, so the new ones go past it.
+        new = {key: name for name, key in reversed(keys.items()) if key not in known}
+        rows = [
+            {"collection_id": edit.collection.pk, "name": name, "key": key, "path": [name]}
+            for name, key in keys.items()
+            if new.get(key) == name
+        ]
+        resolver = TagResolver(edit)
+        found = {
+            key: resolver.imported(Keyword((name,), placed=False)).pk
+            for name, key in keys.items()
+            if key in known
+        }
+        found |= zip((row["key"] for row in rows), edit.insert(Tag, rows), strict=True)
+        ids = {name: found[key] for name, key in keys.items()}
+        spelled = dict(tags.values_list("id", "name"))
+        made = (
+            (pk, tag_vectors.prompt_digest(spelled[pk], ""), vectors.to_bytes(vector), 0)
+            for pk, vector in dict(zip(ids.values(), text_vectors, strict=True)).items()
         )
-        for batch in batched(tag.pk for tag in tags.values()):
-            edit.update(Tag.objects.filter(pk__in=batch), listed=True)
-    return {name: tag.pk for name, tag in tags.items()}
+        insert(TagVector, ("tag_id", "made_from", "vector", "revision"), made)
+        for batch in batched(ids.values()):
+            edit.update(Tag.objects.filter(pk__in=among(batch)), listed=True)
+    return ids
 
 
 def add_taggings(actor: access.Actor, photo_ids: Sequence[int], tag_ids: Sequence[Iterable[int]]) -> None:

@@ -1,6 +1,7 @@
-"""Importing this starts Django in a temporary home, for benchmarks that go through the real services.
+"""Importing this starts Django in a home of its own, for benchmarks that go through the real services.
 
-It uses SQLite, or the empty PostgreSQL database that BENCHMARK_DATABASE_URL names.
+That is a temporary one, or the folder that BENCHMARK_HOME names. It uses SQLite, or the PostgreSQL database
+that BENCHMARK_DATABASE_URL names.
 """
 
 import atexit
@@ -10,8 +11,10 @@ import tempfile
 
 import django
 
-HOME = os.environ["TAGSITE_HOME"] = tempfile.mkdtemp(prefix="tagsite-benchmark-")
-atexit.register(shutil.rmtree, HOME, ignore_errors=True)
+if not (HOME := os.environ.get("BENCHMARK_HOME", "")):
+    HOME = tempfile.mkdtemp(prefix="tagsite-benchmark-")
+    atexit.register(shutil.rmtree, HOME, ignore_errors=True)
+os.environ["TAGSITE_HOME"] = HOME
 os.environ["DATABASE_URL"] = os.environ.get("BENCHMARK_DATABASE_URL", "")
 os.environ["CELERY_BROKER_URL"] = os.environ["TAGSITE_URL"] = os.environ["TAGSITE_S3_BUCKET"] = ""
 os.environ["DJANGO_SETTINGS_MODULE"] = "tagsite.settings"
