@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any, BinaryIO
 
 from django.apps import AppConfig
+from django.db.backends.signals import connection_created
 from django.db.models.signals import post_migrate
 
 from annotation import papers
@@ -24,6 +25,7 @@ class AnnotationConfig(AppConfig):
         edits.listeners = [text_index.after_edit, follow_ups.after_edit, automatic_places.after_edit]
         originals.fetch_preview = fetch_immich_preview
         papers.register()
+        connection_created.connect(turn_jit_off)
         post_migrate.connect(retry_failed_photos, sender=self)
         post_migrate.connect(text_index.install, sender=self)
 
@@ -32,6 +34,13 @@ def fetch_immich_preview(asset: Any) -> BinaryIO:
     from annotation.services.exchange.immich import previews  # Most commands need no HTTP client.
 
     return previews.fetch(asset)
+
+
+def turn_jit_off(connection: Any, **_: Any) -> None:
+    """Keep PostgreSQL from compiling queries, which takes longer than running them does."""
+    if connection.vendor == "postgresql":
+        with connection.connection.cursor() as cursor:  # PgBouncer refuses it as an option of the connection.
+            cursor.execute("SET jit = off")
 
 
 def retry_failed_photos(plan: Sequence[tuple[Any, bool]] | None = None, **_: Any) -> None:

@@ -29,6 +29,10 @@ class GivenTagSerializer(TagSerializer):
         "givers": ["admin"],
     }
 
+    def to_representation(self, instance: photo_tags.PhotoTag) -> dict[str, Any]:
+        # A page may have thousands, and they need no conversion.
+        return {name: getattr(instance, name) for name in self.example}
+
 
 class PhotoSerializer(Output):
     """A photo and its tags."""

@@ -5,12 +5,12 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from django.db import connection, models
-from django.db.models import Exists, OuterRef
+from django.db.models.expressions import RawSQL
 from django.utils import timezone
 
 from annotation.models.collections import Collection
 from annotation.models.photos import Photo
-from annotation.models.tags import Rejection, Tag, Tagging
+from annotation.models.tags import Tag, Tagging
 
 
 class Features(models.Model):
@@ -149,9 +149,12 @@ class StoredSuggestionQuerySet(models.QuerySet["StoredSuggestion"]):
     delete.queryset_only = True  # type: ignore[attr-defined]
 
     def judged(self) -> "StoredSuggestionQuerySet":
-        same = {"photo": OuterRef("photo"), "tag": OuterRef("tag")}
-        given = Tagging.objects.by_people().filter(**same)
-        return self.filter(Exists(given) | Exists(Rejection.objects.filter(**same)))
+        """Those that a person has given or rejected. Every click asks, and the ORM's subqueries are slow."""
+        same = " AND ".join(f"{key} = annotation_storedsuggestion.{key}" for key in ("photo_id", "tag_id"))
+        given = f"EXISTS (SELECT 1 FROM annotation_tagging WHERE {same} AND how <> %s)"
+        rejected = f"EXISTS (SELECT 1 FROM annotation_rejection WHERE {same})"
+        is_judged = RawSQL(f"{given} OR {rejected}", [Tagging.How.MACHINE.value], models.BooleanField())
+        return self.filter(is_judged)
 
 
 class StoredSuggestion(models.Model):

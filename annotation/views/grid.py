@@ -1,10 +1,13 @@
 """The photo grid: searching, paging, the sidebar, and live progress."""
 
+from datetime import date
 from typing import Any
 from urllib.parse import urlencode
 
 from django import forms
 from django.http import HttpRequest, HttpResponse, QueryDict
+from django.utils.dates import MONTHS
+from django.utils.safestring import SafeString
 from django.views.decorators.http import require_GET, require_POST
 
 from annotation.models import Photo
@@ -16,9 +19,9 @@ from annotation.services.core.errors import Refused, Unavailable
 from annotation.services.photos import analysis
 from annotation.services.suggestions import bulk_review
 from annotation.services.tags import photo_tags
-from annotation.templatetags.pages import aspect, image_url, page_url
 from annotation.views.base import back, ids_in, in_collection, page, valid
 from annotation.views.forms import SearchForm
+from annotation.views.tiles import tile
 
 PAGE_SIZE = 90
 SCREENFUL = 24
@@ -51,7 +54,7 @@ def grid(request: HttpRequest, actor: Actor) -> HttpResponse:
             "search": search,
             "count": search.count(),
             "fingerprint": selections.fingerprint(timeline.ids()),
-            "months": timeline.months(),
+            "months": _labelled(timeline.months()),
             "filters": _filters(actor, search.criteria, query),
         }
     except Refused as refusal:
@@ -67,7 +70,7 @@ def grid(request: HttpRequest, actor: Actor) -> HttpResponse:
 def tiles(request: HttpRequest, actor: Actor) -> HttpResponse:
     """Render tiles anew, with suggestions also for photos that were analysed a moment ago."""
     photos = list(actor.collection.photos.filter(pk__in=ids_in(request.GET, "photo")[:PAGE_SIZE]))
-    return page(request, actor, "grid/tiles.html", tiles=_tiles(actor, photos, score_now=True).values())
+    return HttpResponse("\n".join(_tiles(actor, photos, score_now=True).values()))
 
 
 @require_GET
@@ -122,27 +125,19 @@ def _window(
 
 def _tiles(
     actor: Actor, photos: list[Photo], query: str = "", *, score_now: bool = False
-) -> dict[int, dict[str, Any]]:
+) -> dict[int, SafeString]:
     if pending := [photo.pk for photo in photos if photo.status == Photo.Status.PENDING]:
         analysis.prioritise(pending[:SCREENFUL])  # With the whole page, the top might come last.
     suggested = bulk_review.found_in(actor, photos, score_now=score_now)
-    tiles = {}
-    for photo, given in zip(photos, photo_tags.of(photos), strict=True):
-        given_ids = {tag.id for tag in given}
-        names = [name for tag_id, name in suggested.get(photo.pk, ()) if tag_id not in given_ids]
-        has_picture = photo.thumbnail and photo.status != Photo.Status.FAILED
-        tiles[photo.pk] = {
-            "photo": photo,
-            "id": str(photo.pk),
-            "label": str(photo),
-            "state": photo.status if photo.pk in suggested else f"{photo.status} waiting",
-            "url": f"{page_url(photo)}?{query}",
-            "image": image_url(photo) if has_picture else "",
-            "aspect": aspect(photo),
-            "given": given[:6],
-            "suggested": ", ".join(names[:4]),
-        }
-    return tiles
+    return {
+        photo.pk: tile(photo, given, suggested.get(photo.pk), query, has_tick=actor.may_tag)
+        for photo, given in zip(photos, photo_tags.of(photos), strict=True)
+    }
+
+
+def _labelled(months: list[date]) -> list[tuple[str, str, int]]:
+    """Return each month's value, label and year. A template would take long over a century's."""
+    return [(month.isoformat()[:7], f"{MONTHS[month.month]} {month.year}", month.year) for month in months]
 
 
 def _filters(actor: Actor, criteria: Criteria, query: str) -> list[tuple[str, str]]:

@@ -13,7 +13,7 @@ from annotation.formats.keywords import clean_text
 from annotation.models import Photo, Rejection, StoredSuggestion
 from annotation.services.browsing import folder_tree, query_parser
 from annotation.services.browsing.word_search import MAX_SCORE, Unknown, WordSearch
-from annotation.services.core import tag_tree
+from annotation.services.core import sql, tag_tree
 from annotation.services.core.access import Actor
 from annotation.services.index import search_index
 from annotation.services.jobs.scheduling import SECONDS_TO_WAIT
@@ -248,7 +248,7 @@ class Search:
         return [photo_id for photo_id in ids if photo_id not in rejected][:MAX_SIMILAR]
 
     def _in_order(self, ids: list[int]) -> list[Photo]:
-        photos = self._collection.photos.in_bulk(ids)
+        photos = {photo.pk: photo for photo in self._collection.photos.filter(pk__in=sql.among(ids))}
         return [photos[photo_id] for photo_id in ids if photo_id in photos]
 
     def _with_any_tag(self, tag_ids: Sequence[int]) -> np.ndarray:

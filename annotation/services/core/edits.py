@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from django.db import transaction
-from django.db.models import F, Model, QuerySet
+from django.db.models import Model, QuerySet
 
 from annotation.models import (
     Action,
@@ -242,7 +242,11 @@ class Edit:
         if self.labels_changed:
             collection.labels_revision = self.revision
         if self.vocabulary_changed or self.labels_changed:
-            collection.save(update_fields=["vocabulary_revision", "labels_revision"])
+            sql.run(
+                "UPDATE annotation_collection SET vocabulary_revision = %s, labels_revision = %s"
+                " WHERE id = %s",
+                [collection.vocabulary_revision, collection.labels_revision, collection.pk],
+            )
         for listener in listeners:
             listener(self)
 
@@ -259,7 +263,7 @@ def editing(actor: Actor, role: Role = Role.TAGGER) -> Iterator[Edit]:
     try:
         with transaction.atomic():
             # The row lock makes revisions commit in order, and lets no two edits count one photo at once.
-            Collection.objects.filter(pk=collection.pk).update(revision=F("revision") + 1)
+            sql.run("UPDATE annotation_collection SET revision = revision + 1 WHERE id = %s", [collection.pk])
             collection.refresh_from_db()
             edit = Edit(actor, collection.revision)
             yield edit

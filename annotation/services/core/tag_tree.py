@@ -7,30 +7,33 @@ from typing import Any
 from django.db.models import Exists, OuterRef, Q
 
 from annotation.formats.keywords import MAX_DEPTH
-from annotation.models import Collection, FurtherParent, Tag, Tagging
+from annotation.models import Collection, Tag, Tagging
 from annotation.models.tags import OWN
 from annotation.services.core import sql
 from annotation.services.core.errors import Refused
 from annotation.services.core.sql import batched
 
+_CHILDREN = "SELECT id FROM annotation_tag"
+_FURTHER_CHILDREN = "SELECT tag_id FROM annotation_furtherparent"
+
 
 def with_descendants(tag_ids: Iterable[int]) -> set[int]:
     """The tags and all below them in the tree."""
-    return _walk_down(tag_ids, Tag.objects.values_list("id"))
+    return _walk_down(tag_ids, _CHILDREN)
 
 
 def with_narrower(tag_ids: Iterable[int]) -> set[int]:
     """The tags and all below them, also by way of further parents. A search for a tag finds these."""
-    return _walk_down(tag_ids, Tag.objects.values_list("id"), FurtherParent.objects.values_list("tag_id"))
+    return _walk_down(tag_ids, _CHILDREN, _FURTHER_CHILDREN)
 
 
-def _walk_down(tag_ids: Iterable[int], *links: Any) -> set[int]:
+def _walk_down(tag_ids: Iterable[int], *links: str) -> set[int]:
     found = level = set(tag_ids)
     while level:
         children = set[int]()
         for batch in batched(level):
-            first, *others = (rows.filter(parent_id__in=sql.among(batch)) for rows in links)
-            children.update(pk for (pk,) in first.union(*others, all=True))
+            queries = (f"{link} WHERE parent_id IN ({sql.join_ids(batch)})" for link in links)
+            children.update(pk for (pk,) in sql.run(" UNION ALL ".join(queries)))
         level = children - found
         found = found | level
     return found

@@ -10,11 +10,9 @@ from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, Any
 
 from django.db import DatabaseError, connection, transaction
-from django.db.models import F, Q, QuerySet, TextField, Value
-from django.db.models.functions import MD5, Concat
 
 from annotation.formats.search_words import words_of
-from annotation.models import Collection, Photo
+from annotation.models import Collection
 from annotation.models.search import PhotoWords
 from annotation.services.core import access, sql
 from annotation.services.core.edits import Edit, editing
@@ -30,8 +28,11 @@ MAX_WORDS_PER_TEXT = 3000  # PostgreSQL tells 16,383 positions apart.
 _WHOLE_NAME, _IN_NAME, _END_OF_TEXT = "§", "¶", "·"
 _MAX_WHOLE_NAME_LENGTH = 300
 
-_TEXTS = ("name", "title", "caption", "folder__label")
+_TEXTS = ("photo.name", "photo.title", "photo.caption", "coalesce(folder.label, '')")
+_PHOTOS = "annotation_photo photo LEFT JOIN annotation_folder folder ON folder.id = photo.folder_id"
+_MADE_FROM = "md5({})".format(" || '\x1f' || ".join([f"'{VERSION}'", *_TEXTS]))
 _TABLE, _FTS = "annotation_photowords", "photo_words_fts"
+_WITH_STORED = f"LEFT JOIN {_TABLE} stored ON stored.photo_id = photo.id"
 _ADD = f"INSERT INTO {_FTS} (rowid, words) VALUES (new.photo_id, new.words);"
 _REMOVE = f"INSERT INTO {_FTS} ({_FTS}, rowid, words) VALUES ('delete', old.photo_id, old.words);"
 _TRIGGERS = {"INSERT": _ADD, "DELETE": _REMOVE, "UPDATE": _REMOVE + _ADD}
@@ -69,7 +70,7 @@ def photos_with(phrase: Phrase) -> "np.ndarray":
 
 
 def after_edit(edit: Edit) -> None:
-    _update(edit.collection.photos.filter(revision=edit.revision))
+    _update("photo.collection_id = %s AND photo.revision = %s", [edit.collection.pk, edit.revision])
 
 
 def install(**_: Any) -> None:
@@ -81,7 +82,7 @@ def install(**_: Any) -> None:
         return
     with transaction.atomic():
         _create_index()
-        _update(Photo.objects.all())
+        _update("true")
 
 
 def erase_deleted() -> None:
@@ -99,31 +100,38 @@ def repair(collection: Collection) -> int:
             wrong += 1
     ids = collection.photos.values_list("id", flat=True)
     for batch in sql.batched(list(ids)):
-        photos = Photo.objects.filter(pk__in=sql.among(batch))
-        if _wrong_among(photos):  # The usual case keeps no tagger waiting.
+        if _wrong_among(batch):  # The usual case keeps no tagger waiting.
             with editing(access.operator(collection)):
-                differing = _wrong_among(photos)
+                differing = _wrong_among(batch)
                 PhotoWords.objects.filter(pk__in=differing).delete()
-                _update(photos)
+                _update(f"photo.id IN ({sql.join_ids(batch)})")
             wrong += len(differing)
     return wrong
 
 
-def _wrong_among(photos: QuerySet[Photo]) -> list[int]:
-    rows = photos.values_list("id", "words__words", *_TEXTS)
+def _wrong_among(photo_ids: list[int]) -> list[int]:
+    rows = sql.run(
+        f"SELECT photo.id, stored.words, {', '.join(_TEXTS)} FROM {_PHOTOS} {_WITH_STORED}"
+        f" WHERE photo.id IN ({sql.join_ids(photo_ids)})"
+    )
     return [pk for pk, stored, *texts in rows if stored != _stored(list(_words(*texts)))]
 
 
-def _update(photos: QuerySet[Photo]) -> None:
-    """Rewrite the words of those photos whose texts have changed."""
-    parts = [part for name in _TEXTS for part in (Value("\x1f"), name)]
-    photos = photos.annotate(made_from=MD5(Concat(Value(str(VERSION)), *parts, output_field=TextField())))
-    outdated = photos.filter(Q(words=None) | ~Q(words__made_from=F("made_from")))
+def _update(condition: str, values: Sequence[int] = ()) -> None:
+    """Rewrite the words of the photos that meet the SQL condition, if their texts have changed."""
+    outdated = sql.run(
+        f"SELECT photo.id FROM {_PHOTOS} {_WITH_STORED}"
+        f" WHERE {condition} AND coalesce(stored.made_from, '') <> {_MADE_FROM}",
+        values,
+    )
     replacing = "ON CONFLICT (photo_id) DO UPDATE SET made_from = excluded.made_from, words = excluded.words"
-    for batch in sql.batched(list(outdated.values_list("id", flat=True))):
-        rows = photos.filter(pk__in=sql.among(batch)).values_list("id", "made_from", *_TEXTS)
-        values = ((pk, made_from, _stored(list(_words(*texts)))) for pk, made_from, *texts in rows)
-        sql.insert(PhotoWords, ("photo_id", "made_from", "words"), values, replacing)
+    for batch in sql.batched(pk for (pk,) in outdated):
+        rows = sql.run(
+            f"SELECT photo.id, {_MADE_FROM}, {', '.join(_TEXTS)} FROM {_PHOTOS}"
+            f" WHERE photo.id IN ({sql.join_ids(batch)})"
+        )
+        words = ((pk, made_from, _stored(list(_words(*texts)))) for pk, made_from, *texts in rows)
+        sql.insert(PhotoWords, ("photo_id", "made_from", "words"), words, replacing)
 
 
 def _words(file_name: str, title: str, caption: str, folder: str | None) -> Iterator[str]:

@@ -1,16 +1,20 @@
 """Reading the tags that photos have: in full to show them, as ids for bulk work, or counted."""
 
+import json
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import UTC, datetime
+from functools import cache
 
 from django.db.models import Count
 
 from annotation.models import Collection, Photo, Tag, Tagging
+from annotation.services.core import sql
 from annotation.services.core.sql import batched
 
 How = Tagging.How
+_BY_MACHINE = How.MACHINE.value
 
 
 @dataclass
@@ -36,17 +40,22 @@ class TagIds:
 def of(photos: Iterable[Photo], *, with_history: bool = False) -> list[list[PhotoTag]]:
     """The tags of each of a page of photos, in the order in which they were first given. One query."""
     tags: dict[int, dict[int, PhotoTag]] = {photo.pk: {} for photo in photos}
-    columns = ["photo", "tag", "tag__name", "tag__path", "how", "user__username"]
-    if with_history:  # Parsing the times would slow a long page down.
-        columns.append("created_at")
-    rows = Tagging.objects.filter(photo__in=list(tags)).order_by("id").values_list(*columns)
-    for photo_id, tag_id, name, path, how, giver, *time in rows:
-        tag = tags[photo_id].setdefault(tag_id, PhotoTag(tag_id, name, path))
-        tag.automatic &= how == How.MACHINE
+    times = "tagging.created_at" if with_history else "NULL"  # Parsing them would slow a long page down.
+    rows = sql.run(
+        f"SELECT photo_id, tag_id, tag.name, tag.path, how, username, {times}"
+        " FROM annotation_tagging tagging JOIN annotation_tag tag ON tag.id = tag_id"
+        " LEFT JOIN annotation_user giver ON giver.id = user_id"
+        f" WHERE photo_id IN ({sql.join_ids(tags)}) ORDER BY tagging.id"
+    )
+    parsed = cache(json.loads)  # The photos of a page share most of their tags.
+    for photo_id, tag_id, name, path, how, giver, time in rows:
+        if not (tag := tags[photo_id].get(tag_id)):
+            tag = tags[photo_id][tag_id] = PhotoTag(tag_id, name, parsed(path).copy())
+        tag.automatic &= how == _BY_MACHINE
         if giver and giver not in tag.givers:
             tag.givers.append(giver)
-        if with_history:
-            tag.history.append((How(how), time[0]))
+        if time:
+            tag.history.append((How(how), time.replace(tzinfo=time.tzinfo or UTC)))
     return [list(by_id.values()) for by_id in tags.values()]
 
 
@@ -54,8 +63,8 @@ def ids(photo_ids: Iterable[int]) -> defaultdict[int, TagIds]:
     """The ids of the tags of any number of photos, by photo id. One query a batch, with no join."""
     tags: defaultdict[int, TagIds] = defaultdict(TagIds)
     for batch in batched(photo_ids):
-        rows = Tagging.objects.filter(photo_id__in=batch).values_list("photo_id", "tag_id", "how")
-        for photo_id, tag_id, how in rows:
+        rows = Tagging.objects.filter(photo_id__in=sql.among(batch))
+        for photo_id, tag_id, how in rows.values_list("photo_id", "tag_id", "how"):
             if how == How.MACHINE:
                 tags[photo_id].by_machine.add(tag_id)
             else:
@@ -69,7 +78,7 @@ def most_common(collection: Collection, photo_ids: Iterable[int], limit: int = 1
     """The tags that most of the photos have, each with its number of photos. The database counts them."""
     counts: Counter[int] = Counter()
     for batch in batched(photo_ids):
-        taggings = Tagging.objects.filter(photo_id__in=batch, tag__collection=collection)
+        taggings = Tagging.objects.filter(photo_id__in=sql.among(batch), tag__collection=collection)
         counts.update(dict(taggings.values_list("tag").annotate(Count("photo", distinct=True))))
     commonest = counts.most_common(limit)
     tags = Tag.objects.in_bulk([tag_id for tag_id, _ in commonest])

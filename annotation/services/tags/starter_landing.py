@@ -5,13 +5,13 @@ broader tag, or else for the top level, so that a catalogue never gains a level 
 """
 
 from collections import defaultdict
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence, Sized
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Q, QuerySet
 
 from annotation.engine.starter import ENGLISH
 from annotation.formats.keywords import MAX_DEPTH, TagPath, name_key
-from annotation.models import Collection, Synonym, Tag
+from annotation.models import Collection, Tag
 from annotation.models.tags import OWN
 from annotation.services.core import access, sql, tag_tree
 from annotation.services.core.edits import Edit, editing
@@ -103,11 +103,16 @@ def _move(edit: Edit, word: Tag, parent: Tag | None) -> None:
 
 def _new_parents(words: Sequence[Tag], passing_over: Container[int] = ()) -> dict[int, Tag | None]:
     """Return each word's parent by its id; None is the top level. A word that must stay is left out."""
-    tags = Tag.objects.filter(collection_id=words[0].collection_id)
+    language = words[0].language or ENGLISH
     lines = {word.pk: _broader_words(word) for word in words}
     above = {name for line in lines.values() for name in line}
-    branches = _owners_tags(tags, above, words[0].language or ENGLISH, passing_over)
-    namesakes = list(_with_contents(tags.filter(key__in={word.key for word in words})))
+    own_keys = {word.key for word in words}
+    keys = {key for word in above for key in meanings.spellings(word, language)}
+    synonyms = _synonyms_among(keys)
+    tags = _with_contents(words[0].collection_id, keys | own_keys, synonyms)
+    named = [tag for tag in tags if (tag.key in keys or tag.pk in synonyms) and tag.pk not in passing_over]
+    branches = _owners_tags(named, synonyms, above, language)
+    namesakes = [tag for tag in tags if tag.key in own_keys]
     taken = {(tag.parent_id, tag.key): tag.pk for tag in namesakes}
     # The owner's files or edits have put tags below these, so their paths are the owner's already.
     settled = {tag.pk for tag in namesakes if vars(tag)["is_branch"] and tag.path[0] not in INVENTED_ROOTS}
@@ -127,22 +132,24 @@ def _broader_words(tag: Tag) -> list[str]:
     return [name for name in meanings.broader(word) if name not in _TAKES_NO_WORDS] if word else []
 
 
+def _synonyms_among(keys: set[str]) -> dict[int, list[str]]:
+    """Return those of the keys that people made synonyms, by their tags' ids, in all collections."""
+    statement = f"SELECT tag_id, key FROM annotation_synonym WHERE key IN ({_placeholders(keys)})"
+    synonyms = defaultdict(list)
+    for tag_id, key in sql.run(f"{statement} AND NOT is_starter", list(keys)):
+        synonyms[tag_id].append(key)
+    return dict(synonyms)
+
+
 def _owners_tags(
-    tags: QuerySet[Tag], words: Iterable[str], language: str, passing_over: Container[int]
+    tags: Iterable[Tag], synonyms: Mapping[int, list[str]], words: set[str], language: str
 ) -> dict[str, Tag]:
     """Return the owner's tag for each of the words for which exactly one is sure."""
-    words = set(words)
-    keys = {key for word in words for key in meanings.spellings(word, language)}
-    synonyms = defaultdict(list)
-    for tag_id, key in Synonym.objects.filter(key__in=keys, is_starter=False).values_list("tag", "key"):
-        synonyms[tag_id].append(key)
-    # In two steps, as SQLite would go through all of the collection's tags for an `or`.
-    named = {*tags.filter(key__in=keys).values_list("id", flat=True), *synonyms}
     candidates = defaultdict(list)
-    for tag in _with_contents(tags.filter(pk__in=sql.among(named))):
-        meant = {word for key in (tag.key, *synonyms[tag.pk]) for word in meanings.named_by(key, language)}
-        for word in words & meant:
-            if tag.pk not in passing_over and _takes(tag, word, language):
+    for tag in tags:
+        keys = (tag.key, *synonyms.get(tag.pk, ()))
+        for word in words.intersection(word for key in keys for word in meanings.named_by(key, language)):
+            if _takes(tag, word, language):
                 candidates[word].append(tag)
     sure = {}
     for word, found in candidates.items():
@@ -165,8 +172,23 @@ def _takes(tag: Tag, word: str, language: str) -> bool:
     return is_used and (tag.is_starter or meanings.fits(tag.path, word, language))
 
 
-def _with_contents(tags: QuerySet[Tag]) -> QuerySet[Tag]:
-    """Give the tags `is_branch`: whether the owner has put tags of their own one or two levels below."""
-    made = Tag.objects.filter(is_starter=False)
-    below = Exists(made.filter(parent=OuterRef("pk"))) | Exists(made.filter(parent__parent=OuterRef("pk")))
-    return tags.annotate(is_branch=below)
+def _with_contents(collection_id: int, keys: set[str], tag_ids: Iterable[int]) -> list[Tag]:
+    """Return the collection's tags that have one of the keys or ids.
+
+    Each has `is_branch`: whether the owner has put tags of their own one or two levels below it.
+    """
+    # Not EXISTS, for which PostgreSQL may read all tags; nor OR, for which SQLite would.
+    made = "SELECT 1 FROM annotation_tag made {} AND NOT made.is_starter LIMIT 1"
+    child = made.format("WHERE made.parent_id = tag.id")
+    grandchild = made.format("JOIN annotation_tag up ON up.id = made.parent_id WHERE up.parent_id = tag.id")
+    select = (
+        f"SELECT tag.*, coalesce(({child}), ({grandchild}), 0) AS is_branch"
+        f" FROM annotation_tag tag WHERE collection_id = {collection_id:d}"
+    )
+    by_key = f"{select} AND key IN ({_placeholders(keys)})"
+    by_id = f"{select} AND id IN ({sql.join_ids(tag_ids)})"
+    return list(dict.fromkeys(Tag.objects.raw(f"{by_key} UNION ALL {by_id}", list(keys))))
+
+
+def _placeholders(values: Sized) -> str:
+    return ", ".join(["%s"] * len(values)) or "NULL"
