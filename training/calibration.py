@@ -111,7 +111,7 @@ def _examples(
     for start in range(0, len(views), _PHOTOS_PER_BATCH):
         batch, right = views[start : start + _PHOTOS_PER_BATCH], truth[start : start + _PHOTOS_PER_BATCH]
         batch = views_of(batch[:, 0], batch[:, 1:] * (random.random((len(batch), 1, 1)) >= WITHOUT_REGIONS))
-        signals = signals_of(batch, everyday.subjects(batch), words, everyday, typical)
+        signals = signals_of(batch, everyday.subjects(batch), words, typical)
         by_name = {signal.name: signal.values for signal in signals}
         rough_scores = by_name["best region's above the usual"] + by_name["near words' family"]
         rank = (-rough_scores).argsort(axis=1).argsort(axis=1)
@@ -129,11 +129,13 @@ def _family_examples(
     random, parts = np.random.default_rng(0), []
     for start in range(0, len(judged.files), _PHOTOS_PER_BATCH):
         batch = slice(start, start + _PHOTOS_PER_BATCH)
-        shares = FineGrainedShares(judged.views[batch], words, matcher.typical)
+        views = judged.views[batch]
+        subjects = matcher.everyday.subjects(views)
+        shares = matcher.fine_grained_shares(views, subjects)
         rows = rows_of(shares)
-        signals = shares.signals(rows, matcher.everyday_logits(judged.views[batch]))
+        signals = shares.signals(rows, matcher.everyday_logits(views, subjects))
         right = np.take_along_axis(truth[batch].toarray(), rows, axis=1).ravel() > 0
-        is_close = np.take_along_axis(shares.best_region, rows, axis=1).ravel() > 0.002
+        is_close = shares.in_best_region(rows).ravel() > 0.002
         chance = np.where(right | is_close, 1, 0.05)
         kept = (random.random(len(chance)) < chance) & _were_judged()[rows].ravel()
         parts.append((stacked(signals).reshape(len(signals), -1)[:, kept], right[kept], 1 / chance[kept]))

@@ -3,12 +3,14 @@
 A network knows no tag, only how far each signal can be trusted. `python -m training` fits the shipped ones.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
+
+_BLOCK = 4096
 
 
 class Sign(IntEnum):
@@ -27,7 +29,11 @@ class Signal(NamedTuple):
 
 def stacked(signals: Sequence[Signal]) -> np.ndarray:
     """Stack the signals' values as (F, ...) float32."""
-    return np.array(np.broadcast_arrays(*(signal.values for signal in signals)), np.float32)
+    shape = np.broadcast_shapes(*{np.shape(signal.values) for signal in signals})
+    inputs = np.empty((len(signals), *shape), np.float32)
+    for row, signal in enumerate(signals):
+        inputs[row] = signal.values
+    return inputs
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,20 +49,29 @@ class Network:
 
     def hidden(self, inputs: np.ndarray) -> np.ndarray:
         """Map (F, ...) signals to the (..., H) last hidden units, the last of which is the constant 1."""
-        units = np.pad(self._units(inputs), [(0, 1), (0, 0)], constant_values=1)
+        units = np.ones((len(self.last), inputs[0].size), np.float32)
+        for block, found in self._units(inputs):
+            units[:-1, block] = found
         return units.T.reshape(*inputs.shape[1:], len(self.last))
 
     def logits(self, inputs: np.ndarray) -> np.ndarray:
         """Map (F, ...) signals to (...) log-odds."""
-        return (self.last[:-1] @ self._units(inputs) + self.last[-1]).reshape(inputs.shape[1:])
+        logits = np.empty(inputs[0].size, np.float32)
+        for block, units in self._units(inputs):
+            logits[block] = self.last[:-1] @ units + self.last[-1]
+        return logits.reshape(inputs.shape[1:])
 
-    def _units(self, inputs: np.ndarray) -> np.ndarray:
-        units = inputs.reshape(len(self.names), -1).clip(self.low[:, None], self.high[:, None])
-        for layer in (self.first, self.second):
-            units = layer[:-1].T @ units
-            units += layer[-1, :, None]
-            rectify(units)
-        return units
+    def _units(self, inputs: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
+        """Yield the last hidden units, in blocks that stay in the processor's cache."""
+        inputs = inputs.reshape(len(self.names), -1)
+        for start in range(0, inputs.shape[1], _BLOCK):
+            block = slice(start, start + _BLOCK)
+            units = inputs[:, block].clip(self.low[:, None], self.high[:, None])
+            for layer in (self.first, self.second):
+                units = layer[:-1].T @ units
+                units += layer[-1, :, None]
+                rectify(units)
+            yield block, units
 
 
 def rectify(units: np.ndarray) -> None:

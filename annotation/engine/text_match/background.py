@@ -7,7 +7,7 @@ matches as well as a rare one such as "matterhorn".
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 import scipy  # It loads `linalg` on first use, which only workers make.
@@ -39,8 +39,8 @@ class TypicalPhotos:
 
 def products(views: np.ndarray, directions: np.ndarray) -> np.ndarray:
     """Return the (N, V, T) dot products of (N, V, D) views with (T, D) directions."""
-    flat = directions @ views.reshape(-1, views.shape[-1]).T
-    return np.ascontiguousarray(flat.T).reshape(*views.shape[:2], len(directions))
+    flat = views.reshape(-1, views.shape[-1]) @ directions.T
+    return flat.reshape(*views.shape[:2], len(directions))
 
 
 def principal_axes(vectors: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
@@ -57,14 +57,23 @@ class EverydayMatches:
 
     matches: np.ndarray  # (B, V, E) centred cosines times the temperature
     totals: np.ndarray  # (B, V, 1) the log of the softmax's denominator
-    shares: np.ndarray  # (B, E) over the whole photo and its regions
     # (B, E) the shares of a word and all words below it: in the whole photo, and in its best region
     whole: np.ndarray
     best: np.ndarray
+    themes: (
+        np.ndarray
+    )  # (B, 2, D) the words' shares and their `families`, each as a vector to match words with
+
+    def take(self, rows: np.ndarray | slice) -> EverydayMatches:
+        return EverydayMatches(**{name: values[rows] for name, values in vars(self).items()})
 
     @property
     def families(self) -> np.ndarray:
-        return np.sqrt((self.whole + self.best) / 2)
+        return _families(self.whole, self.best)
+
+
+def _families(whole: np.ndarray, best: np.ndarray) -> np.ndarray:
+    return np.sqrt((whole + best) / 2)
 
 
 class EverydayWords:
@@ -86,21 +95,25 @@ class EverydayWords:
         return self.vectors @ np.linalg.inv(self.vectors.T @ self.vectors + ridge)
 
     def subjects(self, views: np.ndarray) -> EverydayMatches:
-        matches = TEMPERATURE * products(views, self.vectors)
+        matches = products(TEMPERATURE * views, self.vectors)
         highest = matches.max(axis=-1, keepdims=True)
-        totals = highest + np.log(np.exp(matches - highest).sum(axis=-1, keepdims=True))
-        shares = np.exp(SOFTENING * (matches - highest))
+        below = matches - highest
+        totals = highest + np.log(np.exp(below).sum(axis=-1, keepdims=True))
+        shares = np.exp(SOFTENING * below, out=below)
         shares /= shares.sum(axis=-1, keepdims=True)
         families = (shares.reshape(-1, shares.shape[-1]) @ self._lineage).reshape(shares.shape)
+        whole, best = np.ascontiguousarray(families[:, 0]), reduce(np.maximum, families.swapaxes(0, 1)[1:])
         pooled = (shares[:, 0] + shares[:, 1:].mean(axis=1)) / 2
-        return EverydayMatches(matches, totals, pooled, families[:, 0], families[:, 1:].max(axis=1))
+        themes = np.stack([pooled @ self.vectors, _families(whole, best) @ self.duals], axis=1)
+        return EverydayMatches(matches, totals, whole, best, themes)
 
     def nearest(self, vectors: Vectors) -> tuple[np.ndarray, np.ndarray]:
         """Return the (T, NEAR_WORDS) words closest in meaning to each vector, in order, and their cosines."""
-        found = vectors.derived(self, self._nearest)
+        found = vectors.derived(self, self.find_nearest)
         return found[:, 0].astype(int), found[:, 1]
 
-    def _nearest(self, vectors: np.ndarray) -> np.ndarray:
+    def find_nearest(self, vectors: np.ndarray) -> np.ndarray:
+        """Return what `nearest` does as one (T, 2, NEAR_WORDS) array, with no cache."""
         centred = vectors - self.average
         cosines = centred @ self.vectors.T
         cosines /= np.linalg.norm(self.vectors, axis=1)

@@ -1,15 +1,17 @@
 """Matches photos with words, as calibrated log-odds."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from annotation.engine.corpus import Photos, Vocabulary, raise_ancestors
-from annotation.engine.network import Network, stacked
+from annotation.engine.network import Network, Signal, stacked
 from annotation.engine.starter.arrays import StarterArrays
-from annotation.engine.text_match.background import EverydayMatches, EverydayWords, TypicalPhotos
-from annotation.engine.text_match.fine_grained import FineGrainedShares
+from annotation.engine.text_match.background import TEMPERATURE, EverydayMatches, EverydayWords, TypicalPhotos
+from annotation.engine.text_match.candidates import candidates
+from annotation.engine.text_match.fine_grained import USUAL_MATCH_REMOVED, FineGrainedShares
 from annotation.engine.text_match.signals import WordFeatures, signals_of
 from annotation.engine.vector_table import Embeddings, Vectors
 
@@ -18,8 +20,9 @@ MIN_LOGIT = -5.3
 UNLIKELY = -7.0
 # The logit of a tag that has no text vector: finite, so that other models can take it as an input.
 NO_TEXT = -20.0
-_PHOTOS_PER_BATCH = 16
-_WORDS_PER_BATCH = 2048
+# Among more words than this, only each photo's `candidates` are matched. The others count as `UNLIKELY`.
+MAX_ALL_MATCHED = 2048
+_PHOTOS_PER_BATCH, _LACKING_PER_BATCH = 32, 192
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,58 +45,93 @@ class TextMatcher:
         logits = photos.store.text_logits(photos.keys, vocabulary) if photos.store else np.full(shape, np.nan)
         logits = logits.astype(np.float32, copy=False)
         rows = vocabulary.starter_rows
-        logits[:, (rows < 0) & ~vocabulary.has_text] = NO_TEXT
-        missing = np.isnan(logits)
-        lacking = np.flatnonzero((missing & (rows >= 0)).any(axis=1))
-        if len(lacking):
-            found = self.starter_logits(photos.take(lacking).views())
-            logits[lacking] = np.where(rows >= 0, found[:, rows], logits[lacking])
-        missing &= rows < 0
-        lacking = np.flatnonzero(missing.any(axis=1))
-        if len(lacking):
-            columns = np.flatnonzero(missing.any(axis=0))
-            vectors = Vectors.of(vocabulary.text_vectors).select(columns)
-            logits[np.ix_(lacking, columns)] = self.word_logits(photos.take(lacking).views(), vectors)
+        has_no_text = (rows < 0) & ~vocabulary.has_text
+        if has_no_text.any():
+            np.copyto(logits, NO_TEXT, where=has_no_text)
+        lacking = np.flatnonzero(np.isnan(logits.max(axis=1, initial=0)))
+        for start in range(0, len(lacking), _LACKING_PER_BATCH):
+            batch = lacking[start : start + _LACKING_PER_BATCH]
+            logits[batch] = self._completed(logits[batch], photos.take(batch).views(), vocabulary)
         return logits
 
-    def starter_logits(self, views: np.ndarray) -> np.ndarray:
-        """Return (N, S) log-odds of the starter words. No word is less likely than one below it."""
+    def starter_logits(self, views: np.ndarray, subjects: EverydayMatches | None = None) -> np.ndarray:
+        """Return (N, S) log-odds of the starter words. No word is less likely than one below it.
+
+        Give the photos' `subjects` if they are known.
+        """
         starter = self.starter
         logits = np.full((len(views), len(starter.vectors)), UNLIKELY, np.float32)
-        for start in range(0, len(views), _PHOTOS_PER_BATCH):
-            batch, part = views[start : start + _PHOTOS_PER_BATCH], logits[start : start + _PHOTOS_PER_BATCH]
-            everyday = self.everyday_logits(batch)
-            shares = FineGrainedShares(batch, starter, self.typical)
+        for batch, theirs in self._batches(views, subjects):
+            everyday, part = self.everyday_logits(views[batch], theirs), logits[batch]
+            shares = self.fine_grained_shares(views[batch], theirs)
             part[:, : starter.everyday] = everyday
             for rows, network in (
                 (shares.candidates(), self.fine_grained_calibration),
                 (shares.relatives(), self.relative_calibration),
             ):
-                np.put_along_axis(part, rows, network.logits(stacked(shares.signals(rows, everyday))), axis=1)
-        np.maximum(logits, NO_TEXT + 1, out=logits)
+                np.put_along_axis(part, rows, _calibrated(network, shares.signals(rows, everyday)), axis=1)
         logits[:, ~starter.suggestible] = UNLIKELY
         raise_ancestors(logits, starter.parents, MIN_LOGIT)
         return logits
 
-    def everyday_logits(self, views: np.ndarray) -> np.ndarray:
+    def everyday_logits(self, views: np.ndarray, subjects: EverydayMatches) -> np.ndarray:
         """Return (N, E) log-odds of the everyday words, each on its own."""
-        return self._calibrated(views, self.everyday.subjects(views), self._everyday_features)
+        signals = signals_of(views, subjects, self._everyday_features, self.typical, are_everyday=True)
+        return _calibrated(self.calibration, signals)
 
-    def word_logits(self, views: np.ndarray, vectors: Embeddings) -> np.ndarray:
+    def fine_grained_shares(self, views: np.ndarray, subjects: EverydayMatches) -> FineGrainedShares:
+        vectors, everyday = self.starter.vectors, self.starter.everyday
+        flat, usual = TEMPERATURE * views.reshape(-1, views.shape[-1]), self._usual_part
+        matches = np.empty((len(vectors), len(flat)), np.float32)
+        np.matmul(vectors[everyday:], (flat - usual).T, out=matches[everyday:])
+        # The everyday words have been matched already, but from another origin.
+        matches[:everyday] = subjects.matches.reshape(len(flat), -1).T + flat @ self.everyday.average
+        matches[:everyday] -= (vectors[:everyday] @ usual)[:, None]
+        return FineGrainedShares(matches.reshape(-1, *views.shape[:2]), self.starter)
+
+    def word_logits(
+        self, views: np.ndarray, vectors: Embeddings, subjects: EverydayMatches | None = None
+    ) -> np.ndarray:
         """Return (N, T) log-odds of words with any text vectors."""
-        logits = np.empty((len(views), len(vectors)), np.float32)
-        batches = [
-            slice(start, start + _PHOTOS_PER_BATCH) for start in range(0, len(views), _PHOTOS_PER_BATCH)
-        ]
-        blocks = [
-            slice(start, start + _WORDS_PER_BATCH) for start in range(0, len(vectors), _WORDS_PER_BATCH)
-        ]
-        features = [self._features(Vectors.of(vectors).select(block)) for block in blocks]
-        for batch in batches:
-            subjects = self.everyday.subjects(views[batch])
-            for block, words in zip(blocks, features, strict=True):
-                logits[batch, block] = self._calibrated(views[batch], subjects, words)
+        logits = np.full((len(views), len(vectors)), UNLIKELY, np.float32)
+        if not logits.size:
+            return logits
+        words, rows = self._features(Vectors.of(vectors)), None
+        if len(vectors) > MAX_ALL_MATCHED:
+            subjects = subjects or self.everyday.subjects(views)
+            rows = candidates(views, subjects, words, self.typical)
+        for batch, theirs in self._batches(views, subjects):
+            matched = words if rows is None else words.for_each_photo(rows[batch])
+            found = _calibrated(self.calibration, signals_of(views[batch], theirs, matched, self.typical))
+            if rows is None:
+                logits[batch] = found
+            else:
+                np.put_along_axis(logits[batch], rows[batch], found, axis=1)
         return logits
+
+    def _completed(self, logits: np.ndarray, views: np.ndarray, vocabulary: Vocabulary) -> np.ndarray:
+        """Fill in the NaNs of (N, T) `logits`, and return it."""
+        rows, subjects = vocabulary.starter_rows, self.everyday.subjects(views)
+        missing = np.isnan(logits)
+        lacks_starter = missing & (rows >= 0)
+        if lacks_starter.any():
+            np.copyto(logits, self.starter_logits(views, subjects).take(rows, axis=1), where=lacks_starter)
+        # Photos that lack other words are matched apart, as the candidates depend on the words.
+        missing &= rows < 0
+        kinds = np.count_nonzero(missing, axis=1)
+        for kind in np.unique(kinds[kinds > 0]):
+            photos = np.flatnonzero(kinds == kind)
+            columns = np.flatnonzero(missing[photos].any(axis=0))
+            vectors = Vectors.of(vocabulary.text_vectors).select(columns)
+            logits[np.ix_(photos, columns)] = self.word_logits(views[photos], vectors, subjects.take(photos))
+        return logits
+
+    def _batches(
+        self, views: np.ndarray, subjects: EverydayMatches | None
+    ) -> Iterator[tuple[slice, EverydayMatches]]:
+        for start in range(0, len(views), _PHOTOS_PER_BATCH):
+            batch = slice(start, start + _PHOTOS_PER_BATCH)
+            yield batch, subjects.take(batch) if subjects else self.everyday.subjects(views[batch])
 
     def _features(self, vectors: Vectors) -> WordFeatures:
         return WordFeatures.of(vectors, self.everyday, self.typical)
@@ -102,9 +140,13 @@ class TextMatcher:
     def _everyday_features(self) -> WordFeatures:
         return self._features(Vectors.of(self.starter.vectors[: self.starter.everyday]))
 
-    def _calibrated(self, views: np.ndarray, subjects: EverydayMatches, words: WordFeatures) -> np.ndarray:
-        signals = signals_of(views, subjects, words, self.everyday, self.typical)
-        return np.maximum(self.calibration.logits(stacked(signals)), NO_TEXT + 1)
+    @cached_property
+    def _usual_part(self) -> np.ndarray:
+        return TEMPERATURE * USUAL_MATCH_REMOVED * self.typical.mean
+
+
+def _calibrated(network: Network, signals: list[Signal]) -> np.ndarray:
+    return np.maximum(network.logits(stacked(signals)), NO_TEXT + 1)
 
 
 def to_probabilities(logits: np.ndarray) -> np.ndarray:
