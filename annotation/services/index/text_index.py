@@ -81,8 +81,8 @@ def install(**_: Any) -> None:
     if _TABLE not in connection.introspection.table_names():
         return
     with transaction.atomic():
-        _create_index()
         _update("true")
+        _create_index()  # Last, since a whole index is made many times quicker than one that grows.
 
 
 def erase_deleted() -> None:
