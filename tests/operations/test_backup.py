@@ -1,3 +1,4 @@
+import io
 import json
 import shutil
 import stat
@@ -19,7 +20,7 @@ from annotation.services.core.edits import editing
 from annotation.services.core.errors import Refused
 from annotation.services.photos import previews, uploads
 from annotation.services.site.accounts import collections
-from annotation.services.site.backup import archive, backup, restore, tables
+from annotation.services.site.backup import archive, backup, copy_format, restore, tables
 from annotation.services.site.deleting import accounts, trash
 from annotation.services.tags import decisions
 from tests import outages
@@ -48,7 +49,20 @@ def file(owner, tmp_path):
 
 
 def every_row():
-    return {tables.label(table): list(tables.lines(table)) for table in tables.backed_up(apps)}
+    return {tables.label(table): rows_of(table) for table in tables.backed_up(apps)}
+
+
+def rows_of(table):
+    rows = table._base_manager.order_by("pk").values_list(*(field.attname for field in tables.columns(table)))
+    return [[bytes(value) if isinstance(value, memoryview) else value for value in row] for row in rows]
+
+
+def schema():
+    with connection.cursor() as cursor:
+        names = [table._meta.db_table for table in apps.get_models(include_auto_created=True)]
+        found = [(name, connection.introspection.get_constraints(cursor, name).values()) for name in names]
+    facts = ("columns", "primary_key", "unique", "foreign_key", "index", "check")
+    return {name: sorted(str([one[fact] for fact in facts]) for one in every) for name, every in found}
 
 
 def wipe(settings):
@@ -67,11 +81,11 @@ def repack(file, change, compression=zipfile.ZIP_STORED):
 
 
 def test_every_row_and_upload_comes_back_into_a_home_that_a_command_has_prepared(file, settings):
-    before = every_row()
+    before = every_row(), schema()
     wipe(settings)
     collections.default()
     restore.read(file, quiet)
-    assert every_row() == before
+    assert (every_row(), schema()) == before
     assert Photo.objects.get(name="a.jpg").upload.read() == jpeg(1, ["Places|Zürich"])
     photo = Photo.objects.get(name="a.jpg")
     assert search.photo_ids(access.operator(photo.collection), "a.jpg") == [photo.pk]
@@ -113,8 +127,10 @@ def test_a_backup_shows_one_moment_and_keeps_no_writer_waiting(owner, tmp_path):
 
     backup.write(tmp_path / "backup.zip", between_tables)
     assert Tagging.objects.filter(tag__name="written meanwhile").exists()
-    with zipfile.ZipFile(tmp_path / "backup.zip") as packed:
-        assert {label: packed.open(archive.table_member(label)).readlines() for label in before} == before
+    with archive.opened(tmp_path / "backup.zip") as (packed, manifest):
+        for label, info in manifest.tables.items():
+            rows = copy_format.read(packed.open(archive.table_member(label)), info.types)
+            assert sorted(rows) == before[label]
 
 
 def test_an_interrupted_backup_leaves_the_older_one(file):
@@ -233,9 +249,28 @@ def add_file(name):
     return lambda file: repack(file, change)
 
 
-def edit_table(label, change):
-    member = archive.table_member(f"annotation.{label}")
-    return lambda file: repack(file, lambda members, _: members.update({member: change(members[member])}))
+def edit_table(name, change):
+    def rewrite(members, manifest):
+        label = f"annotation.{name}"
+        member, types = archive.table_member(label), manifest["tables"][label]["types"]
+        rows = list(copy_format.read(io.BytesIO(members[member]), types))
+        copy_format.write(change(rows), types, output := io.BytesIO())
+        members[member] = output.getvalue()
+
+    return lambda file: repack(file, rewrite)
+
+
+def climbing(rows):
+    return [["../a.jpg" if str(value).startswith("uploads/") else value for value in row] for row in rows]
+
+
+def replace_bytes(old, new):
+    return lambda file: file.write_bytes(file.read_bytes().replace(old, new))
+
+
+def cut_a_table(members, _):
+    member = archive.table_member("annotation.tagging")
+    members[member] = members[member][:-9]
 
 
 def flip_a_bit(file):
@@ -250,17 +285,17 @@ DAMAGE = {
     "a path that climbs": (add_file("../../escaped"), "file name"),
     "an absolute path": (add_file("/escaped"), "file name"),
     "compressed": (lambda file: repack(file, lambda *_: None, zipfile.ZIP_DEFLATED), "not packed as"),
-    "a later format": (lambda file: repack(file, lambda _, m: m.update(format=2)), "newer version"),
+    "a later format": (lambda file: repack(file, lambda _, m: m.update(format=3)), "newer version"),
     "a later schema": (
         lambda file: repack(file, lambda _, m: m["migrations"].append(["annotation", "9999"])),
         "newer version",
     ),
-    "a row too few": (edit_table("tagging", lambda rows: rows.partition(b"\n")[2]), "does not have"),
-    "a row that points nowhere": (
-        edit_table("user", lambda rows: b"[99" + rows.lstrip(b"[0123456789")),
-        "damaged",
-    ),
-    "a row that climbs": (edit_table("photo", lambda rows: rows.replace(b'"uploads/', b'"../')), "file name"),
+    "a changed letter in a table": (replace_bytes(b"beach", b"peach"), "damaged.*CRC"),
+    "a table cut short": (lambda file: repack(file, cut_a_table), "damaged"),
+    "a row too few": (edit_table("tagging", lambda rows: rows[1:]), "does not have"),
+    "a row twice": (edit_table("tagging", lambda rows: [rows[1], *rows[1:]]), "damaged"),
+    "a row that points nowhere": (edit_table("user", lambda rows: [[-9, *rows[0][1:]]]), "damaged"),
+    "a row that climbs": (edit_table("photo", climbing), "file name"),
 }
 
 
@@ -289,6 +324,31 @@ def test_an_interrupted_restore_leaves_nothing(owner, tmp_path, settings):
         restore.read(tmp_path / "backup.zip", interrupt)
     assert not User.objects.exists()
     assert [path for path in settings.MEDIA_ROOT.rglob("*") if path.is_file()] == []
+
+
+def test_ctrl_c_within_a_table_is_not_taken_for_damage(file, settings, monkeypatch):
+    wipe(settings)
+    read = zipfile.ZipExtFile.read
+
+    def interrupt(member, size=-1):
+        if member.name == archive.table_member("annotation.tagging"):
+            raise KeyboardInterrupt
+        return read(member, size)
+
+    monkeypatch.setattr(zipfile.ZipExtFile, "read", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        restore.read(file, quiet)
+    assert not User.objects.exists()
+
+
+def test_a_number_too_wide_for_postgresql_comes_back_on_sqlite(owner, tmp_path, settings):
+    if connection.vendor != "sqlite":
+        pytest.skip("Only SQLite stores such a number.")
+    Photo.objects.update(width=1 << 40)
+    backup.write(tmp_path / "backup.zip", quiet)
+    wipe(settings)
+    restore.read(tmp_path / "backup.zip", quiet)
+    assert set(Photo.objects.values_list("width", flat=True)) == {1 << 40}
 
 
 def test_earlier_names_marks_and_a_history_with_gaps_come_back_and_still_work(owner, settings, tmp_path):

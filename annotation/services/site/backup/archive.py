@@ -1,4 +1,4 @@
-"""The backup file: a zip of a manifest, a JSON Lines member for each table, and the stored files.
+"""The backup file: a zip of a manifest, a member for each table, and the stored files.
 
 Nothing in it is compressed. Photos would not shrink, and so no archive unpacks to more than its own size.
 """
@@ -14,12 +14,14 @@ from annotation.formats.errors import quoted, refusing
 from annotation.services.core.errors import Refused
 from annotation.services.jobs.runner import Progress
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "tagsite-backup.json"
 FILES = "files/"
 DAMAGED = "The backup is damaged, and nothing was restored"
 
 _MAX_MANIFEST_BYTES = 10 << 20
+# By format. Tagsite 0.1.0 and 0.2.0 wrote the first, JSON Lines with bytes in base64. See `copy_format`.
+_TABLE_SUFFIXES = {1: "jsonl", 2: "pgcopy"}
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,7 @@ class TableInfo:
     columns: list[str]
     rows: int
     last_id: int | None
+    types: list[str] | None = None  # of the columns; None in format 1
 
 
 @dataclass(frozen=True)
@@ -38,8 +41,8 @@ class Manifest:
     files: int
 
 
-def table_member(label: str) -> str:
-    return f"tables/{label}.jsonl"
+def table_member(label: str, version: int = FORMAT) -> str:
+    return f"tables/{label}.{_TABLE_SUFFIXES[version]}"
 
 
 def file_members(archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
@@ -68,7 +71,7 @@ def opened(path: Path) -> Iterator[tuple[zipfile.ZipFile, Manifest]]:
             raise Refused(f"{DAMAGED}: it is not packed as `tagsite backup` packs it.")
         with refusing(DAMAGED):
             content = json.loads(archive.read(listed))
-            manifest = _manifest(content) if content["format"] == FORMAT else None
+            manifest = _manifest(content) if content["format"] in _TABLE_SUFFIXES else None
         if manifest is None:
             raise Refused("The backup was made by a newer version of Tagsite. Upgrade this one.")
         if len(files := file_members(archive)) != manifest.files:
@@ -78,9 +81,9 @@ def opened(path: Path) -> Iterator[tuple[zipfile.ZipFile, Manifest]]:
         yield archive, manifest
 
 
-def check_contents(archive: zipfile.ZipFile, progress: Progress) -> None:
-    """Read every member, which checks it against its checksum."""
-    members = archive.infolist()
+def check_files(archive: zipfile.ZipFile, progress: Progress) -> None:
+    """Read every file, which checks it against its checksum. A table is checked as it is loaded."""
+    members = file_members(archive)
     for done, member in enumerate(members):
         progress("Checking the backup", done, len(members))
         with refusing(DAMAGED), archive.open(member) as content:
@@ -91,4 +94,4 @@ def check_contents(archive: zipfile.ZipFile, progress: Progress) -> None:
 def _manifest(content: dict) -> Manifest:
     tables = {label: TableInfo(**info) for label, info in content["tables"].items()}
     migrations = [(str(app), str(name)) for app, name in content["migrations"]]
-    return Manifest(FORMAT, str(content["made_at"]), migrations, tables, int(content["files"]))
+    return Manifest(content["format"], str(content["made_at"]), migrations, tables, int(content["files"]))

@@ -60,7 +60,7 @@ def write(target: Path, progress: Progress) -> BackupResult:
         with _snapshot():
             made_at, migrations = timezone.now().isoformat(), database.applied()
             infos = _write_tables(packed, progress)
-            names = sorted(set(tables.stored_files(apps)))
+            names = sorted(tables.stored_files(apps))
             uploads, in_folders = Photo.objects.exclude(upload="").count(), PhotoFile.objects.count()
         # A stored file is whole before a row refers to it, so these can be read after the snapshot has ended.
         lost = _still_needed(_write_files(packed, names, progress))
@@ -155,13 +155,9 @@ def _write_tables(packed: zipfile.ZipFile, progress: Progress) -> dict[str, arch
     infos, every = {}, tables.backed_up(apps)
     for done, table in enumerate(every):
         progress("Writing the database", done, len(every))
-        member, rows = packed.open(archive.table_member(tables.label(table)), "w", force_zip64=True), 0
-        with io.BufferedWriter(cast(Any, member), 1 << 20) as output:
-            for line in tables.lines(table):
-                output.write(line)
-                rows += 1
-        columns = [column.attname for column in tables.columns(table)]
-        infos[tables.label(table)] = archive.TableInfo(columns, rows, tables.last_id(table))
+        member = packed.open(archive.table_member(tables.label(table)), "w", force_zip64=True)
+        with io.BufferedWriter(cast(Any, member), 1 << 18) as output:
+            infos[tables.label(table)] = tables.write(table, output)
     return infos
 
 

@@ -18,13 +18,14 @@ from django.db.migrations.recorder import MigrationRecorder
 from django.db.models import Q
 from django.utils import timezone
 
+from annotation.formats.errors import refusing
 from annotation.models import Collection, Invitation, Synonym, Tag, TagVector
 from annotation.models.jobs import Worker
 from annotation.services.core.errors import Refused
 from annotation.services.index import text_index
 from annotation.services.jobs import leases
 from annotation.services.jobs.runner import Progress
-from annotation.services.site.backup import archive, database, tables
+from annotation.services.site.backup import archive, bulk_loading, database, tables
 from annotation.services.site.backup.archive import DAMAGED, Manifest
 from tagsite import drives, storage
 
@@ -51,20 +52,23 @@ def read(path: Path, progress: Progress, *, allow_lost_uploads: bool = False) ->
             if database.unknown(manifest.migrations):
                 raise Refused("The backup was made by a newer version of Tagsite. Upgrade this one.")
             _require_empty()
-            archive.check_contents(packed, progress)
+            archive.check_files(packed, progress)
             _drop_tables()
             # The rows go into the schema that they came from, and are then migrated as any database is.
             with _refusing_damage():
                 old_apps = database.migrate_to(manifest.migrations).apps
                 _load_tables(packed, manifest, old_apps, progress)
-            lost = _lost_files(packed, old_apps)
+            names = tables.stored_files(old_apps)
+            for name in names:
+                archive.check_file_name(name)
+            lost = _lost_files(packed, names)
             lost_uploads = sum(map(storage.is_upload, lost))
             if lost_uploads and not allow_lost_uploads:
                 raise Refused(
                     f"The backup lacks uploaded photos ({lost_uploads:,}), so nothing was restored. "
                     "Use an older backup, or add --allow-missing-uploads to restore the rest."
                 )
-            storage.default().make_folders(tables.stored_files(old_apps))
+            storage.default().make_folders(names)
             _load_files(packed, on_failure, progress)
             database.upgrade()
             text_index.install()
@@ -105,24 +109,23 @@ def _load_tables(packed: zipfile.ZipFile, manifest: Manifest, old_apps: Apps, pr
     if not every or every.keys() != manifest.tables.keys():
         raise ValueError("its tables are not those of the version that made it")
     done, total = 0, sum(info.rows for info in manifest.tables.values())
+    with bulk_loading.indexing_afterwards(old_apps.get_models(include_auto_created=True)):
+        for label, table in every.items():
+            progress("Restoring the database", done, total)
+            info = manifest.tables[label]
+            with refusing(DAMAGED):
+                member = packed.open(archive.table_member(label, manifest.format))
+            with io.BufferedReader(cast(Any, member)) as rows, bulk_loading.without_compression(table):
+                if tables.load(table, info, rows) != info.rows:
+                    raise ValueError(f"{label} does not have the {info.rows} rows that it should")
+            done += info.rows
+        progress("Indexing the database", 0, 0)
     for label, table in every.items():
-        progress("Restoring the database", done, total)
-        info, fields = manifest.tables[label], {field.attname: field for field in tables.columns(table)}
-        if sorted(info.columns) != sorted(fields):
-            raise ValueError(f"the columns of {label} are not those of the version that made it")
-        with io.BufferedReader(cast(Any, packed.open(archive.table_member(label))), 1 << 20) as lines:
-            if tables.load(table, [fields[name] for name in info.columns], lines) != info.rows:
-                raise ValueError(f"{label} does not have the {info.rows} rows that it should")
-        tables.continue_ids(table, info.last_id)
-        done += info.rows
-    connection.check_constraints()
-    for name in tables.stored_files(old_apps):
-        archive.check_file_name(name)
+        tables.continue_ids(table, manifest.tables[label].last_id)
 
 
-def _lost_files(packed: zipfile.ZipFile, old_apps: Apps) -> list[str]:
-    """Return the files that rows refer to, and that neither the backup nor storage has."""
-    names = tables.stored_files(old_apps)
+def _lost_files(packed: zipfile.ZipFile, names: set[str]) -> list[str]:
+    """Return those of the files that neither the backup nor storage has."""
     lacking = {name for name in names if archive.FILES + name not in packed.NameToInfo}
     return sorted(lacking.difference(storage.names_under())) if lacking else []
 
@@ -150,5 +153,5 @@ def _refusing_damage() -> Iterator[None]:
     parsing = (ValueError, TypeError, LookupError, OverflowError, RecursionError, ValidationError)
     try:
         yield
-    except (*parsing, DataError, IntegrityError) as error:
+    except (*parsing, zipfile.BadZipFile, EOFError, DataError, IntegrityError) as error:
         raise Refused(f"{DAMAGED}: {' '.join(str(error).split())[:200].rstrip('.')}.") from error

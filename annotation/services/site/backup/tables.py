@@ -1,15 +1,16 @@
-"""Any model's rows as lines of JSON that read the same on SQLite and PostgreSQL."""
+"""Any model's rows, in a form that reads the same on SQLite and PostgreSQL."""
 
-import base64
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, BinaryIO
+from typing import IO, Any
 
 from django.apps.registry import Apps
 from django.db import connection, models
 
 from annotation.services.core import sql
+from annotation.services.site.backup import copy_format, postgresql_copy
+from annotation.services.site.backup.archive import TableInfo
 
 Table = type[models.Model]
 
@@ -28,7 +29,7 @@ TRANSIENT = {
     "annotation.worker",
     "sessions.session",
 }
-_BYTES_PER_INSERT = 1 << 20
+_INTEGER_LIMITS = {"smallint": 1 << 15, "integer": 1 << 31}
 
 
 def label(table: Table) -> str:
@@ -49,24 +50,33 @@ def columns(table: Table) -> list[models.Field]:
     ]
 
 
-def lines(table: Table) -> Iterator[bytes]:
-    fields = columns(table)
-    is_wide = any(isinstance(field, models.BinaryField | models.JSONField) for field in fields)
-    rows = table._base_manager.order_by("pk").values_list(*(field.attname for field in fields))
-    encode = json.JSONEncoder(separators=(",", ":"), default=_as_text).encode
-    for row in rows.iterator(20 if is_wide else 2000):
-        yield encode(row).encode() + b"\n"
+def write(table: Table, output: IO[bytes]) -> TableInfo:
+    """Write the rows as `copy_format` describes."""
+    fields, quote = columns(table), connection.ops.quote_name
+    names, types = [field.attname for field in fields], [_written_type(table, field) for field in fields]
+    if connection.vendor == "sqlite":
+        rows = table._base_manager.order_by("pk").values_list(*names).iterator(_batch_size(fields))
+        count = copy_format.write(rows, types, output)
+    else:
+        casts = [f"{quote(str(field.column))}::{name}" for field, name in zip(fields, types, strict=True)]
+        query = f"SELECT {', '.join(casts)} FROM {quote(table._meta.db_table)}"
+        count = postgresql_copy.to_file(f"COPY ({query}) TO STDOUT (FORMAT binary)", output)
+    return TableInfo(names, count, last_id(table), types)
 
 
-def load(table: Table, fields: Sequence[models.Field], source: BinaryIO) -> int:
-    """Insert the rows as they are, with no defaults or signals. Return how many there were."""
-    names, readers = [str(field.column) for field in fields], [sql.converter(field) for field in fields]
-    count = 0
-    while batch := source.readlines(_BYTES_PER_INSERT):
-        rows = (zip(readers, json.loads(line), strict=True) for line in batch)
-        sql.insert(table, names, ([read(value) for read, value in row] for row in rows))
-        count += len(batch)
-    return count
+def load(table: Table, info: TableInfo, source: IO[bytes]) -> int:
+    """Fill a table that this transaction made, with no defaults or signals. Return the number of rows."""
+    by_name, quote = {field.attname: field for field in columns(table)}, connection.ops.quote_name
+    if sorted(info.columns) != sorted(by_name):
+        raise ValueError(f"the columns of {label(table)} are not those of the version that made it")
+    fields = [by_name[name] for name in info.columns]
+    if info.types is None:
+        return _insert(table, fields, map(json.loads, source))
+    if connection.vendor == "sqlite" or info.types != list(map(copy_format.type_of, fields)):
+        return _insert(table, fields, copy_format.read(source, info.types))
+    target = f"{quote(table._meta.db_table)} ({', '.join(quote(str(field.column)) for field in fields)})"
+    # Frozen rows need no vacuum, which would write them all a second time.
+    return postgresql_copy.from_file(f"COPY {target} FROM STDIN (FORMAT binary, FREEZE)", source)
 
 
 def last_id(table: Table) -> int | None:
@@ -109,12 +119,40 @@ def preserving_id_counters() -> Iterator[None]:
             _set_sqlite_counter(name, last)
 
 
-def stored_files(apps: Apps) -> Iterator[str]:
-    """Yield the names in storage that rows refer to."""
+def stored_files(apps: Apps) -> set[str]:
+    """Return the names in storage that rows refer to."""
+    names: set[str] = set()
     for table in backed_up(apps):
         for field in columns(table):
             if isinstance(field, models.FileField):
-                yield from filter(None, table._base_manager.values_list(field.name, flat=True).iterator())
+                rows = table._base_manager.filter(**{f"{field.name}__gt": ""})
+                names.update(rows.values_list(field.name, flat=True).iterator(20_000))
+    return names
+
+
+def _written_type(table: Table, field: models.Field) -> str:
+    name = copy_format.type_of(field)
+    if connection.vendor == "sqlite" and (limit := _INTEGER_LIMITS.get(name)):
+        # SQLite lets any column hold 64 bits.
+        column, rows = map(connection.ops.quote_name, (str(field.column), table._meta.db_table))
+        if sql.run(f"SELECT 1 FROM {rows} WHERE {column} NOT BETWEEN {-limit} AND {limit - 1} LIMIT 1"):
+            return "bigint"
+    return name
+
+
+def _batch_size(fields: Sequence[models.Field]) -> int:
+    is_wide = any(isinstance(field, models.BinaryField | models.JSONField) for field in fields)
+    return 20 if is_wide else sql.BATCH_SIZE
+
+
+def _insert(table: Table, fields: Sequence[models.Field], rows: Iterable[Sequence[Any]]) -> int:
+    names, converters = [str(field.column) for field in fields], [sql.converter(field) for field in fields]
+    values = ([convert(value) for convert, value in zip(converters, row, strict=True)] for row in rows)
+    count = 0
+    for batch in sql.batched(values, _batch_size(fields)):
+        sql.insert(table, names, batch)
+        count += len(batch)
+    return count
 
 
 def _set_sqlite_counter(table_name: str, last: int) -> None:
@@ -124,7 +162,3 @@ def _set_sqlite_counter(table_name: str, last: int) -> None:
 
 def _serial(table: Table) -> list[Any]:
     return [table._meta.db_table, table._meta.pk.column]
-
-
-def _as_text(value: object) -> str:
-    return base64.b64encode(value).decode() if isinstance(value, bytes | memoryview) else str(value)

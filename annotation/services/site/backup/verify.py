@@ -71,7 +71,7 @@ def check_originals(collection: Collection, report: Report, progress: Progress, 
 
 def check_orphans(report: Report, *, delete: bool) -> None:
     """Report, or delete, the files in the site's own storage that nothing refers to."""
-    unknown = set(storage.names_under()) - set(tables.stored_files(apps))
+    unknown = set(storage.names_under()) - tables.stored_files(apps)
     # Larger previews have no row, and are named as their photo's thumbnail is.
     shown = {name.rpartition("-")[0] for name in Photo.objects.values_list("thumbnail", flat=True) if name}
     job_arguments = str(list(Job.objects.filter(state__in=OPEN).values_list("arguments")))

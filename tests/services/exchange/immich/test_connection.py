@@ -1,3 +1,4 @@
+import io
 import ssl
 from datetime import datetime
 from ipaddress import ip_address
@@ -138,5 +139,8 @@ def test_the_key_is_in_no_backup_job_or_log_and_is_stored_encrypted(link, immich
     runner.run(servers.request_sync(link.actor).pk)
     assert Job.objects.get().error == "The API key lacks a permission."
     stored = ImmichKey.objects.get().encrypted
-    written = b"".join(line for table in (*tables.backed_up(apps), Job) for line in tables.lines(table))
+    written = b""
+    for table in (*tables.backed_up(apps), Job):
+        tables.write(table, output := io.BytesIO())
+        written += output.getvalue()
     assert immich.key not in f"{written} {stored} {caplog.text}" and stored.encode() not in written
