@@ -21,8 +21,15 @@ class AutomaticPreviewSerializer(Output):
     )
     tag_count = serializers.IntegerField()
     photo_count = serializers.IntegerField()
+    estimated = serializers.BooleanField(source="is_estimate", help_text="The counts are from a sample.")
 
-    example = {"precision": 0.95, "threshold": 0.95, "tag_count": 4200, "photo_count": 2600}
+    example = {
+        "precision": 0.95,
+        "threshold": 0.95,
+        "tag_count": 4200,
+        "photo_count": 2600,
+        "estimated": False,
+    }
 
 
 class SampledTagSerializer(Output):
@@ -52,9 +59,7 @@ class SampleSerializer(Output):
 
 class AutomaticSerializer(Output):
     precision = serializers.FloatField(allow_null=True, help_text="Null: the machine tags nothing.")
-    applied = serializers.IntegerField(
-        source="applied.tag_count", help_text="Automatic tags that nobody has confirmed."
-    )
+    applied = serializers.IntegerField(help_text="Automatic tags that nobody has confirmed.")
     updating = serializers.BooleanField(source="is_updating", help_text="A worker has yet to finish.")
     obstacle = serializers.CharField(help_text="Why the collection's method can tag nothing, if so.")
     basis = serializers.CharField(help_text="What is known of the precision, in words for people.")

@@ -10,12 +10,15 @@ from annotation.api.base import CollectionEndpoint, Endpoint
 from annotation.api.bulk import SelectionEndpoint, SelectionSerializer
 from annotation.api.inputs import Query
 from annotation.api.outputs import AboutTag, ChangeSerializer, Output, TagSerializer
+from annotation.services.browsing import place_lists
 from annotation.services.core import access
 from annotation.services.tags import places
 
 
 class PlacesQuery(Query):
-    top = serializers.IntegerField(min_value=1, max_value=places.MAX_LISTED, default=places.MAX_LISTED)
+    top = serializers.IntegerField(
+        min_value=1, max_value=place_lists.MAX_LISTED, default=place_lists.MAX_LISTED
+    )
 
 
 class PlaceSerializer(AboutTag):
@@ -42,7 +45,7 @@ class Places(CollectionEndpoint):
     @extend_schema(parameters=[PlacesQuery], responses=PlacesSerializer)
     def get(self, request: Request) -> Response:
         """List the collection's places. Suggested ones are only for those who may see originals."""
-        found = places.listed(self.actor, self.query(PlacesQuery)["top"])
+        found = place_lists.listed(self.actor, self.query(PlacesQuery)["top"])
         return Response(PlacesSerializer({"places": found, "left_out": places.left_out(self.actor)}).data)
 
 

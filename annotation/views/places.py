@@ -2,12 +2,11 @@
 
 from contextlib import suppress
 
-import numpy as np
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.views.decorators.http import require_http_methods
 
-from annotation.services.browsing import selections
+from annotation.services.browsing import place_lists, selections
 from annotation.services.core.access import Actor
 from annotation.services.core.errors import Conflict, NotFound
 from annotation.services.tags import places
@@ -18,12 +17,14 @@ from annotation.views.base import announce, ids_in, in_collection, page
 @in_collection
 def places_page(request: HttpRequest, actor: Actor) -> HttpResponse:
     if request.method == "POST":
-        shown = selections.as_counted(_waiting(actor), request.POST.get("shown") or "0-0")
+        shown = selections.as_counted(
+            place_lists.waiting_photo_ids(actor), request.POST.get("shown") or "0-0"
+        )
         if shown is None:
             raise Conflict("Other photos wait than the page counted, so nothing was accepted. Reload it.")
         announce(request, places.accept_all(actor, shown.tolist()))
         return redirect("places", actor.collection.pk)
-    suggested, waiting = places.suggested(actor), _waiting(actor)
+    suggested, waiting = place_lists.suggested(actor), place_lists.waiting_photo_ids(actor)
     return page(
         request,
         actor,
@@ -32,7 +33,7 @@ def places_page(request: HttpRequest, actor: Actor) -> HttpResponse:
         left_out=places.left_out(actor),
         waiting=len(waiting),
         fingerprint=selections.fingerprint(waiting),
-        accepted=places.accepted(actor, places.MAX_LISTED),
+        accepted=place_lists.accepted(actor, place_lists.MAX_LISTED),
     )
 
 
@@ -49,7 +50,3 @@ def review(request: HttpRequest, actor: Actor, place_id: int) -> HttpResponse:
             tag = places.find(actor, place_id).as_tag()
             return page(request, actor, "places/review.html", tag=tag, candidates=candidates)
     return redirect("places", actor.collection.pk)
-
-
-def _waiting(actor: Actor) -> np.ndarray:
-    return np.array(places.waiting_photo_ids(actor), np.int64)

@@ -6,7 +6,7 @@ from django.views.decorators.http import require_GET, require_http_methods, requ
 
 from annotation.formats.keywords import Keyword
 from annotation.models import Tag
-from annotation.services.browsing import overview
+from annotation.services.browsing import overview, place_lists
 from annotation.services.core.access import Actor
 from annotation.services.core.errors import Refused
 from annotation.services.index import near_misses
@@ -24,7 +24,7 @@ def queues(request: HttpRequest, actor: Actor) -> HttpResponse:
         actor,
         "review/queues.html",
         queues=tag_review.longest_queues(actor),
-        places=places.suggested(actor, 6),
+        places=place_lists.suggested(actor, 6),
         places_left_out=places.left_out(actor),
         activity=overview.activity(actor),
         model=overview.model_in_use(actor),

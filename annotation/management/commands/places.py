@@ -5,6 +5,7 @@ from django.core.management.base import CommandError
 
 from annotation.management.base import CollectionCommand
 from annotation.models.files import PhotoFile
+from annotation.services.browsing import place_lists
 from annotation.services.browsing.search import Criteria, Search
 from annotation.services.core import access
 from annotation.services.photos import place_lookup
@@ -31,7 +32,7 @@ class Command(CollectionCommand):
             action = places.accept_all(actor, found)
             self.stdout.write(f"{action.summary}." if action else "No place is suggested there.")
             return
-        for place in places.suggested(actor, max(1, actor.collection.places.count())):
+        for place in place_lists.suggested(actor, max(1, actor.collection.places.count())):
             self.stdout.write(f"{place.photo_count:>7,}  {'|'.join(place.tag.path)}")
         if reason := places.left_out(actor):
             self.note(reason)

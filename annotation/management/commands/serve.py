@@ -19,7 +19,7 @@ from annotation.formats.images import MAX_FILE_BYTES
 from annotation.management.base import CollectionCommand
 from annotation.management.progress import ProgressBars
 from annotation.models import Job
-from annotation.services.core import access
+from annotation.services.core import access, recent_counts
 from annotation.services.jobs import leases
 from annotation.services.photos import analysis, model_loader, scanning
 from annotation.services.site import health
@@ -33,6 +33,12 @@ from tagsite.workers import Workers
 MAX_REQUEST_BYTES = max(MAX_FILE_BYTES, 4 << 30) + (1 << 20)
 
 
+def _photos_to_analyse() -> list[int]:
+    """Return how many are under way, and how many are paused."""
+    groups = analysis.under_way(), analysis.paused()
+    return recent_counts.of("to analyse", lambda: [photos.count() for photos in groups], sum)
+
+
 class Watcher:
     """Shows the workers' progress in the terminal."""
 
@@ -44,14 +50,14 @@ class Watcher:
         try:
             # Workers that start together may each queue this job, and all but one of those wait.
             setup = model_loader.local_jobs().exclude(state=Job.State.QUEUED).order_by("-alive_at").first()
-            pending, is_paused = analysis.under_way().count(), analysis.paused().exists()
+            pending, paused = _photos_to_analyse()
         except Error:  # It is restarting; the site recovers by itself.
             close_old_connections()
             return
-        if is_paused and not self._was_paused:
+        if paused and not self._was_paused:
             self._most_pending = 0
             self._note("Photos wait, because analysis is paused. Resume it under Settings › Jobs.")
-        self._was_paused = is_paused
+        self._was_paused = bool(paused)
         has_image_tower = model_loader.is_ready()
         is_missing = not (has_image_tower and model_loader.text_is_ready())
         problem = setup.error if setup and is_missing else ""

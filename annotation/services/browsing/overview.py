@@ -6,7 +6,8 @@ import numpy as np
 from django.db.models import Count, QuerySet
 
 from annotation.engine.scorers.learned import Learned
-from annotation.models import FittedModel, Invitation, Job, Photo, Rejection, Role, Tag, Tagging
+from annotation.models import Collection, FittedModel, Invitation, Job, Photo, Rejection, Role, Tag, Tagging
+from annotation.services.core import recent_counts
 from annotation.services.core.access import Actor
 from annotation.services.index import search_index
 from annotation.services.jobs import scheduling
@@ -45,19 +46,28 @@ class Concreteness:
 
 
 def activity(actor: Actor) -> Activity:
-    photos = search_index.of(actor.collection).photos
-    unready = actor.collection.photos.filter(
-        status__in=(Photo.Status.PENDING, Photo.Status.FAILED),
-        trashed_at=None,
-        pk__lte=int(photos["id"][-1]) if len(photos) else 0,  # An import may have added more since.
-    )
-    counts = dict(unready.values_list("status").annotate(Count("id")))
-    pending, failed = counts.get(Photo.Status.PENDING, 0), counts.get(Photo.Status.FAILED, 0)
-    ready = len(photos) - int(np.count_nonzero(photos["trashed"])) - pending - failed
+    ready, pending, failed = photos_by_status(actor.collection)
     postponed = analysis.postponed().filter(collection=actor.collection).count() if pending else 0
     jobs, is_paused = scheduling.in_progress(actor), actor.collection.analysis_paused
     model, text_model = model_loader.status(), model_loader.text_status()
     return Activity(ready, pending, failed, jobs, model, text_model, postponed, is_paused)
+
+
+def photos_by_status(collection: Collection) -> tuple[int, int, int]:
+    """Return how many photos outside the trash are ready, are pending, and have failed."""
+
+    def count() -> tuple[int, int, int]:
+        index = search_index.of(collection)
+        unready = collection.photos.filter(
+            status__in=(Photo.Status.PENDING, Photo.Status.FAILED),
+            trashed_at=None,
+            pk__lte=int(index.ids[-1]) if len(index.ids) else 0,  # An import may have added more since.
+        )
+        counts = dict(unready.values_list("status").annotate(Count("id")))
+        pending, failed = counts.get(Photo.Status.PENDING, 0), counts.get(Photo.Status.FAILED, 0)
+        return int(np.count_nonzero(~index.column("trashed"))) - pending - failed, pending, failed
+
+    return recent_counts.of(("photos by status", collection.pk), count, lambda counts: sum(counts[1:]))
 
 
 def model_in_use(actor: Actor) -> FittedModel | None:

@@ -6,8 +6,9 @@ from django.db.models import OuterRef, Subquery
 
 from annotation.formats.metadata.faces import Box
 from annotation.models import Photo, ReviewQueue, StoredSuggestion, Tag, Tagging
+from annotation.services.browsing import place_lists
 from annotation.services.core.access import Actor
-from annotation.services.tags import people, places
+from annotation.services.tags import people
 
 SHOWN = 48
 _COVERS_TO_CHOOSE_FROM = 3
@@ -35,7 +36,7 @@ def holdings(actor: Actor) -> Holdings:
         Subject(place.tag, 0, place.photo_count, place.photo)
         if place.is_suggested
         else Subject(place.tag, place.photo_count, 0, place.photo)
-        for place in places.listed(actor, SHOWN // 2)
+        for place in place_lists.listed(actor, SHOWN // 2)
     ]
     return Holdings(named, where, _things(actor, {subject.tag.pk for subject in (*named, *where)}))
 

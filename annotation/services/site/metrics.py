@@ -9,6 +9,7 @@ from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 from annotation.models import Job, Photo
+from annotation.services.core import recent_counts
 from annotation.services.jobs import leases
 from annotation.services.jobs.queues import Queue
 from annotation.services.photos import model_loader
@@ -26,7 +27,8 @@ REQUESTS = Histogram(
 class _Work(Collector):
     def collect(self) -> Iterator[GaugeMetricFamily]:
         now = timezone.now()
-        photos = dict(Photo.objects.filter(trashed_at=None).values_list("status").annotate(Count("id")))
+        by_status = Photo.objects.filter(trashed_at=None).values_list("status").annotate(size=Count("*"))
+        photos = recent_counts.of("all photos", lambda: dict(by_status), lambda counts: sum(counts.values()))
         yield _gauge("photos", "Photos outside the trash", "status", Photo.Status.values, photos)
         jobs = dict(Job.objects.values_list("state").annotate(Count("id")))
         yield _gauge("jobs", "Jobs on record", "state", Job.State.values, jobs)

@@ -7,12 +7,12 @@ from django.utils import timezone
 
 from annotation.models import Job, Photo, Role
 from annotation.models.jobs import Worker
+from annotation.services.browsing import overview
 from annotation.services.core.access import Actor
 from annotation.services.core.errors import Refused
 from annotation.services.jobs import job_kinds, leases
 from annotation.services.jobs.queues import Queue, wake
 from annotation.services.jobs.scheduling import OPEN
-from annotation.services.photos import analysis
 
 LISTED = 25
 # These need nothing but the collection's rows. An import has lost its file, and a scan needs more rights.
@@ -90,7 +90,7 @@ def failed_photos(actor: Actor) -> QuerySet[Photo]:
 
 def _queue_loads(actor: Actor, open_jobs: QuerySet[Job], workers: list[Worker]) -> list[QueueLoad]:
     counts = {(q, state): n for q, state, n in open_jobs.values_list("queue", "state").annotate(Count("id"))}
-    pending = analysis.pending().filter(collection=actor.collection).count()
+    _, pending, _ = overview.photos_by_status(actor.collection)
     return [
         QueueLoad(
             queue,

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from django.db.models import Count, Q, QuerySet
+from django.db.models import Count, QuerySet
 from django.utils import timezone
 
 from annotation.engine.score_scale import ScoreScale
@@ -24,7 +24,6 @@ from annotation.services.jobs import job_kinds
 from annotation.services.suggestions import automatic_places, fitted_models, methods
 
 DEFAULT_PRECISION = 0.8
-PRECISIONS = (DEFAULT_PRECISION, 0.9, 0.95, 0.99)
 
 _PAIR = ("photo_id", "tag_id")
 
@@ -66,38 +65,6 @@ class Rule:
 class Counts:
     tag_count: int
     photo_count: int
-
-
-@dataclass(frozen=True)
-class Preview(Counts):
-    """The automatic tags that there would be at a precision."""
-
-    precision: float
-    threshold: float | None  # None: no score of the method reaches the precision
-
-    @property
-    def times_in_100(self) -> str:
-        return percent(self.precision).removesuffix("%")
-
-
-def previews(actor: Actor) -> list[Preview]:
-    """Count the automatic tags that the usual precisions would give, and the collection's own."""
-    actor.require(Role.OWNER)
-    rule = Rule.of(actor.collection)
-    precisions = sorted({*PRECISIONS, actor.collection.automatic_precision or DEFAULT_PRECISION})
-    thresholds = [rule.threshold(precision) for precision in precisions]
-    # By photo, which is the order of the rows on disk.
-    stored = StoredSuggestion.objects.filter(photo__collection=actor.collection)
-    sums = {}
-    for index, threshold in enumerate(thresholds):
-        reaches = Q(confidence__gte=threshold)
-        sums[f"tags{index}"] = Count("id", filter=reaches)
-        sums[f"photos{index}"] = Count("photo", filter=reaches, distinct=True)
-    found = stored.filter(confidence__gte=min(thresholds)).aggregate(**sums)
-    return [
-        Preview(found[f"tags{index}"], found[f"photos{index}"], precision, None if math.isinf(t) else t)
-        for index, (precision, t) in enumerate(zip(precisions, thresholds, strict=True))
-    ]
 
 
 def check_precision(precision: float) -> None:

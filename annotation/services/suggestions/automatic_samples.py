@@ -10,14 +10,16 @@ from itertools import takewhile
 
 from annotation.models import Action, Collection, Role, Tagging
 from annotation.models.samples import Sample, SampledTag
-from annotation.services.core import taggings
+from annotation.services.core import recent_counts, taggings
 from annotation.services.core.access import Actor
 from annotation.services.core.edits import Edit, editing
 from annotation.services.core.errors import NotFound, Refused, Unavailable
+from annotation.services.index import search_index
 from annotation.services.jobs import job_kinds
 from annotation.services.jobs.scheduling import OPEN
-from annotation.services.suggestions import automatic, methods
+from annotation.services.suggestions import automatic, automatic_previews, methods
 from annotation.services.suggestions.automatic import percent
+from annotation.services.suggestions.automatic_previews import Preview
 from annotation.services.tags import tag_names
 
 Answer = SampledTag.Answer
@@ -193,26 +195,32 @@ def _judge(edit: Edit, sampled: SampledTag, given: str) -> None:
 @dataclass(frozen=True)
 class Status:
     precision: float | None
-    applied: automatic.Counts
+    applied: int  # automatic tags outside the trash
     is_updating: bool
     obstacle: str
-    previews: list[automatic.Preview]
+    previews: list[Preview]
     measured: Measurement | None
     basis: str
 
 
 def status(actor: Actor) -> Status:
     collection, updating = actor.collection, is_updating(actor)  # First, so that no half count looks final.
-    measurement = measured(actor)
+    measurement, index = measured(actor), search_index.of(collection)
     return Status(
         precision=collection.automatic_precision,
-        applied=automatic.count(collection),
+        applied=int(index.column("machine_taggings").sum(where=~index.column("trashed"), dtype=int)),
         is_updating=updating,
         obstacle=automatic.Rule.of(collection).obstacle,
-        previews=automatic.previews(actor),
+        previews=_previews_meanwhile(actor, len(index.ids)) if updating else automatic_previews.of(actor),
         measured=measurement,
         basis=basis(collection, measurement),
     )
+
+
+def _previews_meanwhile(actor: Actor, photo_count: int) -> list[Preview]:
+    """Return recent previews. The page asks every two seconds until the update is done."""
+    key = "previews", actor.collection.pk, actor.collection.method, actor.collection.automatic_precision
+    return recent_counts.of(key, lambda: automatic_previews.of(actor), lambda _: photo_count)
 
 
 def is_updating(actor: Actor) -> bool:

@@ -1,94 +1,31 @@
-"""Suggested places: listing them, accepting them and rejecting them.
+"""Suggested places: which wait for a decision, accepting them and rejecting them.
 
 A place is only for those who may see originals until someone accepts it. It gets its tag only then.
 """
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from typing import cast
 
-from django.db.models import Count, Exists, Max, OuterRef, Q, QuerySet, Subquery
-from django.db.models.functions import Coalesce
+from django.db.models import Count, Exists, OuterRef, Q, QuerySet
 
 from annotation.formats.keywords import Keyword, path_key
 from annotation.gazetteer import database
 from annotation.models import Action, Collection, Photo, Rejection, Role, Tag, Tagging
 from annotation.models.places import FIRST_PLACE_ID, Location, Place, PlaceRejection
-from annotation.services.core import sql, tag_tree, taggings
+from annotation.services.core import sql, taggings
 from annotation.services.core.access import Actor
 from annotation.services.core.edits import Edit, editing
 from annotation.services.core.errors import NotFound, Refused
 from annotation.services.core.sql import batched
 from annotation.services.tags import place_paths, tag_names
 
-MAX_LISTED = 200
 GRID = 60
-
-
-@dataclass(frozen=True)
-class ListedPlace:
-    tag: Tag  # of a suggested place, the stand-in of `Place.as_tag`
-    photo_count: int
-    photo: Photo
-    is_suggested: bool
-
-
-def listed(actor: Actor, count: int = 24) -> list[ListedPlace]:
-    """Return the largest accepted places and then, for those who may see them, the largest suggested ones."""
-    return [*accepted(actor, count), *suggested(actor, count)]
-
-
-def accepted(actor: Actor, count: int) -> list[ListedPlace]:
-    """Return the tags in use that are places: those in a branch for places, and those accepted elsewhere."""
-    collection = actor.collection
-    in_branches = tag_tree.with_descendants(tag.pk for tag in place_paths.branches(collection))
-    given_there = Tagging.objects.by_people().filter(
-        tag=OuterRef("tag"), photo__whereabouts__place=OuterRef("pk")
-    )
-    elsewhere = collection.places.filter(Exists(given_there)).values_list("tag", flat=True)
-    tags = Tag.objects.filter(
-        pk__in=sql.among({*in_branches, *elsewhere}), is_starter=False, photo_count__gt=0
-    )
-    given = Tagging.objects.by_people().filter(tag=OuterRef("pk"), photo__trashed_at=None)
-    newest = Subquery(given.order_by("-photo").values("photo")[:1])
-    found = list(tags.annotate(cover=newest).order_by("-photo_count", "key")[:count])
-    covers = Photo.objects.in_bulk([tag.cover for tag in found])
-    return [
-        ListedPlace(tag, tag.photo_count, covers[tag.cover], False) for tag in found if tag.cover in covers
-    ]
-
-
-def suggested(actor: Actor, count: int = MAX_LISTED) -> list[ListedPlace]:
-    """Return the places that wait for a decision on the most photos."""
-    collection = actor.collection
-    if not actor.sees_originals or not collection.places.exists():
-        return []
-    newest = Coalesce(
-        Max("pk", filter=Q(photo__thumbnail__gt="")), Max("pk")
-    )  # with a picture, if any has one
-    sizes = undecided(collection).values_list("place").annotate(size=Count("pk"), cover=newest)
-    # Matching a place to a tag can show that its photos have that tag already, and so make room for others.
-    while True:
-        largest = list(sizes.order_by("-size", "place")[:count])
-        places = Place.objects.in_bulk([place_id for place_id, _, _ in largest])
-        if all(place.matched_at == collection.vocabulary_revision for place in places.values()):
-            break
-        place_paths.match(collection, places.values())
-    covers = Photo.objects.in_bulk([cover for _, _, cover in largest])
-    by_path: dict[tuple[str, ...], list[tuple[int, int, int]]] = defaultdict(list)
-    for row in largest:
-        by_path[tuple(places[row[0]].path)].append(row)
-    found = [
-        ListedPlace(places[rows[0][0]].as_tag(), sum(row[1] for row in rows), covers[rows[0][2]], True)
-        for rows in by_path.values()
-    ]
-    return sorted(found, key=lambda place: -place.photo_count)
 
 
 def undecided(collection: Collection) -> QuerySet[Location]:
     """Return the locations whose place is suggested."""
-    return _unanswered(collection).exclude(place__path=[], place__matched_at=collection.vocabulary_revision)
+    return _readable(unanswered(collection)).exclude(_is_lacking(collection))
 
 
 def left_out(actor: Actor, photo_ids: Sequence[int] | None = None) -> str:
@@ -96,7 +33,7 @@ def left_out(actor: Actor, photo_ids: Sequence[int] | None = None) -> str:
     collection = actor.collection
     if not (collection.closed_vocabulary and actor.sees_originals):
         return ""
-    lacking = _unanswered(collection).filter(place__path=[], place__matched_at=collection.vocabulary_revision)
+    lacking = _readable(unanswered(collection)).filter(_is_lacking(collection))
     lacking = lacking.exclude(place__tag__never_suggest=True)
     if photo_ids is not None:
         lacking = lacking.filter(photo_id__in=sql.among(photo_ids))
@@ -113,7 +50,7 @@ def left_out(actor: Actor, photo_ids: Sequence[int] | None = None) -> str:
     )
 
 
-def _unanswered(collection: Collection) -> QuerySet[Location]:
+def unanswered(collection: Collection) -> QuerySet[Location]:
     """Return the locations whose place nobody has given or rejected. A tag below the place's counts too."""
     tag, photo = OuterRef("place__tag"), OuterRef("photo")
     at_or_below = Q(tag=tag) | Q(tag__parent=tag) | Q(tag__parent__parent=tag)
@@ -121,10 +58,18 @@ def _unanswered(collection: Collection) -> QuerySet[Location]:
         ~Exists(Tagging.objects.by_people().filter(at_or_below, photo=photo)),
         ~Exists(Rejection.objects.filter(photo=photo, tag=tag)),
         ~Exists(PlaceRejection.objects.filter(photo=photo, place=OuterRef("place"))),
-        ~Q(photo__status=Photo.Status.FAILED),
         place__isnull=False,
         photo__trashed_at=None,
     )
+
+
+def _is_lacking(collection: Collection) -> Q:
+    """The condition for a location whose place the vocabulary does not allow."""
+    return Q(place__path=[], place__matched_at=collection.vocabulary_revision)
+
+
+def _readable(locations: QuerySet[Location]) -> QuerySet[Location]:
+    return locations.exclude(photo__status=Photo.Status.FAILED)
 
 
 def suggested_for(actor: Actor, photo_ids: Iterable[int]) -> dict[int, Location]:
@@ -200,12 +145,6 @@ def position(actor: Actor, photo: Photo) -> tuple[float, float] | None:
 def count_waiting(actor: Actor) -> int:
     """Return how many photos have a suggested place, as far as the actor may know."""
     return undecided(actor.collection).count() if actor.sees_originals else 0
-
-
-def waiting_photo_ids(actor: Actor) -> list[int]:
-    """Return the ids of those photos, in ascending order."""
-    waiting = undecided(actor.collection).order_by("pk").values_list("pk", flat=True)
-    return list(waiting) if actor.sees_originals else []
 
 
 def accept_all(actor: Actor, photo_ids: Sequence[int] | None = None) -> Action | None:

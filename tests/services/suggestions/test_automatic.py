@@ -10,7 +10,7 @@ from annotation.services.core.edits import editing
 from annotation.services.core.errors import Forbidden, Refused
 from annotation.services.index import library_index
 from annotation.services.site.accounts import collections
-from annotation.services.suggestions import automatic, fitted_models, tag_review
+from annotation.services.suggestions import automatic, automatic_previews, fitted_models, tag_review
 from annotation.services.suggestions.fitted_models import Fit
 from annotation.services.tags import decisions, judged_tags
 from tests.factories import give, make_actor, make_photo, tags_of
@@ -67,7 +67,7 @@ def test_starter_words_are_applied_with_no_tagged_photo_and_change_no_suggestion
 def test_the_tags_follow_the_precision_and_its_undo(owner, photo):
     rescore(owner)
     assert tags_of(photo) == []
-    assert [(p.tag_count, p.photo_count) for p in automatic.previews(owner)] == [
+    assert [(p.tag_count, p.photo_count) for p in automatic_previews.of(owner)] == [
         (2, 1),
         (1, 1),
         (1, 1),
@@ -158,7 +158,7 @@ def test_scores_that_are_no_probabilities_need_their_scale(owner, photo):
     assert scale.probabilities(np.array([0.97, 0.85, 1])).round(2).tolist() == [0.84, 0.54, 0.96]
     choose(owner, 0.8)
     assert tags_of(photo) == ["sea"]
-    assert automatic.previews(owner)[-1].threshold is None
+    assert automatic_previews.of(owner)[-1].threshold is None
 
 
 @pytest.mark.parametrize("precision", [0.4, 1, 80, float("nan")])

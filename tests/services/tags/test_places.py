@@ -6,6 +6,7 @@ import pytest
 from annotation.engine import starter
 from annotation.engine.scorers.base import Assessment
 from annotation.models import Collection, Role, Tagging
+from annotation.services.browsing import place_lists
 from annotation.services.core import access, history
 from annotation.services.core.errors import Refused
 from annotation.services.index import tag_index
@@ -98,7 +99,7 @@ def test_all_places_are_accepted_in_one_action_and_one_spelling(owner):
     assert places.accept_all(owner).summary == "Accepted 2 places for 4 photos"
     expected = 3 * [["Places|Italia|Lazio|Roma"]] + [["Places|Italia|Tuscany|Florence"]]
     assert list(map(tags_of, photos)) == expected
-    listed = [(place.tag.name, place.photo_count, place.is_suggested) for place in places.listed(owner)]
+    listed = [(place.tag.name, place.photo_count, place.is_suggested) for place in place_lists.listed(owner)]
     assert listed == [("Roma", 3, False), ("Florence", 1, False)]
 
 
@@ -130,7 +131,7 @@ def test_accept_all_takes_no_photo_that_came_after_the_page_was_shown(owner, cli
 def test_a_closed_vocabulary_is_offered_no_new_place_and_says_which_it_lacks(owner, client):
     Collection.objects.update(closed_vocabulary=True)
     assert offered(owner, photo_at(owner, ROME)) is None
-    assert places.suggested(owner) == []
+    assert place_lists.suggested(owner) == []
     with pytest.raises(Refused, match="1 photo, as the closed vocabulary lacks Rome"):
         places.accept_all(owner)
     assert not places.left_out(make_actor("viewer", owner.collection, Role.VIEWER))
