@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from math import ceil
 from typing import Literal
 
 import numpy as np
+from scipy import sparse
 
 from annotation.engine.cooccurrence import tag_counts
-from annotation.engine.corpus import Photos
+from annotation.engine.corpus import TAG_MATRICES, Photos, Vocabulary
 from annotation.engine.scorers.base import State
 from annotation.engine.shoots import folds_of
 
@@ -19,6 +21,10 @@ GroundTruth = Literal["judged", "tagged"]
 # Held-out photos fall in three parts. This one decides nothing, so accuracy can be reported on it.
 PARTS = 3
 REPORTING_PART = 2
+
+MAX_PHOTOS = 2000
+MAX_SCORES = 12_000_000  # photos times tags, which bounds the memory
+MAX_FOLDS = 5  # so that each fit keeps about four fifths of the library
 
 _MIN_JUDGED = 30
 _PHOTOS_PER_SHOOT = 20
@@ -40,9 +46,31 @@ def truth_of(library: Photos, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]
         known = library.judged_tags.table(rows, slice(None))
     else:
         # That nobody uses a tag says nothing against it.
-        known = np.tile(tag_counts(library.tags) > 0, (len(rows), 1))
+        known = np.broadcast_to(tag_counts(library.tags) > 0, relevant.shape)
     relevant &= known
     return relevant, known
+
+
+def most_photos(vocabulary: Vocabulary) -> int:
+    """Return how many held-out photos may be scored for a vocabulary."""
+    return min(MAX_PHOTOS, MAX_SCORES // max(len(vocabulary), 1))
+
+
+def without_labels(library: Photos, rows: np.ndarray) -> Photos:
+    """Return the library with no label on the photos in the `rows` mask. Only the labels are copied."""
+
+    def emptied(matrix: sparse.csr_array) -> sparse.csr_array:
+        if not matrix.nnz:
+            return matrix
+        lengths = np.diff(matrix.indptr)
+        kept, starts = np.repeat(~rows, lengths), np.zeros_like(matrix.indptr)
+        np.cumsum(lengths * ~rows, out=starts[1:])
+        return sparse.csr_array((matrix.data[kept], matrix.indices[kept], starts), matrix.shape)
+
+    matrices = {name: emptied(getattr(library, name)) for name in TAG_MATRICES if name != "judged_sets"}
+    return replace(
+        library, keyworded=library.keyworded & ~rows, judged=np.where(rows, -1, library.judged), **matrices
+    )
 
 
 @dataclass(frozen=True)
@@ -74,6 +102,14 @@ class Holdout:
         affordable = np.cumsum(sizes[shoots[rows]] * starts_shoot) <= share * len(library)
         rows = np.sort(rows[affordable & (place_in_shoot < quota)][:limit])
         return cls(rows, folds_of(shoots[rows], PARTS))
+
+    def in_its_shoots(self, shoots: np.ndarray) -> np.ndarray:
+        """Return the (N,) mask of the photos that a fit must not see: these, and the rest of their shoots."""
+        return np.isin(shoots, shoots[self.rows])
+
+    def fold_count(self, shoots: np.ndarray) -> int:
+        """Return how many fits it takes to score these photos, if each keeps most of the library."""
+        return max(ceil(MAX_FOLDS * self.in_its_shoots(shoots).mean()), 1)
 
     def to_state(self, library: Photos) -> State:
         """Name these photos in the state of a scorer that holds them out itself, as it is slow to fit."""

@@ -19,8 +19,12 @@ def shoots_of(photos: Photos) -> np.ndarray:
     """Number the shoots from 0, and return each photo's.
 
     Photos are linked if taken with no long pause between them, if undated and in one small folder, or if
-    they look nearly the same.
+    they look nearly the same. The result is cached with the photos, and must not be changed.
     """
+    return photos.derived(_find_shoots)
+
+
+def _find_shoots(photos: Photos) -> np.ndarray:
     links = np.hstack([_by_time(photos), _by_folder(photos), *_near_duplicates(photos.embeddings)])
     graph = sparse.coo_array((np.ones(links.shape[1], bool), tuple(links)), shape=(len(photos),) * 2)
     return sparse.csgraph.connected_components(graph, directed=False)[1]
@@ -58,14 +62,15 @@ def _near_duplicates(embeddings: Embeddings) -> Iterator[np.ndarray]:
     rows = np.arange(len(embeddings))
     # A burst's files are added one after another; a copy elsewhere falls on the same side of random planes.
     blocks = np.split(rows, rows[_BLOCK::_BLOCK])
-    if len(blocks) > 1:
+    if depth := (len(blocks) - 1).bit_length():
         for seed in range(2):
             planes = np.random.default_rng(seed).standard_normal((embeddings.shape[1], 32), np.float32)
-            blocks += _halves(rows, embeddings @ planes)
+            blocks += _halves(rows, embeddings @ planes[:, :depth])
     for block in filter(len, blocks):
         vectors = embeddings[block]
         alike = vectors @ vectors.T >= NEAR_DUPLICATE
-        yield np.array([block, block[alike.argmax(axis=1)]])[:, alike.any(axis=1)]
+        first = block[alike.argmax(axis=1)]
+        yield np.array([block, first])[:, alike.any(axis=1) & (first != block)]
 
 
 def _halves(rows: np.ndarray, heights: np.ndarray) -> list[np.ndarray]:

@@ -2,19 +2,15 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from math import ceil
 
 import numpy as np
 from scipy import sparse
 
 from annotation.engine.corpus import Photos, Vocabulary, tag_matrix
-from annotation.engine.holdout import Holdout, truth_of
+from annotation.engine.holdout import Holdout, most_photos, truth_of, without_labels
 from annotation.engine.scorers.base import Scorer, State
 from annotation.engine.shoots import folds_of, shoots_of
 
-MAX_PHOTOS = 2000
-MAX_SCORES = 12_000_000  # photos times tags, which bounds the memory
-MAX_FOLDS = 5  # so that each fit keeps about four fifths of the library
 SCORES_PER_BATCH = 1_000_000
 
 # Called between the steps of long work. It may raise to cancel the work.
@@ -48,34 +44,34 @@ def score_holdout(
     Nothing is fitted if `state` names photos that its own fit held out. Each photo keeps one of its tags if
     the scorer needs a start tag, or if `with_start_tag` puts it on equal terms with a scorer that does.
     """
-    shoots = shoots_of(library)
-    max_photos = MAX_SCORES // len(vocabulary)
-    fixed_state = state if state and "held_out" in state else None
+    shoots, limit = shoots_of(library), most_photos(vocabulary)
+    # Another seed asks for other photos, which only a method that is quick to fit can give.
+    fixed_state = state if state and "held_out" in state and (scorer.needs_fit or not seed) else None
     if fixed_state:
         held_out = Holdout.from_state(fixed_state, library)
-        fold_count = 1
     else:
-        held_out = Holdout.sample(library, shoots, min(MAX_PHOTOS, max_photos), seed=seed)
-        fold_count = ceil(MAX_FOLDS * np.isin(shoots, shoots[held_out.rows]).mean())
-    rows, parts = held_out.rows[:max_photos], held_out.parts[:max_photos]
+        held_out = Holdout.sample(library, shoots, limit, seed=seed)
+    rows, parts = held_out.rows[:limit], held_out.parts[:limit]
 
-    photos = _without_labels(library.take(rows), with_start_tag or scorer.needs_start_tag)
+    photos = _as_new(library.take(rows), with_start_tag or scorer.needs_start_tag)
     scores = np.zeros(photos.tags.shape, np.float32)
-    folds = folds_of(shoots[rows], max(fold_count, 1))
+    folds = folds_of(shoots[rows], 1 if fixed_state else held_out.fold_count(shoots))
     for fold in np.unique(folds):
         members = np.flatnonzero(folds == fold)
-        rest = library.take(np.flatnonzero(~np.isin(shoots, shoots[rows[members]])))
+        hidden = np.isin(shoots, shoots[rows[members]])
+        rest = without_labels(library, hidden) if fixed_state else library.take(np.flatnonzero(~hidden))
         on_step()
         fold_state = fixed_state or scorer.fit(rest, vocabulary)
         for batch in batches(members, vocabulary, on_step):
             scores[batch] = scorer.assess(photos.take(batch), rest, vocabulary, fold_state).for_selection
+        del rest  # with all that was worked out for it
 
     truth, judged = truth_of(library, rows)
     allowed = np.tile(vocabulary.suggestible, (len(rows), 1))
     allowed[photos.tags.nonzero()] = False
-    judged &= allowed
+    allowed = compact(allowed)
     truth &= allowed
-    return HoldoutScores(rows, parts, shoots[rows], scores, compact(allowed), compact(judged), truth)
+    return HoldoutScores(rows, parts, shoots[rows], scores, allowed, compact(judged & allowed), truth)
 
 
 def score_test_set(
@@ -117,7 +113,7 @@ def untagged(photos: Photos) -> Photos:
     return replace(photos, tags=sparse.csr_array(photos.tags.shape, dtype=np.float32))
 
 
-def _without_labels(photos: Photos, keep_one_tag: bool) -> Photos:
+def _as_new(photos: Photos, keep_one_tag: bool) -> Photos:
     """Return the photos as they were before anyone tagged or judged them."""
     empty = sparse.csr_array(photos.tags.shape, dtype=np.float32)
     start_tags = empty

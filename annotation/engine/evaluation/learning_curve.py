@@ -47,11 +47,15 @@ class LearningCurve:
 
     def measure(self, scorer: Scorer, size: int, on_step: OnStep) -> dict[str, float]:
         """Fit the scorer on `size` photos, and measure its untuned selection among the judged tags."""
-        selector, scores = self.evaluation.selector, self.evaluation.holdout.scores
-        vocabulary = selector.vocabulary
+        vocabulary, scores = self.evaluation.selector.vocabulary, self.evaluation.holdout.scores
         training = self.library.take(np.sort(self.pool[:size]))
         state = scorer.fit(training, vocabulary) if size else {}
         for batch in batches(self.evaluation.photos, vocabulary, on_step):
             scores[batch] = scorer.assess(self.photos.take(batch), training, vocabulary, state).for_selection
-        evaluation = self.evaluation.with_scores(scores, selector)
-        return evaluation.measure(evaluation.select(among=np.ones(len(vocabulary), bool)))
+        return self.as_scored()
+
+    def as_scored(self) -> dict[str, float]:
+        """Measure the scores as they are. Before the first `measure`, they are the evaluation's own."""
+        selector = self.evaluation.selector
+        evaluation = self.evaluation.with_scores(self.evaluation.holdout.scores, selector)
+        return evaluation.measure(evaluation.select(among=np.ones(len(selector.vocabulary), bool)))

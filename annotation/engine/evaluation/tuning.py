@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from annotation.engine.cooccurrence import similarity_matrix
+from annotation.engine import sampling
+from annotation.engine.cooccurrence import MAX_SIMILAR, similarity_matrix
 from annotation.engine.corpus import Photos, Vocabulary
 from annotation.engine.evaluation.cross_validation import CrossValidation, Evaluation
 from annotation.engine.evaluation.holdout_scores import HoldoutScores, score_holdout
@@ -97,18 +98,26 @@ def accuracy(cross_validation: CrossValidation, selector: Selector) -> dict[str,
     }
 
 
+def library_similarities(library: Photos, left_out: np.ndarray | tuple[()] = ()) -> sparse.csr_array:
+    """Return the tags' similarities without some rows. A large library gives the closest, from a sample."""
+    rows = np.setdiff1d(sampling.sample_rows(library), left_out)
+    closest = MAX_SIMILAR if sampling.is_large(len(library)) else None
+    return similarity_matrix(library.tags[rows], closest=closest)
+
+
 def _fit_thresholds(
     holdout: HoldoutScores, library: Photos, similarities: sparse.csr_array | None, untuned: Tuning
 ) -> tuple[Tuning, list[Tuning]]:
     """Return a tuning fitted on all parts, and for each part one fitted on the others."""
     labelled_scores = (holdout.scores, holdout.truth, holdout.judged)
+    if similarities is None and sampling.is_large(len(library)):
+        similarities = library_similarities(library, holdout.rows)
 
     @cache
     def similarities_without(part: int | None) -> sparse.csr_array:
         if similarities is not None:
             return similarities
-        others = np.delete(np.arange(len(library)), holdout.rows[holdout.parts == part])
-        return similarity_matrix(library.tags[others])
+        return library_similarities(library, holdout.rows[holdout.parts == part])
 
     def fit_without(part: int | None) -> Tuning:
         photos = np.flatnonzero(holdout.parts != part)

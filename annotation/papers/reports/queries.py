@@ -11,7 +11,8 @@ from scipy import sparse
 
 from annotation.engine.cooccurrence import tag_counts
 from annotation.engine.corpus import Photos, tag_matrix
-from annotation.engine.evaluation.holdout_scores import MAX_FOLDS, OnStep, batches
+from annotation.engine.evaluation.holdout_scores import OnStep, batches
+from annotation.engine.holdout import MAX_FOLDS
 from annotation.engine.metrics import mean_with_interval
 from annotation.engine.scorers.base import Scorer, State
 from annotation.engine.shoots import folds_of

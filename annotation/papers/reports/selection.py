@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from annotation.engine.cooccurrence import similarity_matrix
 from annotation.engine.evaluation.baselines import select_by_frequency
 from annotation.engine.evaluation.cross_validation import Evaluation, Selection
+from annotation.engine.evaluation.tuning import library_similarities
 from annotation.engine.metrics import mean_with_interval
 from annotation.engine.selection import STRATEGIES
 from annotation.services.evaluation import wording
@@ -85,7 +85,7 @@ def _half_hidden(config: EvaluationConfig, evaluation: Evaluation) -> Table:
         for tuning in evaluation.cross_validation.tunings
     ]
     if config.test is not None:  # A stored tuning keeps only the similarities of its own novel tags.
-        tunings = [replace(tunings[0], similarities=similarity_matrix(config.library.tags))]
+        tunings = [replace(tunings[0], similarities=library_similarities(config.library))]
     halved = evaluation.with_tunings(tunings)
     return _seen_and_novel(
         "half_hidden",

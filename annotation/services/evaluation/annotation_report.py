@@ -9,6 +9,7 @@ from annotation.engine.cooccurrence import tag_counts
 from annotation.engine.evaluation.baselines import select_by_frequency
 from annotation.engine.evaluation.cross_validation import Evaluation
 from annotation.engine.evaluation.learning_curve import LearningCurve
+from annotation.engine.sampling import is_large
 from annotation.services.evaluation import wording
 from annotation.services.evaluation.protocol import EvaluationConfig, evaluate
 from annotation.services.evaluation.results import Chart, Column, ReportResult, Row, Table
@@ -138,14 +139,17 @@ def _calibration(bands: list[metrics.CalibrationBand], error: float) -> Table:
 def _learning_curve(config: EvaluationConfig, curve: LearningCurve) -> Table:
     columns = [Column("photos", "Tagged photos", "count"), *wording.MEASURES]
     title = "Accuracy against the number of tagged photos"
-    if "held_out" in config.state or config.scorer.needs_start_tag:
+    if config.scorer.needs_fit or config.scorer.needs_start_tag:
         note = "Not measured for methods that need a start tag, or that train a model for each tag."
         return Table("learning_curve", title, note, columns, [])
 
-    rows = []
-    for done, size in enumerate(curve.sizes):
-        on_step = config.on_step("Learning from fewer photos", done, len(curve.sizes))
+    # A large library's last point needs no fit of its own: the report's scores come from one such.
+    last = [{"photos": curve.sizes[-1]} | curve.as_scored()] if is_large(len(config.library)) else []
+    rows, sizes = [], curve.sizes[:-1] if last else curve.sizes
+    for done, size in enumerate(sizes):
+        on_step = config.on_step("Learning from fewer photos", done, len(sizes))
         rows.append({"photos": size} | curve.measure(config.scorer, size, on_step))
+    rows += last
     note = (
         f"The same {len(curve.photos):,} photos each time, after learning from so many others drawn at"
         f" random. The choice is among the judged tags, by {curve.evaluation.selector.strategy_name}."

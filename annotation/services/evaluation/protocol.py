@@ -1,6 +1,6 @@
 """What a report measures, and the evaluation on held-out photos that it starts from."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 from scipy import sparse
@@ -67,14 +67,14 @@ def fitted_suggester(actor: Actor, method: str | None, progress: Progress) -> Su
 def config_of(suggester: Suggester, progress: Progress) -> EvaluationConfig:
     """Describe what the suggester serves, with the library as a refit would see it."""
     collection = suggester.actor.collection
-    library = replace(suggester.library, background=training.background_sample(collection))
+    library = training.ready_for_fits(collection, suggester.library, suggester.vocabulary)
     return EvaluationConfig(
         suggester.hooks.with_features(library),
         suggester.method,
         suggester.scorer,
         suggester.selector,
         suggester.fit.scorer,
-        similarities=training.outside_similarities(collection, suggester.tag_index),
+        similarities=training.outside_similarities(collection, suggester.tag_index, library),
         progress=training.with_malloc_trim(progress),
         actor=suggester.actor,
     )

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from annotation.engine.corpus import Photos
-from annotation.engine.evaluation.holdout_scores import MAX_SCORES
+from annotation.engine.holdout import MAX_SCORES
 from annotation.services.exchange import file_suggestions
 from annotation.services.jobs.runner import Progress
 from annotation.services.suggestions import query_photos

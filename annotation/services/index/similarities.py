@@ -1,20 +1,24 @@
 """Flickr Context Similarity between a collection's tags, from its own counts and its outside tag sets."""
 
+from collections.abc import Iterable
+
 import numpy as np
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 from scipy import sparse
 
 from annotation.engine import cooccurrence
+from annotation.engine.cooccurrence import MAX_SIMILAR
 from annotation.engine.corpus import tag_matrix
+from annotation.engine.sampling import is_large
 from annotation.models import Collection, Tag, TagPair, TagSimilarity
 from annotation.services.core import sql
 from annotation.services.core.sql import batched
-from annotation.services.index import tag_index
+from annotation.services.index import library_index, tag_index
 from annotation.services.index.tag_index import TagIndex
 
-# The table holds this many for each tag, which keeps it in proportion to the vocabulary.
-MAX_SIMILAR = 50
+# More pairs than this are quicker to count from the library in memory than to read.
+MAX_PAIRS_READ = 100_000
 # Any tagging moves every similarity a little, so a tag's rows are written again only past this.
 TOLERANCE = 1e-4
 _ROW = np.dtype([("tag_id", np.int64), ("other_id", np.int64), ("similarity", float), ("together", np.int64)])
@@ -25,46 +29,46 @@ def related(tag: Tag) -> QuerySet[TagSimilarity]:
     return tag.similarities.select_related("other").order_by("-similarity", "-together")
 
 
-def matrix(collection: Collection, tags: TagIndex) -> sparse.csr_array:
-    """Return the (T, T) similarities of every pair of tags that were ever given together."""
-    pairs, values = _similarities(collection, tags)
-    return sparse.csr_array((values, (pairs.row, pairs.col)), pairs.shape, dtype=np.float32)
+def matrix(collection: Collection, tags: TagIndex, photo_count: int) -> sparse.csr_array:
+    """Return the (T, T) similarities of the tags that were given together; in a large library the closest."""
+    return _similarities(collection, tags, MAX_SIMILAR if is_large(photo_count) else None)[0]
+
+
+def has_few_pairs(collection: Collection) -> bool:
+    return not TagPair.objects.filter(first__collection=collection)[MAX_PAIRS_READ:].exists()
 
 
 def refresh(collection: Collection) -> None:
+    """Store each tag's closest tags, which keeps the table in proportion to the vocabulary."""
     tags = tag_index.of(collection)
-    rows = _closest(collection, tags)
-    revision, existing = tags.revision, tags.vocabulary.ids
-    outdated = _outdated(collection, rows).tolist()
-    for tag_ids in batched(outdated, 200):  # Short transactions let taggers through.
-        start, end = np.searchsorted(rows["tag_id"], [tag_ids[0], tag_ids[-1] + 1])
-        fresh = rows[start:end][np.isin(rows["tag_id"][start:end], tag_ids)]
+    similarities, together = _similarities(collection, tags, MAX_SIMILAR)
+    ids, starts = tags.vocabulary.ids, similarities.indptr
+    revision, existing = tags.revision, ids
+    has_rows = Exists(TagSimilarity.objects.filter(tag=OuterRef("pk")))
+    stored_ids = np.array(collection.tags.filter(has_rows).values_list("id", flat=True), np.int64)
+    # Short transactions let taggers through.
+    for tag_ids in batched(np.union1d(ids[np.diff(starts) > 0], stored_ids).tolist(), 200):
+        first, last = np.searchsorted(ids, [tag_ids[0], tag_ids[-1] + 1])
+        entries = slice(starts[first], starts[last])
+        owners = np.repeat(ids[first:last], np.diff(starts[first : last + 1]))
+        columns = [owners, ids[similarities.indices[entries]], similarities.data[entries], together[entries]]
+        rows = np.rec.fromarrays(columns, _ROW)
+        if not (outdated := _outdated(tag_ids, rows).tolist()):
+            continue
         with transaction.atomic():
             # With this lock, no tag is deleted meanwhile.
             locked = Collection.objects.select_for_update().get(pk=collection.pk)
             if locked.vocabulary_revision != revision:
                 revision, existing = locked.vocabulary_revision, np.array(locked.tags.values_list("id"))
-            TagSimilarity.objects.filter(tag_id__in=tag_ids).delete()
-            whole = np.isin(fresh["tag_id"], existing) & np.isin(fresh["other_id"], existing)
-            sql.insert(TagSimilarity, _COLUMNS, fresh[whole].tolist())
+            TagSimilarity.objects.filter(tag_id__in=outdated).delete()
+            whole = np.isin(rows["tag_id"], existing) & np.isin(rows["other_id"], existing)
+            sql.insert(TagSimilarity, _COLUMNS, rows[whole & np.isin(rows["tag_id"], outdated)].tolist())
 
 
-def _closest(collection: Collection, tags: TagIndex) -> np.ndarray:
-    """Return the rows that the table should have, by tag and then by the other tag."""
-    pairs, values = _similarities(collection, tags)
-    # Two tags that met once and never appear apart are "identical"; pairs with some support go first.
-    order = np.lexsort((-values, pairs.data < 2, pairs.row))
-    places = np.arange(len(order)) - np.searchsorted(pairs.row[order], pairs.row[order])
-    kept, ids = order[places < MAX_SIMILAR], tags.vocabulary.ids
-    kept = kept[np.lexsort((pairs.col[kept], pairs.row[kept]))]
-    columns = [ids[pairs.row[kept]], ids[pairs.col[kept]], values[kept], pairs.data[kept]]
-    return np.rec.fromarrays(columns, _ROW)
-
-
-def _outdated(collection: Collection, rows: np.ndarray) -> np.ndarray:
-    """Return the ascending ids of the tags whose stored rows differ from `rows`."""
-    table = TagSimilarity.objects.filter(tag__collection=collection).values_list(*_COLUMNS)
-    both = np.concatenate([rows, np.fromiter(table.iterator(), _ROW)])
+def _outdated(tag_ids: list[int], rows: np.ndarray) -> np.ndarray:
+    """Return those of the tags whose stored rows differ from `rows`."""
+    table = TagSimilarity.objects.filter(tag_id__in=tag_ids).values_list(*_COLUMNS)
+    both = np.concatenate([rows, np.fromiter(table, _ROW)])
     both = both[np.lexsort((both["other_id"], both["tag_id"]))]
     # A row that is up to date now lies beside its twin.
     twins = np.all([np.abs(np.diff(both[name])) <= TOLERANCE for name in _COLUMNS], axis=0)
@@ -72,30 +76,49 @@ def _outdated(collection: Collection, rows: np.ndarray) -> np.ndarray:
     return np.unique(np.delete(both["tag_id"], np.append(firsts, firsts + 1)))
 
 
-def _similarities(collection: Collection, tags: TagIndex) -> tuple[sparse.coo_array, np.ndarray]:
-    """Return how often each ordered pair of different tags was given together, and its similarity."""
+def _similarities(
+    collection: Collection, tags: TagIndex, closest: int | None
+) -> tuple[sparse.csr_array, np.ndarray]:
+    """Return the (T, T) similarities, and for each entry how often its two tags were given together."""
+    tag_sets = _outside_tag_sets(collection, tags)
+    if has_few_pairs(collection):
+        together, counts, photo_count = _stored_counts(collection, tags)
+        blocks: Iterable[sparse.csr_array] = [together + cooccurrence.pair_counts(tag_sets)]
+        counts = counts + cooccurrence.tag_counts(tag_sets)
+        photo_count += tag_sets.shape[0]
+    else:
+        own = _library_tags(collection, tags)
+        photo_count = np.count_nonzero(np.diff(own.indptr)) + tag_sets.shape[0]
+        tag_sets = sparse.vstack([own, tag_sets], format="csr") if tag_sets.nnz else own
+        blocks, counts = cooccurrence.pair_count_blocks(tag_sets), cooccurrence.tag_counts(tag_sets)
+    return cooccurrence.context_similarities(blocks, counts, photo_count, closest=closest)
+
+
+def _stored_counts(collection: Collection, tags: TagIndex) -> tuple[sparse.csr_array, np.ndarray, int]:
+    """Read how many photos have each pair of tags, each tag, and any tag."""
     own = TagPair.objects.filter(first__collection=collection).values_list("first", "second", "photo_count")
     first, second, count = np.fromiter(own.iterator(), np.dtype((np.int64, 3))).T
     rows = tags.columns(first)
-    upper = tags.matrix(rows[rows >= 0], second[rows >= 0], len(tags), count[rows >= 0])
-    photo_counts = collection.tags.values_list("id", "photo_count")
+    upper = tags.matrix(rows[rows >= 0], second[rows >= 0], len(tags), count[rows >= 0]).astype(np.int32)
+    photo_counts = collection.tags.filter(photo_count__gt=0).values_list("id", "photo_count")
     tag_ids, frequencies = np.array(photo_counts, np.int64).reshape(-1, 2).T
     counts = tags.matrix(np.zeros(len(tag_ids)), tag_ids, 1, frequencies).toarray()[0]
-    photo_count = collection.photos.filter(tag_count__gt=0).count()
+    return upper + upper.T, counts, collection.photos.filter(tag_count__gt=0).count()
 
-    together = upper + upper.T
+
+def _library_tags(collection: Collection, tags: TagIndex) -> sparse.csr_array:
+    """Return the library's (N, T) taggings, in the columns of `tags`."""
+    index = library_index.of(collection)
+    if index.tag_index is tags:
+        return index.photos.tags
+    ids = index.tag_index.vocabulary.ids
+    return index.photos.tags @ tags.matrix(np.arange(len(ids)), ids, len(ids))
+
+
+def _outside_tag_sets(collection: Collection, tags: TagIndex) -> sparse.csr_array:
+    matrices = [tag_matrix([], len(tags))]
     column_of = {key: column for column, key in reversed(list(enumerate(tags.entries["key"])))}
     for sets in collection.outside_tag_sets.values_list("sets", flat=True).iterator(1):
         columns = ([column_of[key] for key in keys if key in column_of] for keys in sets)
-        outside = tag_matrix(columns, len(tags))
-        together = together + cooccurrence.pair_counts(outside)
-        counts = counts + cooccurrence.tag_counts(outside)
-        photo_count += len(sets)
-
-    every = together.tocoo()
-    # The counts were read a moment apart, so a tag may just have left its last photo.
-    kept = (every.row != every.col) & (every.data <= np.minimum(counts[every.row], counts[every.col]))
-    places = (every.row[kept], every.col[kept])
-    pairs = sparse.coo_array((every.data[kept].astype(np.int64), places), every.shape)
-    values = cooccurrence.context_similarity(pairs.data, counts[pairs.row], counts[pairs.col], photo_count)
-    return pairs, values
+        matrices.append(tag_matrix(columns, len(tags)))
+    return sparse.vstack(matrices, format="csr")

@@ -15,7 +15,7 @@ from annotation.services.index import tag_vectors
 from annotation.services.jobs import job_kinds, runner
 from annotation.services.jobs.runner import Progress
 from annotation.services.photos import analysis, model_loader
-from annotation.services.suggestions import upgrading
+from annotation.services.suggestions import training, upgrading
 
 logger = logging.getLogger(__name__)
 
@@ -69,7 +69,7 @@ def _analyse_all(collection: Collection, progress: Progress) -> None:
 
 def learn(collection: Collection, progress: Progress) -> None:
     """Brings tag vectors, the collection's model and its automatic tags up to date."""
-    update_model(collection, progress, force=True)
+    update_model(collection, progress, force=not training.has_large_library(collection))
     tag_automatically(collection, progress)
 
 

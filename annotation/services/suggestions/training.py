@@ -11,10 +11,10 @@ from annotation.engine import shipped
 from annotation.engine.corpus import Photos, Vocabulary
 from annotation.engine.evaluation.tuning import accuracy, tune
 from annotation.engine.remembered_matches import with_remembered_matches
+from annotation.engine.sampling import is_large
 from annotation.engine.score_scale import ScoreScale
 from annotation.models import Collection, FittedModel, Job
 from annotation.services.index import library_index, photo_arrays, similarities, tag_vectors
-from annotation.services.index.library_index import LibraryIndex
 from annotation.services.index.photo_store import StoredPhotos
 from annotation.services.index.tag_index import TagIndex
 from annotation.services.jobs import follow_ups, job_kinds
@@ -43,10 +43,11 @@ def learn(run: Run, force: bool = False, method: str | None = None) -> None:
         last = None
     if last and last.labels_revision >= collection.labels_revision:
         return
-    run.progress("Counting tags that go together")
-    similarities.refresh(collection)
-    changed = collection.photos.filter(revision__gt=last.labels_revision if last else 0)
-    if not force and last and changed.count() < STALE_SHARE * last.photo_count:
+    is_due = force or not last or _is_stale(last, collection)
+    if is_due or (not has_large_library(collection) and similarities.has_few_pairs(collection)):
+        run.progress("Counting tags that go together")
+        similarities.refresh(collection)
+    if not is_due:
         follow_ups.request_rescoring(collection)
         return
     if not force and _vectors_are_on_their_way(collection):
@@ -57,6 +58,12 @@ def learn(run: Run, force: bool = False, method: str | None = None) -> None:
     job_kinds.RESCORE.request(collection, delay=1)
 
 
+def has_large_library(collection: Collection) -> bool:
+    """Whether the last fit found so many photos that a refit is too slow to make after a small change."""
+    last = fitted_models.versions(collection, collection.method).first()
+    return last is not None and is_large(last.photo_count)
+
+
 def fit(collection: Collection, method: str, progress: Progress) -> None:
     """Fit a method, tune its selection on held-out photos, and publish the result."""
     scorer = methods.scorer_for(collection, method)
@@ -64,19 +71,19 @@ def fit(collection: Collection, method: str, progress: Progress) -> None:
     index = library_index.of(collection)
     if not (len(index.photos) and len(index.tag_index)):
         return
-    index, library = fitting_library(index)
-    library = replace(library, background=background_sample(collection))
+    index = index.without_unused_fine_grained()
     vocabulary = index.tag_index.vocabulary
+    library = ready_for_fits(collection, index.photos, vocabulary)
     started, outside_ids = time.monotonic(), _outside_ids(collection)
     hooks = methods.hooks_for(collection, method)
-    state, revision = hooks.fit(library, vocabulary, progress)
+    state, revision = hooks.fit(library, vocabulary, with_malloc_trim(progress))
     library = hooks.with_features(library)
 
     tuned = tune(
         scorer,
         library,
         vocabulary,
-        outside_similarities(collection, index.tag_index),
+        outside_similarities(collection, index.tag_index, library),
         state=state,
         on_step=lambda: with_malloc_trim(progress)("Measuring it on held-out photos", 0, 0),
     )
@@ -106,12 +113,12 @@ def fit(collection: Collection, method: str, progress: Progress) -> None:
     hooks.after_publish()
 
 
-def fitting_library(index: LibraryIndex) -> tuple[LibraryIndex, Photos]:
-    """Return the index with only the words that a fit needs, and its photos, each to be matched once."""
-    store = _MatchingOnDemand(StoredPhotos(index.tag_index))
-    index = index.without_unused_fine_grained()
-    library, vocabulary = replace(index.photos, store=store), index.tag_index.vocabulary
-    return index, with_remembered_matches(shipped.load().matcher, library, vocabulary)
+def ready_for_fits(collection: Collection, library: Photos, vocabulary: Vocabulary) -> Photos:
+    """Return the library with a sample of its collection, and with each photo to be matched only once."""
+    assert isinstance(library.store, StoredPhotos)
+    store = _MatchingOnDemand(library.store)
+    library = replace(library, store=store, background=background_sample(collection))
+    return with_remembered_matches(shipped.load().matcher, library, vocabulary)
 
 
 @dataclass(frozen=True)
@@ -132,8 +139,8 @@ class _MatchingOnDemand:
 
 def background_sample(collection: Collection) -> np.ndarray:
     """Return embeddings from all over the collection, tagged or not."""
-    ids = list(collection.photos.visible().order_by("id").values_list("id", flat=True))
-    stored = photo_arrays.features_of(ids[:: len(ids) // BACKGROUND_PHOTOS + 1])
+    ids = np.sort(np.fromiter(collection.photos.visible().values_list("id", flat=True).iterator(), np.int64))
+    stored = photo_arrays.features_of(ids[:: len(ids) // BACKGROUND_PHOTOS + 1].tolist())
     return vectors.from_bytes(embedding for embedding, _ in stored.values())
 
 
@@ -147,9 +154,16 @@ def with_malloc_trim(progress: Progress) -> Progress:
     return report
 
 
-def outside_similarities(collection: Collection, tags: TagIndex) -> sparse.csr_array | None:
+def outside_similarities(collection: Collection, tags: TagIndex, library: Photos) -> sparse.csr_array | None:
     """Return the tag similarities if there are outside tag sets. Otherwise `tune` computes its own."""
-    return similarities.matrix(collection, tags) if collection.outside_tag_sets.exists() else None
+    if not collection.outside_tag_sets.exists():
+        return None
+    return similarities.matrix(collection, tags, len(library))
+
+
+def _is_stale(model: FittedModel, collection: Collection) -> bool:
+    changed = collection.photos.filter(revision__gt=model.labels_revision)
+    return changed.count() >= STALE_SHARE * model.photo_count
 
 
 def _vectors_are_on_their_way(collection: Collection) -> bool:

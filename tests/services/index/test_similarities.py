@@ -53,3 +53,18 @@ def test_a_tag_that_is_deleted_during_a_refresh_gets_no_rows(owner, photos, monk
     monkeypatch.setattr(similarities, "_outdated", meanwhile)
     similarities.refresh(owner.collection)
     assert TagSimilarity.objects.count() == 4
+
+
+def test_pairs_that_are_too_many_to_read_are_counted_from_the_library(owner, photos, monkeypatch):
+    owner.collection.outside_tag_sets.create(
+        name="outside", count=2, sets=[["sea", "dog"], ["sky", "unknown"]]
+    )
+    owner.collection.refresh_from_db()
+    similarities.refresh(owner.collection)
+    from_the_table = stored()
+    TagSimilarity.objects.all().delete()
+    monkeypatch.setattr(similarities, "MAX_PAIRS_READ", 2)
+    assert not similarities.has_few_pairs(owner.collection)
+    similarities.refresh(owner.collection)
+    assert stored() == from_the_table
+    assert ("sea", "dog") in {row[:2] for row in from_the_table}

@@ -7,8 +7,10 @@ import numpy as np
 from scipy import sparse
 from scipy.special import expit
 
-from annotation.engine.corpus import TAG_MATRICES, Photos, Vocabulary, keep_taggings
+from annotation.engine.corpus import Photos, Vocabulary, keep_taggings
+from annotation.engine.holdout import without_labels
 from annotation.engine.network import stacked
+from annotation.engine.sampling import is_large
 from annotation.engine.scorers.base import State
 from annotation.engine.scorers.learned.ridge import Moments
 from annotation.engine.scorers.learned.shortlist import Shortlist, batches
@@ -20,6 +22,8 @@ from annotation.engine.text_match.siblings import text_logits
 
 FOLDS = 4
 HELD_OUT_PHOTOS = 760
+# Of a large library's folds, one has photos enough.
+FOLDS_IF_LARGE = 20
 # However long a shoot is, it weighs no more than this many unrelated photos would.
 MAX_SHOOT_WEIGHT = 4
 # The L2 penalty that pulls a library's last layer toward the shipped one.
@@ -53,12 +57,13 @@ def held_out_examples(
     spaces = spaces_of(weights.matcher.typical, state)
     random = np.random.default_rng(0)
     annotated = np.flatnonzero(np.isin(library.ids, moments.photo_ids))
-    folds = folds_of(shoots[annotated], FOLDS)
-    for fold in np.unique(folds):
+    fold_count, used = (FOLDS_IF_LARGE, 1) if is_large(len(annotated)) else (FOLDS, FOLDS)
+    folds = folds_of(shoots[annotated], fold_count)
+    for fold in np.unique(folds)[-used:]:  # The first has the largest shoot.
         rows = annotated[folds == fold]
-        rest = _without_labels(library, np.isin(shoots, shoots[rows]))
+        rest = without_labels(library, np.isin(shoots, shoots[rows]))
         ridge = (moments - Moments.of(library, rows)).solve()
-        tried = random.permutation(rows)[: HELD_OUT_PHOTOS // FOLDS]
+        tried = random.permutation(rows)[: HELD_OUT_PHOTOS // used]
         sample_weights = np.minimum(
             MAX_SHOOT_WEIGHT / np.bincount(shoots[tried])[shoots[tried]], 1, dtype=np.float32
         )
@@ -124,15 +129,6 @@ def sample_examples(
     chance = np.where(answers, 1, np.minimum(0.1 + 2 * shortlist.gather(shortlist.rough_scores), 1))
     kept = (random.random(chance.shape) < chance) & (shortlist.indicators(shortlist.photos.tags)[:, 0] == 0)
     return answers, (kept & shortlist.gather(shortlist.supported)) / chance
-
-
-def _without_labels(library: Photos, rows: np.ndarray) -> Photos:
-    """Return the library with no label on the photos in the `rows` mask. Its vectors are not copied."""
-    keep = sparse.diags_array(~rows, dtype=np.float32, format="csr")
-    matrices = {name: keep @ getattr(library, name) for name in TAG_MATRICES if name != "judged_sets"}
-    return replace(
-        library, keyworded=library.keyworded & ~rows, judged=np.where(rows, -1, library.judged), **matrices
-    )
 
 
 def start_tags(tags: sparse.csr_array, random: np.random.Generator) -> sparse.csr_array:

@@ -11,12 +11,15 @@ import numpy as np
 from scipy.special import expit
 
 from annotation.engine import shipped
+from annotation.engine.cooccurrence import tag_counts
 from annotation.engine.corpus import Photos, Vocabulary
+from annotation.engine.holdout import Holdout, most_photos, without_labels
 from annotation.engine.network import stacked
 from annotation.engine.redundancy import LIKELY
+from annotation.engine.sampling import is_large, sample_rows
 from annotation.engine.scorers.base import Assessment, Scorer, State
 from annotation.engine.scorers.learned import cross_validation, implications, text_trust
-from annotation.engine.scorers.learned.label_index import LabelIndex, annotated_photos
+from annotation.engine.scorers.learned.label_index import annotated_photos
 from annotation.engine.scorers.learned.neighbours import SHARPNESS
 from annotation.engine.scorers.learned.noise import measure_tags
 from annotation.engine.scorers.learned.ridge import Moments, Ridge
@@ -41,6 +44,7 @@ HALVING_PHOTOS = 20
 class Learned(Scorer):
     def __init__(self, weights: shipped.Weights | None = None) -> None:
         self._given_weights = weights
+        self._collection: tuple[np.ndarray | None, State] = None, {}
 
     @property
     def weights(self) -> shipped.Weights:
@@ -48,16 +52,26 @@ class Learned(Scorer):
 
     def fit(self, library: Photos, vocabulary: Vocabulary) -> State:
         # New words are most of a vocabulary, and there is nothing to measure of them.
-        own = np.flatnonzero(~vocabulary.new | (library.derived(LabelIndex).support > 0))
+        support = tag_counts(library.tags) + tag_counts(library.evidence)
+        own = np.flatnonzero(~vocabulary.new | (support > 0))
+        weights, shoots = self.weights, shoots_of(library)
+        held_out = _own_holdout(library, vocabulary, shoots)
         library = replace(library.with_columns(own), embeddings=Vectors.of(library.embeddings))
         vocabulary = vocabulary.select(own)
-        weights, shoots = self.weights, shoots_of(library)
-        annotated = np.flatnonzero(annotated_photos(library))
-        moments = Moments.of(library, annotated)
+        is_annotated = annotated_photos(library)
+        moments = Moments.of(library, np.flatnonzero(is_annotated))
         ridge = moments.solve()
-        state = vars(ridge) | measure_collection(library.background)
-        state |= measure_tags(library, vocabulary, ridge, shoots)
+        state = vars(ridge) | self._measure_collection(library.background)
+        if held_out:  # The ridge has no labels in it, so it may keep these photos. The rest must not.
+            state |= held_out.to_state(library)
+            hidden = held_out.in_its_shoots(shoots)
+            moments -= Moments.of(library, np.flatnonzero(is_annotated & hidden))
+            library = without_labels(library, hidden)
+
+        sampled = sample_rows(library)
+        state |= measure_tags(library.take(sampled), vocabulary, ridge, shoots[sampled])
         state |= text_trust.measure_trust(weights.matcher, library, vocabulary)
+        annotated = sampled[is_annotated[sampled]]
         state |= implications.measure_implications(library.tags[annotated], vocabulary, shoots[annotated])
 
         examples = cross_validation.held_out_examples(weights, state, library, vocabulary, moments, shoots)
@@ -102,6 +116,12 @@ class Learned(Scorer):
         """Return the ids of the tags that a photo's pixels, time and folder clearly fail to predict."""
         return state.get("noise_tags", np.zeros(0, int))
 
+    def _measure_collection(self, background: np.ndarray | None) -> State:
+        """Measure the sample of the collection once, as all the folds of a library share it."""
+        if self._collection[0] is not background:
+            self._collection = background, measure_collection(background)
+        return self._collection[1]
+
     def _learned(self, shortlist: Shortlist, state: State) -> tuple[np.ndarray, np.ndarray]:
         """Return the (B, T) habit, and the fit that follows from it. Both are 0 for a tag with no example."""
         network = self.weights.combiner
@@ -124,6 +144,14 @@ class Learned(Scorer):
         habit = shortlist.scatter(expit(logits))
         implications.raise_implied(habit, shortlist.photos, shortlist.vocabulary, state)
         return habit, np.minimum(habit / (1 - left_out), 0.9 + 0.1 * habit)
+
+
+def _own_holdout(library: Photos, vocabulary: Vocabulary, shoots: np.ndarray) -> Holdout | None:
+    """Return photos that a large library can spare, so that the one fit both serves and is measured."""
+    if not is_large(len(library)):
+        return None
+    held_out = Holdout.sample(library, shoots, most_photos(vocabulary))
+    return held_out if held_out.fold_count(shoots) == 1 else None
 
 
 def _text_fit(shortlist: Shortlist, text: np.ndarray, state: State) -> np.ndarray:

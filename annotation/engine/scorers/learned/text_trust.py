@@ -7,9 +7,10 @@ gives such words where they fit. Tags that are typed or accepted here never make
 
 import numpy as np
 
+from annotation.engine.cooccurrence import tag_counts
 from annotation.engine.corpus import Photos, Vocabulary, positions, raise_ancestors
 from annotation.engine.scorers.base import State
-from annotation.engine.scorers.learned.label_index import LabelIndex
+from annotation.engine.scorers.learned.label_index import annotated_photos
 from annotation.engine.scorers.learned.shortlist import batches
 from annotation.engine.text_match.matcher import TextMatcher, to_probabilities
 from annotation.engine.text_match.siblings import text_logits
@@ -37,8 +38,8 @@ MIN_ODDS_OF_GIVING = 0.1
 
 def measure_trust(matcher: TextMatcher, library: Photos, vocabulary: Vocabulary) -> State:
     """Measure each word's `text_trust`, how far it is `visual` and its `odds_of_giving`, from 0 to 1."""
-    imported = (library.tags - library.by_hand).maximum(0)
-    has_imports = library.derived(LabelIndex).annotated & (imported.sum(axis=1) > 0)
+    typed = library.tags.multiply(library.by_hand).tocsr()  # The other taggings were imported.
+    has_imports = annotated_photos(library) & (np.diff(library.tags.indptr) > np.diff(typed.indptr))
     random, by_hand = np.random.default_rng(0), np.flatnonzero(np.diff(library.by_hand.indptr))
     rows = np.union1d(random.permutation(len(library))[:SAMPLE], random.permutation(by_hand)[:SAMPLE_BY_HAND])
 
@@ -46,7 +47,8 @@ def measure_trust(matcher: TextMatcher, library: Photos, vocabulary: Vocabulary)
     for batch in batches(len(rows), vocabulary):
         part = rows[batch]
         text = to_probabilities(text_logits(matcher, library.take(part), vocabulary))
-        theirs, given = imported[part].toarray(), library.tags[part].toarray()
+        given = library.tags[part].toarray()
+        theirs = given - typed[part].toarray()
         # What a starter word means is known, whatever it is accepted on.
         informative = np.where(vocabulary.starter_rows < 0, given, theirs)
         examples += informative.sum(axis=0)
@@ -58,7 +60,7 @@ def measure_trust(matcher: TextMatcher, library: Photos, vocabulary: Vocabulary)
         sure_misses += np.sum(lacking & judged, axis=0)
         misses += np.sum(lacking & ~judged & has_imports[part, None], axis=0)
 
-    counts, fits = imported.sum(axis=0), hits + misses + sure_misses
+    counts, fits = tag_counts(library.tags) - tag_counts(typed), hits + misses + sure_misses
     established = (counts >= ESTABLISHED) | (counts > 0) & _came_with_library(library, counts)
     annotated = np.count_nonzero(has_imports[rows])
     names_content = _ramp(hits.sum() / max(annotated, 1), NAMES_CONTENT)
