@@ -61,7 +61,7 @@ class Site:
         """On PostgreSQL, it gets a database of its own."""
         if self._server:
             self._database = f"tagsite_test_{uuid.uuid4().hex}"
-            _on_server(self._server, f"CREATE DATABASE {self._database}")
+            on_server(self._server, f"CREATE DATABASE {self._database}")
             url = urlsplit(self._server)._replace(path=f"/{self._database}")
             self.environment["DATABASE_URL"] = url.geturl()
         return self
@@ -69,7 +69,7 @@ class Site:
     def __exit__(self, *_):
         self.close()
         if self._database:
-            _on_server(self._server, f"DROP DATABASE {self._database} WITH (FORCE)")
+            on_server(self._server, f"DROP DATABASE {self._database} WITH (FORCE)")
 
     def close(self):
         if self.process and self.process.poll() is None:
@@ -136,7 +136,7 @@ class Site:
     def sql(self, statement):
         """Returns the rows."""
         if self.environment["DATABASE_URL"]:
-            return _on_server(self.environment["DATABASE_URL"], statement)
+            return on_server(self.environment["DATABASE_URL"], statement)
         with self.sqlite() as database:
             return database.execute(statement).fetchall()
 
@@ -164,7 +164,7 @@ def signed_in(site):
     return browser
 
 
-def _on_server(url, statement):
+def on_server(url, statement):
     with closing(psycopg2.connect(url)) as connection, connection.cursor() as cursor:
         connection.autocommit = True
         cursor.execute(statement)

@@ -14,20 +14,23 @@ import requests
 from benchmarks.scale.calls import API, Call
 from tests.running_site import PASSWORD, Site
 
+FIRST_PLACE_ID = 10**15  # as in annotation.models.places, which needs Django
 _BRACES = re.compile(r"\{(\w+)\}")
 FRESH_PHOTOS = 200  # untagged ones, which no other request has touched when a tag is accepted for them
 
 
 class Browser:
     def __init__(self, site: Site, token: str, pictures: list[Path]) -> None:
-        self._site, self._pictures = site, itertools.cycle(pictures)
+        self._site, self.token, self._pictures = site, token, itertools.cycle(pictures)
         self._pages, self._api = requests.Session(), requests.Session()
         self._pages.trust_env = self._api.trust_env = False  # The search for a proxy would be timed too.
         self._api.headers["Authorization"] = f"Bearer {token}"
         self._pages.headers["Authorization"] = "Bearer benchmark"  # for /metrics
-        self._pages.get(f"{site.url}/login/")
-        self._post_form("/login/", {"username": "admin", "password": PASSWORD})
         self.subjects = _subjects(site)
+
+    def sign_in(self) -> None:
+        self._pages.get(f"{self._site.url}/login/")
+        self._post_form("/login/", {"username": "admin", "password": PASSWORD})
 
     def send(self, call: Call, **subjects: Any) -> tuple[float, requests.Response]:
         """Returns the milliseconds until the whole answer was there."""
@@ -88,7 +91,7 @@ def _subjects(site: Site) -> dict[str, Callable[[], Any]]:
     fresh = chance.sample(untagged, min(FRESH_PHOTOS, len(untagged)))
     others = sorted(set(photos) - set(fresh))
     tags = column("SELECT id FROM annotation_tag WHERE photo_count > 0 ORDER BY photo_count DESC, id")
-    collection = newest("collection")()
+    collection = newest("collection", "is_default")()
     return {
         "collection": lambda: collection,
         "photo": lambda: chance.choice(others),
@@ -104,6 +107,8 @@ def _subjects(site: Site) -> dict[str, Callable[[], Any]]:
         "spare": tags.pop,
         "prefix": in_turn(["su", "be", "tr", "lo", "wat", "pe", "mo", "flow", "ca", "ni"]),
         "new_name": lambda: f"word {chance.getrandbits(40):x}",
+        "place": lambda: FIRST_PLACE_ID + newest("place")(),
+        "sampled": newest("sampledtag"),
         "action": newest("action", "undone_at IS NULL"),
         "job": newest("job", "title <> '' AND collection_id IS NOT NULL"),
         "report": newest("report", "kind = 'usage'"),

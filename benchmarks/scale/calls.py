@@ -19,6 +19,13 @@ class Call:
 
 
 PLAIN_CALL = Call(PLAIN, API + "/photos/{photo}/")
+PHOTO_PAGE = Call("photo page", "/photos/{photo}/")
+REVIEW = Call("review by tag", "/tags/{common}/review/")
+THRESHOLD = Call("a tag's threshold page", "/admin/tags/{common}/")
+SETTINGS = Call("Settings", HERE + "/settings/")
+SELECTION = Call("suggestions for 100 selected photos", HERE + "/selection/", "POST", {"photo": "{hundred}"})
+# Those that grew most with the library in version 0.2.0.
+KEY_PAGES = [PHOTO_PAGE, REVIEW, THRESHOLD, SETTINGS, SELECTION]
 
 # These may take at most twice as long in a library ten times the size, or while an import runs.
 BROWSING = [
@@ -46,9 +53,7 @@ BROWSING = [
     Call("tag cloud", HERE + "/tags/"),
     Call("review overview", HERE + "/review/"),
     Call("places", HERE + "/places/"),
-    # The made-up photos have no positions, so this times only a place that is gone.
-    Call("review a place", HERE + "/places/1000000000000001/"),
-    Call("review by tag", "/tags/{common}/review/"),
+    Call("review a place", HERE + "/places/{place}/"),
     Call("REST photos", API + "/photos/"),
     Call("REST photos, last page", API + "/photos/?cursor={nearly_last}", first_page="REST photos"),
     Call("REST photos by tag", API + "/photos/?tag_id={commonest}"),
@@ -56,7 +61,6 @@ BROWSING = [
 ]
 
 _PAGES = {
-    "photo page": "/photos/{photo}/",
     "reason for a suggestion": "/photos/{photo}/reason/?tag={common}",
     "which one": "/photos/{photo}/which-one/?tag={common}",
     "thumbnail": "/photos/{real}/thumbnail.jpg",
@@ -82,7 +86,6 @@ _PAGES = {
     "delete the collection, question": HERE + "/delete/",
     "excluded files": HERE + "/excluded/",
     "history": HERE + "/history/",
-    "settings": HERE + "/settings/",
     "automatic tagging, status": HERE + "/automatic/status/",
     "automatic tagging, check": HERE + "/automatic/check/",
     "members": HERE + "/members/",
@@ -98,7 +101,6 @@ _PAGES = {
     "metrics": "/metrics",
     "admin": "/admin/",
     "admin thresholds": ADMIN + "/thresholds/",
-    "admin threshold of a tag": "/admin/tags/{common}/",
     "admin method": ADMIN + "/method/",
     "admin jobs": ADMIN + "/jobs/",
     "admin reports": ADMIN + "/reports/",
@@ -131,7 +133,6 @@ _SOME, _TAG = {"photos": "{hundred}"}, {"tags": [{"id": "{common}"}]}
 READS = [
     *(Call(name, path) for name, path in _PAGES.items()),
     *(_rest("GET", path) for path in _REST),
-    Call("selection of 100 photos", HERE + "/selection/", "POST", {"photo": "{hundred}"}),
     _rest("POST", "bulk/summary/", _SOME),
     Call("export 100 selected photos", HERE + "/exchange/export/selection/", "POST", {"photo": "{hundred}"}),
     _rest("POST", "export/", _SOME),
@@ -198,8 +199,19 @@ WRITES = [
 DOWNLOADS = [Call("download a CSV", HERE + "/exchange/download/?format=csv"), _rest("GET", "export/")]
 TAG_ALL = Call("tag every photo", API + "/bulk/tags/", "POST", {"search": {}, "tags": ["every photo"]})
 UNDO_ALL = Call("undo that", API + "/history/{action}/undo/", "POST")
+TRASH_SOME, EMPTY_TRASH = (
+    Call("trash 100 photos", API + "/bulk/trash/", "POST", _SOME),
+    _rest("DELETE", "trash/"),
+)
+# These cannot be repeated, and need this order.
+BULK = [*DOWNLOADS, TAG_ALL, UNDO_ALL, TRASH_SOME, EMPTY_TRASH]
+AUTOMATIC = [
+    *(_rest(method, "automatic/sample/") for method in ("POST", "GET")),
+    _rest("POST", "automatic/sample/answers/", {"id": "{sampled}", "answer": "right"}),
+    _rest("DELETE", "automatic/"),
+]
 
-TIMED = [PLAIN_CALL, *BROWSING, *READS, *WRITES, *DOWNLOADS, TAG_ALL, UNDO_ALL]
+TIMED = [PLAIN_CALL, *KEY_PAGES, *BROWSING, *READS, *WRITES, *BULK, *AUTOMATIC]
 
 # Patterns for "METHOD route". A test holds every route to being timed or listed here.
 UNTIMED = {
@@ -208,21 +220,18 @@ UNTIMED = {
         "(POST|PATCH|DELETE) api/v1/(collections|members|invitations|sidecars)/(<int:id>/)?$",
         "admin/(login|logout|password_change|autocomplete|jsi18n|r/|annotation/|\\^|\\(\\?P)",
     ],
-    "a sample needs automatic tags, which would change what the other calls find": [
-        "api/v1/automatic/sample/"
-    ],
     "these need an Immich server: benchmarks/immich_speed.py times its syncs": ["immich/"],
     "a proposal is decided only once": ["api/v1/proposals/<int:id>/"],
     "deleting for good cannot be repeated": [
         "accounts/<int:(user_)?id>/",
-        "DELETE api/v1/(trash|excluded-files)/",
+        "DELETE api/v1/excluded-files/",
     ],
     "these only start, cancel or forget background work, or show what it found": [
         *("exchange/(jobs/cancel|folders|table|zips|vocabulary|tag-sets|sidecars)/", "evidence/change/"),
         *("method/(effect|versions)/", "reports/start/", "reports/<int:report_id>/change/", "jobs/change/"),
         *(
             "POST api/v1/(imports/|sidecars/write|indexed-folders|reports/|jobs/|analysis/)",
-            "(PUT|DELETE) api/v1/automatic/",
+            "PUT api/v1/automatic/",
         ),
         "DELETE api/v1/(tag-sets|indexed-folders|reports)/",
     ],
