@@ -25,7 +25,7 @@ class AnnotationConfig(AppConfig):
         edits.listeners = [text_index.after_edit, follow_ups.after_edit, automatic_places.after_edit]
         originals.fetch_preview = fetch_immich_preview
         papers.register()
-        connection_created.connect(turn_jit_off)
+        connection_created.connect(tune_postgresql)
         post_migrate.connect(retry_failed_photos, sender=self)
         post_migrate.connect(text_index.install, sender=self)
 
@@ -36,11 +36,19 @@ def fetch_immich_preview(asset: Any) -> BinaryIO:
     return previews.fetch(asset)
 
 
-def turn_jit_off(connection: Any, **_: Any) -> None:
-    """Keep PostgreSQL from compiling queries, which takes longer than running them does."""
+def tune_postgresql(connection: Any, **_: Any) -> None:
+    """Replace two of PostgreSQL's defaults, unless the server's administrator has set them.
+
+    Compiling a query takes longer than running it. And the default cost of a page is that of a spinning disk
+    with no cache, at which the planner reads all tags to find a hundred.
+    """
     if connection.vendor == "postgresql":
-        with connection.connection.cursor() as cursor:  # PgBouncer refuses it as an option of the connection.
-            cursor.execute("SET jit = off")
+        with connection.connection.cursor() as cursor:  # PgBouncer refuses them as a connection's options.
+            cursor.execute(
+                "SELECT set_config(name, wanted, false) FROM pg_settings"
+                " JOIN (VALUES ('jit', 'off'), ('random_page_cost', '1.1')) AS tuned (name, wanted)"
+                " USING (name) WHERE source = 'default'"
+            )
 
 
 def retry_failed_photos(plan: Sequence[tuple[Any, bool]] | None = None, **_: Any) -> None:

@@ -13,9 +13,9 @@ from annotation.services.index import search_index
 from annotation.services.suggestions.automatic import DEFAULT_PRECISION, Counts, Rule, percent
 
 PRECISIONS = (DEFAULT_PRECISION, 0.9, 0.95, 0.99)
-# Counting takes a second for a million photos. In a collection with more than this, a sample is counted.
-MAX_COUNTED = 150_000
-SAMPLE_SIZE = 20_000
+# Counting takes seconds for a million photos. In a collection with more than this, a sample is counted.
+MAX_COUNTED = 30_000
+SAMPLE_SIZE = 10_000
 
 
 @dataclass(frozen=True)
