@@ -9,8 +9,7 @@ from rest_framework.response import Response
 from annotation.api.base import CollectionEndpoint, Endpoint
 from annotation.api.inputs import IdField, Input, Query, TagsField
 from annotation.api.outputs import Output, TagSerializer, username
-from annotation.api.photo_serializers import PhotoSerializer
-from annotation.api.photos import photo_response
+from annotation.api.photo_serializers import PhotoSerializer, photos_data
 from annotation.models import Tagging
 from annotation.services.browsing import overview
 from annotation.services.core import access
@@ -62,7 +61,7 @@ class PhotoTags(Endpoint):
         """
         actor, photo = access.photo(self.user, id)
         decisions.give(actor, [photo.pk], self.body(TagsSerializer)["tags"], whole_photo=True)
-        return photo_response(actor, photo)
+        return Response(photos_data(actor, [photo])[0])
 
 
 class PhotoRejections(Endpoint):
@@ -71,7 +70,7 @@ class PhotoRejections(Endpoint):
         """Take tags off a photo if it has them, and keep them from being suggested for it."""
         actor, photo = access.photo(self.user, id)
         decisions.reject(actor, [photo.pk], places.ids_to_reject(actor, self.body(TagsSerializer)["tags"]))
-        return photo_response(actor, photo)
+        return Response(photos_data(actor, [photo])[0])
 
 
 class Taggings(CollectionEndpoint):

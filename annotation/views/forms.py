@@ -34,7 +34,7 @@ class SearchForm(forms.Form):
         required=False,
         coerce=int,
         empty_value=None,
-        choices=[("", "Any"), *((n, f"{n}+ stars") for n in range(1, 6))],
+        choices=[("", "Any"), *((str(n), f"{n}+ stars") for n in range(1, 6))],
     )
     camera = forms.CharField(required=False, max_length=255)
 

@@ -135,9 +135,11 @@ def _tiles(
     }
 
 
-def _labelled(months: list[date]) -> list[tuple[str, str, int]]:
-    """Return each month's value, label and year. A template would take long over a century's."""
-    return [(month.isoformat()[:7], f"{MONTHS[month.month]} {month.year}", month.year) for month in months]
+def _labelled(months: list[date]) -> list[tuple[str, str, str]]:
+    """Return one month's value and label, and the year at a year's first. A template would take long."""
+    firsts = {month.year: month for month in reversed(months)}
+    years = {month: str(year) for year, month in firsts.items()}
+    return [(one.isoformat()[:7], f"{MONTHS[one.month]} {one.year}", years.get(one, "")) for one in months]
 
 
 def _filters(actor: Actor, criteria: Criteria, query: str) -> list[tuple[str, str]]:
@@ -148,7 +150,7 @@ def _filters(actor: Actor, criteria: Criteria, query: str) -> list[tuple[str, st
     if criteria.folder:
         folder = folder_tree.of(actor.collection).node(criteria.folder, criteria.up)
         labels["folder", "up"] = f"In {folder.name}"
-    for tag in actor.collection.tags.filter(pk__in=criteria.tag_ids):
+    for tag in actor.collection.tags.filter(pk__in=criteria.tag_ids) if criteria.tag_ids else ():
         labels["tag",] = f"Tagged {tag.name}"
     for tag in actor.collection.tags.filter(pk=criteria.found) if criteria.found else ():
         labels["found",] = f"Tagged or suggested: {tag.name}"

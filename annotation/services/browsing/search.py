@@ -10,7 +10,7 @@ import numpy as np
 from django.utils.functional import cached_property  # Python 3.11's has one lock for all instances.
 
 from annotation.formats.keywords import clean_text
-from annotation.models import Photo, Rejection, StoredSuggestion
+from annotation.models import Photo, Rejection
 from annotation.services.browsing import folder_tree, query_parser
 from annotation.services.browsing.word_search import MAX_SCORE, Unknown, WordSearch
 from annotation.services.core import sql, tag_tree
@@ -183,8 +183,9 @@ class Search:
         yield from (self._with_any_tag([tag_id]) for tag_id in criteria.tag_ids)
         yield from map(self._with_any_tag, criteria.tag_sets)
         if criteria.found:
-            suggested = StoredSuggestion.objects.filter(tag=criteria.found).values_list("photo", flat=True)
-            yield self._with_any_tag([criteria.found]) | self.index.among(suggested)
+            suggested = "SELECT photo_id AS id FROM annotation_storedsuggestion WHERE tag_id = %s"
+            photo_ids = np.sort(sql.id_array(suggested, [criteria.found]))
+            yield self._with_any_tag([criteria.found]) | self.index.among(photo_ids)
         if criteria.folder:
             folder = folder_tree.of(self._collection).node(criteria.folder, criteria.up)
             yield np.isin(column("folder"), folder.folder_ids)

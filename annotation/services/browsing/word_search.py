@@ -11,12 +11,12 @@ import numpy as np
 from annotation.formats.errors import FormatError
 from annotation.formats.keywords import clean_text, name_key
 from annotation.formats.search_words import words_of
-from annotation.models import Collection, Synonym, Tag
+from annotation.models import Collection, Tag
 from annotation.services.browsing import query_parser
 from annotation.services.browsing.query_parser import Term
-from annotation.services.core import tag_tree
+from annotation.services.core import sql, tag_tree
 from annotation.services.core.errors import Refused
-from annotation.services.index import tag_words, text_index
+from annotation.services.index import phrase_matches, tag_words
 from annotation.services.index.search_index import SearchIndex
 from annotation.services.index.text_index import Phrase
 from annotation.services.tags import starter_landing, tag_names
@@ -144,7 +144,7 @@ class WordSearch:
         return scores | Scores.of(self._in_texts(phrase.as_whole_name()), Match.WHOLE_NAME)
 
     def _in_texts(self, phrase: Phrase) -> np.ndarray:
-        return self._index.among(text_index.photos_with(phrase))
+        return phrase_matches.mask(self._collection, self._index, phrase)
 
     def _anywhere(self, phrase: Phrase) -> np.ndarray:
         """Return the mask of the photos that have the phrase in a text, or in the name of a tag."""
@@ -174,10 +174,11 @@ class WordSearch:
         return tag_ids + starter_landing.used_words_below(self._collection, name)
 
     def _tags_with_key(self, name: str) -> list[int]:
-        key = name_key(name)
-        synonyms = Synonym.objects.filter(key=key).values_list("tag_id", "tag__collection")
-        return [
-            *self._collection.tags.filter(key=key).values_list("id", flat=True),
+        rows = sql.run(
+            "SELECT id, collection_id FROM annotation_tag WHERE collection_id = %s AND key = %s UNION ALL"
             # Asked for the collection too, SQLite would go through all of its tags.
-            *(tag_id for tag_id, collection_id in synonyms if collection_id == self._collection.pk),
-        ]
+            " SELECT tag.id, collection_id FROM annotation_synonym synonym"
+            " JOIN annotation_tag tag ON tag.id = tag_id WHERE synonym.key = %s",
+            [self._collection.pk, *2 * [name_key(name)]],
+        )
+        return [tag_id for tag_id, collection_id in rows if collection_id == self._collection.pk]

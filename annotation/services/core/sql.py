@@ -3,10 +3,13 @@
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from django.db import DEFAULT_DB_ALIAS, connection, connections, models
 from django.db.models.expressions import RawSQL
+
+if TYPE_CHECKING:
+    import numpy as np
 
 T = TypeVar("T")
 
@@ -33,6 +36,15 @@ def run(statement: str, values: Sequence[Any] = ()) -> list[tuple[Any, ...]]:
     with connection.cursor() as cursor:
         cursor.execute(statement, values)
         return cursor.fetchall() if cursor.description else []
+
+
+def id_array(statement: str, values: Sequence[Any] = ()) -> "np.ndarray":
+    """Return the ids that a statement selects as `id`, in no order. They come as one text, for speed."""
+    import numpy as np  # Every command imports this module, and few need NumPy.
+
+    joined = "group_concat(id)" if connection.vendor == "sqlite" else "string_agg(id::text, ',')"
+    [(ids,)] = run(f"SELECT {joined} FROM ({statement}) found", values)
+    return np.fromstring(ids or "", np.int64, sep=",")
 
 
 def join_ids(ids: Iterable[int]) -> str:

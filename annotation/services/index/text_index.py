@@ -54,19 +54,19 @@ class Phrase:
         return Phrase([(_WHOLE_NAME + _WHOLE_NAME.join(self.words))[:_MAX_WHOLE_NAME_LENGTH]])
 
 
-def photos_with(phrase: Phrase) -> "np.ndarray":
-    """Return the ids of the photos that have the phrase, in all collections."""
-    import numpy as np  # Every command imports this module, and few need NumPy.
-
-    # As one text, which is many times quicker than a row for each.
+def photos_with(phrase: Phrase, among: Sequence[int] | None = None) -> "np.ndarray":
+    """Return the ids of the photos that have the phrase, in all collections or `among` a few photos."""
     if connection.vendor == "sqlite":
-        statement = f"SELECT group_concat(rowid) FROM {_FTS} WHERE {_FTS} MATCH %s"
         query = f'"{" ".join(phrase.words)}"' + "*" * phrase.is_open
+        statement = f"SELECT rowid AS id FROM {_FTS} WHERE {_FTS} MATCH %s"
+        if among is not None:  # Without the plus, it would search once for each photo.
+            statement += f" AND +rowid IN ({sql.join_ids(among)})"
     else:
-        statement = f"SELECT string_agg(photo_id::text, ',') FROM {_TABLE} WHERE words @@ %s::tsquery"
         query = " <-> ".join(f"'{word}'" for word in phrase.words) + ":*" * phrase.is_open
-    [(ids,)] = sql.run(statement, [query])
-    return np.fromstring(ids or "", np.int64, sep=",")
+        statement = f"SELECT photo_id AS id FROM {_TABLE} WHERE (words @@ %s::tsquery)"
+        if among is not None:  # IS TRUE keeps it from the index of words.
+            statement += f" IS TRUE AND photo_id IN ({sql.join_ids(among)})"
+    return sql.id_array(statement, [query])
 
 
 def after_edit(edit: Edit) -> None:
@@ -101,8 +101,9 @@ def repair(collection: Collection) -> int:
     ids = collection.photos.values_list("id", flat=True)
     for batch in sql.batched(list(ids)):
         if _wrong_among(batch):  # The usual case keeps no tagger waiting.
-            with editing(access.operator(collection)):
+            with editing(access.operator(collection)) as edit:
                 differing = _wrong_among(batch)
+                edit.touch_photos(differing)
                 PhotoWords.objects.filter(pk__in=differing).delete()
                 _update(f"photo.id IN ({sql.join_ids(batch)})")
             wrong += len(differing)

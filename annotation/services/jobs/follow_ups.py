@@ -1,6 +1,7 @@
 """The background work that a change calls for."""
 
 from annotation.models import Collection, Photo
+from annotation.services.core import sql
 from annotation.services.core.edits import Edit
 from annotation.services.jobs import job_kinds
 
@@ -25,9 +26,12 @@ def after_vocabulary_change(collection: Collection) -> None:
 def after_labels_change(collection: Collection) -> None:
     """Queue a refit (`suggestions.training.learn`). Labels are what people gave, rejected or judged."""
     # Refits may take a tenth of a worker's time, however large the collection.
-    fits = collection.fitted_models.filter(method=collection.method)
-    last_fit = fits.order_by("-id").values_list("seconds", flat=True).first() or 0
-    job_kinds.LEARN.request(collection, delay=max(QUIET_SECONDS, 10 * last_fit))
+    last_fit = sql.run(
+        "SELECT seconds FROM annotation_fittedmodel WHERE collection_id = %s AND method = %s"
+        " ORDER BY id DESC LIMIT 1",
+        [collection.pk, collection.method],
+    )
+    job_kinds.LEARN.request(collection, delay=max(QUIET_SECONDS, 10 * last_fit[0][0] if last_fit else 0))
 
 
 def after_analysis(collection: Collection) -> None:

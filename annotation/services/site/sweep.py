@@ -10,7 +10,7 @@ from datetime import timedelta
 from django.db import close_old_connections
 from django.utils import timezone
 
-from annotation.models import Invitation, Job
+from annotation.models import Collection, Invitation, Job
 from annotation.models.deletions import FileToDelete
 from annotation.models.files import IndexedFolder, SidecarSettings
 from annotation.models.immich import ImmichServer
@@ -102,6 +102,8 @@ def _check_storage() -> None:
 
 
 def _wake_analysis() -> None:
-    if analysis.unclaimed().exists():
+    # By their ids, or the database may go through all the photos that wait in a paused collection.
+    working = list(Collection.objects.filter(analysis_paused=False).values_list("id", flat=True))
+    if analysis.unclaimed().filter(collection__in=working).exists():
         for _ in range(analysis.CONCURRENT_BATCHES):
             analysis.request()

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from annotation.models import Photo, StoredSuggestion, Tag
+from annotation.services.core import sql
 from annotation.services.core.access import Actor
 from annotation.services.core.errors import Unavailable
 from annotation.services.suggestions import place_suggestions
@@ -44,7 +45,8 @@ def found_in(actor: Actor, photos: Sequence[Photo], *, score_now: bool) -> dict[
     for photo_id, location in places.suggested_for(actor, [photo.pk for photo in photos]).items():
         if location.place:
             place_of[photo_id] = (location.place.tag_id or 0, location.place.path[-1])
-    rows = StoredSuggestion.objects.filter(photo__in=photos, tag__never_suggest=False).order_by("-confidence")
+    rows = StoredSuggestion.objects.filter(photo_id__in=sql.among(photo.pk for photo in photos))
+    rows = rows.filter(tag__never_suggest=False).order_by("-confidence")
     for photo_id, tag_id, name in rows.values_list("photo", "tag", "tag__name"):
         stored[photo_id].append((tag_id, name))
     found, unscored = {}, []

@@ -5,13 +5,13 @@ A place is only for those who may see originals until someone accepts it. It get
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from typing import cast
+from typing import Any, cast
 
-from django.db.models import Count, Exists, OuterRef, Q, QuerySet
+from django.db.models import BooleanField, Count, Exists, Func, OuterRef, Q, QuerySet
 
 from annotation.formats.keywords import Keyword, path_key
 from annotation.gazetteer import database
-from annotation.models import Action, Collection, Photo, Rejection, Role, Tag, Tagging
+from annotation.models import Action, Collection, Photo, Role, Tag, Tagging
 from annotation.models.places import FIRST_PLACE_ID, Location, Place, PlaceRejection
 from annotation.services.core import sql, taggings
 from annotation.services.core.access import Actor
@@ -52,15 +52,33 @@ def left_out(actor: Actor, photo_ids: Sequence[int] | None = None) -> str:
 
 def unanswered(collection: Collection) -> QuerySet[Location]:
     """Return the locations whose place nobody has given or rejected. A tag below the place's counts too."""
-    tag, photo = OuterRef("place__tag"), OuterRef("photo")
-    at_or_below = Q(tag=tag) | Q(tag__parent=tag) | Q(tag__parent__parent=tag)
-    return collection.locations.filter(
-        ~Exists(Tagging.objects.by_people().filter(at_or_below, photo=photo)),
-        ~Exists(Rejection.objects.filter(photo=photo, tag=tag)),
-        ~Exists(PlaceRejection.objects.filter(photo=photo, place=OuterRef("place"))),
-        place__isnull=False,
-        photo__trashed_at=None,
-    )
+    is_unanswered = _IsUnanswered("photo", "place", "place__tag")
+    return collection.locations.filter(is_unanswered, place__isnull=False, photo__trashed_at=None)
+
+
+class _IsUnanswered(Func):
+    """The condition for a photo, a place and its tag. The ORM takes longer to write it than to run it."""
+
+    output_field = BooleanField()
+    # CASE keeps the order, in which the quickest test settles most photos.
+    _SQL = """
+        NOT EXISTS (SELECT 1 FROM annotation_placerejection WHERE photo_id = {photo} AND place_id = {place})
+        AND CASE
+            WHEN {tag} IS NULL THEN true
+            WHEN (SELECT 1 FROM annotation_tagging
+                  WHERE photo_id = {photo} AND tag_id = {tag} AND how <> %s LIMIT 1) = 1 THEN false
+            WHEN (SELECT 1 FROM annotation_rejection
+                  WHERE photo_id = {photo} AND tag_id = {tag}) = 1 THEN false
+            ELSE NOT EXISTS (
+                SELECT 1 FROM annotation_tagging given
+                JOIN annotation_tag below ON below.id = given.tag_id
+                JOIN annotation_tag above ON above.id = below.parent_id
+                WHERE given.photo_id = {photo} AND given.how <> %s AND {tag} IN (above.id, above.parent_id))
+        END"""
+
+    def as_sql(self, compiler: Any, *_: Any, **__: Any) -> tuple[str, list[Any]]:
+        photo, place, tag = (compiler.compile(column)[0] for column in self.get_source_expressions())
+        return f"({self._SQL.format(photo=photo, place=place, tag=tag)})", 2 * [Tagging.How.MACHINE.value]
 
 
 def _is_lacking(collection: Collection) -> Q:
@@ -78,14 +96,17 @@ def suggested_for(actor: Actor, photo_ids: Iterable[int]) -> dict[int, Location]
         return {}
     collection, found = actor.collection, {}
     for batch in batched(photo_ids):
-        these = {"photo_id__in": sql.among(batch)}
-        places = Place.objects.in_bulk(
-            set(collection.locations.filter(**these).values_list("place", flat=True)) - {None}
+        place_ids = sql.run(
+            f"SELECT DISTINCT place_id FROM annotation_location WHERE photo_id IN ({sql.join_ids(batch)})"
+            " AND collection_id = %s AND place_id IS NOT NULL",
+            [collection.pk],
         )
-        if not places:
+        if not place_ids:
             continue
+        places = Place.objects.in_bulk([pk for (pk,) in place_ids])
         place_paths.match(collection, places.values())
-        for location in undecided(collection).filter(place__in=places, **these).defer("sources"):
+        these = undecided(collection).filter(place_id__in=sql.among(places), photo_id__in=sql.among(batch))
+        for location in these.defer("sources"):
             location.place = places[location.place_id]
             found[location.pk] = location
     return found
