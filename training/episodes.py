@@ -10,8 +10,8 @@ import numpy as np
 from scipy import sparse
 
 from annotation.engine.corpus import Photos, RegionsInMemory, Vocabulary
+from annotation.engine.scorers.learned.annotated import annotated_photos
 from annotation.engine.scorers.learned.cross_validation import start_tags
-from annotation.engine.scorers.learned.label_index import annotated_photos
 from annotation.engine.scorers.learned.ridge import Moments, Ridge
 from training.datasets import embed_words
 from training.libraries import untagged

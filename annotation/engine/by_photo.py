@@ -41,14 +41,11 @@ def cells_where(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def paired_products(vectors: Embeddings, rows: np.ndarray, directions: np.ndarray) -> np.ndarray:
     """Return the (B, V, C) products of each photo's (V, D) directions with the vectors at its C `rows`."""
-    scales = None
-    if isinstance(vectors, Vectors):
-        table, rows = vectors.table, vectors.rows[rows]
-        vectors, scales = table.values, table.scales[rows]
+    vectors = Vectors.of(vectors)
+    table, rows = vectors.table, vectors.rows[rows]
     products = np.empty((*rows.shape, directions.shape[1]), np.float32)
     for theirs, own, found in zip(rows, directions, products, strict=True):
         for start in range(0, len(theirs), _ROWS_IN_CACHE):
             block = slice(start, start + _ROWS_IN_CACHE)
-            found[block] = vectors.take(theirs[block], axis=0).astype(np.float32, copy=False) @ own.T
-    products = products.mT.copy()
-    return products if scales is None else products * scales[:, None]
+            found[block] = table.values(theirs[block]).astype(np.float32, copy=False) @ own.T
+    return np.multiply(products.mT, table.scales[rows][:, None], order="C")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol, Self, TypeVar
 
 import numpy as np
 from scipy import sparse
@@ -104,8 +104,17 @@ class RegionsInMemory:
         return np.full((len(keys), len(vocabulary)), np.nan, np.float32)
 
 
+class CachesDerived:
+    def derived(self, make: Callable[[Self], Derived]) -> Derived:
+        """Return `make(self)`, cached for as long as this object lives."""
+        known = vars(self).setdefault("_derived", {})
+        if make not in known:
+            known.setdefault(make, make(self))  # If two threads get here, both take the first result.
+        return known[make]
+
+
 @dataclass(frozen=True, eq=False)
-class Photos:
+class Photos(CachesDerived):
     """Photos with what people said of them: a library to learn from, or the photos to score.
 
     A library holds only photos with a tagging, a rejection, a complete judgement or outside evidence.
@@ -167,25 +176,30 @@ class Photos:
     @cached_property
     def evidence(self) -> sparse.csr_array:
         """(N, T) the greater of the search and click relevance, each scaled to 1 for a tag's best photo."""
+        return self.evidence_scaled_as_in(self)
+
+    def evidence_scaled_as_in(self, library: Photos) -> sparse.csr_array:
+        """Return the `evidence` that these photos have as a part of that library."""
         if not (self.search_relevance.nnz or self.click_relevance.nnz):
             return self.search_relevance
-        return _scaled_by_column(self.search_relevance).maximum(_scaled_by_column(self.click_relevance))
+        matrices = (self.search_relevance, self.click_relevance)
+        search, clicks = map(_divided_by_column, matrices, library.derived(_greatest_relevance))
+        return search.maximum(clicks)
 
     @cached_property
     def judged_tags(self) -> JudgedTags:
         """Which photos were judged on which tags, as in `judged_tags.table(rows, columns)`."""
         return JudgedTags(self.judged, self.judged_sets, self.judged_set_revisions, self.own_since)
 
+    @cached_property
+    def judged_by_set(self) -> JudgedTags:
+        """The same with a row for each judged set, and a last one for none. So `judged` indexes it."""
+        sets = np.append(np.arange(self.judged_sets.shape[0]), -1)
+        return JudgedTags(sets, self.judged_sets, self.judged_set_revisions, self.own_since)
+
     def views(self) -> np.ndarray:
         """Return (N, 1 + R, D): each photo's embedding, and then its regions'."""
         return views_of(self.embeddings[:], self.store.regions(self.keys) if self.store else None)
-
-    def derived(self, make: Callable[[Photos], Derived]) -> Derived:
-        """Return `make(self)`, cached for as long as these photos live."""
-        known = vars(self).setdefault("_derived", {})
-        if make not in known:
-            known.setdefault(make, make(self))  # If two threads get here, both take the first result.
-        return known[make]
 
     def with_columns(self, columns: np.ndarray) -> Photos:
         """Keep only the tags at `columns`."""
@@ -265,11 +279,18 @@ def _empty_matrix(height: int, width: int) -> sparse.csr_array:
     return sparse.csr_array((height, width), dtype=np.float32)
 
 
-def _scaled_by_column(matrix: sparse.csr_array) -> sparse.csr_array:
-    greatest = np.zeros(matrix.shape[1], np.float32)
-    np.maximum.at(greatest, matrix.indices, matrix.data)
-    scaled = matrix.data / greatest[matrix.indices]
-    return sparse.csr_array((scaled, matrix.indices, matrix.indptr), matrix.shape)
+def _greatest_relevance(photos: Photos) -> np.ndarray:
+    """Return each tag's greatest search relevance and click relevance, as (2, T)."""
+    greatest = np.zeros((2, photos.tags.shape[1]), np.float32)
+    for row, matrix in zip(greatest, (photos.search_relevance, photos.click_relevance), strict=True):
+        np.maximum.at(row, matrix.indices, matrix.data)
+    return greatest
+
+
+def _divided_by_column(matrix: sparse.csr_array, divisors: np.ndarray) -> sparse.csr_array:
+    return sparse.csr_array(
+        (matrix.data / divisors[matrix.indices], matrix.indices, matrix.indptr), matrix.shape
+    )
 
 
 def positions(ascending_ids: np.ndarray, ids: np.ndarray | list[int]) -> np.ndarray:
@@ -283,6 +304,13 @@ def positions(ascending_ids: np.ndarray, ids: np.ndarray | list[int]) -> np.ndar
 def columns_of(matrix: sparse.csr_array, row: int) -> np.ndarray:
     """Return the columns of a row's entries. SciPy's own indexing is far slower."""
     return matrix.indices[matrix.indptr[row] : matrix.indptr[row + 1]]
+
+
+def rows_with(matrix: sparse.csr_array, column: int) -> np.ndarray:
+    """Return the ascending rows that have an entry in the column."""
+    return (
+        np.searchsorted(matrix.indptr, np.flatnonzero(matrix.indices == column).astype(np.int32), "right") - 1
+    )
 
 
 def lengths_of(matrix: sparse.csr_array, rows: np.ndarray) -> np.ndarray:

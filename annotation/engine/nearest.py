@@ -1,53 +1,90 @@
-"""Nearest neighbours by cosine. The result depends only on the vectors, so every process finds the same.
+"""Finds the vectors that are nearest to a photo's, or that best match a direction.
 
-Among many vectors, USearch picks candidates by the Hamming distance of their sign bits, and those are ranked
-by their cosines. A graph index would be quicker still, but depends on the order in which it was filled.
+Among many vectors, neighbours are looked for only in the nearest clusters (an inverted file index).
 """
 
 from functools import cached_property
 
 import numpy as np
 
+from annotation.engine.clusters import Clusters
 from annotation.engine.vector_table import Vectors
 
 MAX_EXACT = 8192  # Up to so many vectors, every cosine is computed.
-CANDIDATES = 1024
+CANDIDATES = 4096  # Among more, clusters are read until they have given so many.
+# Rough products may swap close places, so this many more than are wanted get their exact one.
+_MARGIN = 32
+_ROWS_PER_BATCH = 4096
 
 
 class NearestNeighbours:
     def __init__(self, vectors: Vectors) -> None:
         self.vectors = vectors
-        self._last_search: tuple[bytes, np.ndarray] | None = None
 
-    def find(self, queries: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-        """Return the (B, count) rows of the nearest vectors, in no order, and their cosines."""
-        count = min(count, len(self.vectors))
-        if len(self.vectors) <= MAX_EXACT:
+    def find(
+        self, queries: np.ndarray, count: int, without: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return the (B, count) rows of the nearest vectors, in no order, and their cosines.
+
+        The vectors in the mask `without` are passed over.
+        """
+        passed_over = np.zeros(len(self.vectors), bool) if without is None else without
+        left = len(self.vectors) - int(np.count_nonzero(passed_over))
+        count = min(count, left)
+        if len(self.vectors) <= MAX_EXACT or not count:
             cosines = (self.vectors @ queries.T).T
-            rows = np.broadcast_to(np.arange(len(self.vectors)), cosines.shape)
-        else:
-            rows = self._candidates(_sign_bits(queries))
-            cosines = np.array(
-                [self.vectors.select(r) @ query for r, query in zip(rows, queries, strict=True)]
-            )
+            cosines[:, passed_over] = -np.inf
+            best = highest(cosines, count)
+            return best, np.take_along_axis(cosines, best, axis=1)
+        rows = self._candidates(queries, min(count + _MARGIN, left), passed_over)
+        cosines = np.array([self.vectors.select(r) @ query for r, query in zip(rows, queries, strict=True)])
         best = highest(cosines, count)
         return np.take_along_axis(rows, best, axis=1), np.take_along_axis(cosines, best, axis=1)
 
-    def _candidates(self, query_bits: np.ndarray) -> np.ndarray:
-        from usearch.index import MetricKind, search  # Most libraries are too small to need it.
+    def _candidates(self, queries: np.ndarray, count: int, passed_over: np.ndarray) -> np.ndarray:
+        """Return the (B, count) best rows in each query's nearest clusters."""
+        clusters, numbers, members = self._lists
+        sizes = np.array(list(map(len, members))) - np.bincount(numbers[passed_over], minlength=len(members))
+        nearest_first = np.argsort(-clusters.nearness(queries), axis=1)
+        lengths = sizes[nearest_first]
+        ends = np.cumsum(lengths, axis=1)
+        asking, ranks = np.nonzero((ends - lengths < max(CANDIDATES, count)) & (lengths > 0))
+        asked, ends = nearest_first[asking, ranks], ends[asking, ranks]
 
-        # After a click, the same photo is searched again in the same library.
-        last = self._last_search
-        if last and last[0] == query_bits.tobytes():
-            return last[1]
-        matches = search(self._bits, query_bits, CANDIDATES, MetricKind.Hamming, exact=True, threads=1)
-        rows = matches.keys.reshape(len(query_bits), -1).astype(int)
-        self._last_search = query_bits.tobytes(), rows
-        return rows
+        products = np.full((len(queries), ends.max()), -np.inf, np.float32)
+        rows = np.zeros(products.shape, np.int32)
+        for cluster in np.unique(asked).tolist():  # Each is read once, for all the queries that ask it.
+            inside, pairs = members[cluster][~passed_over[members[cluster]]], asked == cluster
+            found = self.vectors.table.rough_products(queries[asking[pairs]], self.vectors.rows[inside])
+            for query, end, values in zip(asking[pairs].tolist(), ends[pairs].tolist(), found, strict=True):
+                products[query, end - len(inside) : end], rows[query, end - len(inside) : end] = (
+                    values,
+                    inside,
+                )
+        return np.take_along_axis(rows, highest(products, count), axis=1)
 
     @cached_property
-    def _bits(self) -> np.ndarray:
-        return self.vectors.derived("sign bits", _sign_bits)
+    def _lists(self) -> tuple[Clusters, np.ndarray, list[np.ndarray]]:
+        """The clusters, each vector's number, and each cluster's rows."""
+        clusters = Clusters.of(self.vectors.table)
+        numbers = clusters.numbers(self.vectors)
+        ends = np.cumsum(np.bincount(numbers, minlength=len(clusters.centres)))
+        return clusters, numbers, np.split(np.argsort(numbers, kind="stable").astype(np.int32), ends[:-1])
+
+
+def best_matches(vectors: Vectors, direction: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return the rows with the highest products, best first, and those. Every vector is compared."""
+    table, rows = vectors.table, np.arange(len(vectors))
+    if len(vectors) > max(MAX_EXACT, kept := 2 * count + _MARGIN):
+        if 3 * len(vectors) > table.count:  # Reading a table in order is quicker than picking rows from it.
+            rough = table.rough_products(direction[None])[0][vectors.rows]
+        else:
+            batches = np.array_split(vectors.rows, len(vectors) // _ROWS_PER_BATCH + 1)
+            rough = np.hstack([table.rough_products(direction[None], batch)[0] for batch in batches])
+        rows = np.sort(highest(rough, kept))
+    products = vectors.select(rows) @ direction
+    best = np.argsort(-products, kind="stable")[:count]
+    return rows[best], products[best]
 
 
 def highest(values: np.ndarray, count: int) -> np.ndarray:
@@ -55,7 +92,3 @@ def highest(values: np.ndarray, count: int) -> np.ndarray:
     if count == values.shape[-1]:
         return np.broadcast_to(np.arange(count), values.shape)
     return np.argpartition(-values, count, axis=-1)[..., :count]
-
-
-def _sign_bits(vectors: np.ndarray) -> np.ndarray:
-    return np.packbits(vectors > 0, axis=1)

@@ -6,6 +6,7 @@ from annotation.models.collections import Collection, Member, Role
 from annotation.models.derived import (
     Features,
     FittedModel,
+    IndexSnapshot,
     Regions,
     ReviewQueue,
     StoredSuggestion,
@@ -39,6 +40,7 @@ __all__ = [
     "Folder",
     "FormerPath",
     "FurtherParent",
+    "IndexSnapshot",
     "Invitation",
     "Job",
     "JudgedTags",

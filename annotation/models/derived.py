@@ -102,6 +102,19 @@ class FittedModel(models.Model):
         return f"{self.method}, from {self.photo_count} photos"
 
 
+class IndexSnapshot(models.Model):
+    """Vouches for files in one machine's home that hold a part of the collection's index."""
+
+    collection = models.ForeignKey(Collection, models.CASCADE, related_name="+")
+    token = models.CharField(max_length=32, unique=True)  # the name of their folder
+    revision = models.BigIntegerField()
+    made_with = models.CharField(max_length=120)
+    arrays = models.JSONField()  # their names
+
+    def __str__(self) -> str:
+        return f"The index of {self.collection} at revision {self.revision}"
+
+
 class ReviewQueue(models.Model):
     """How many stored suggestions a tag has. Counting them anew would take longer in a larger library."""
 

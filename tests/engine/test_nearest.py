@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from annotation.engine.nearest import MAX_EXACT, NearestNeighbours
+from annotation.engine.nearest import MAX_EXACT, NearestNeighbours, best_matches
 from annotation.engine.vector_table import Vectors, VectorTable
 
 
@@ -26,14 +26,12 @@ def test_the_closest_are_found_with_their_cosines(size, recall):
 
 def test_a_large_search_reads_a_small_part_and_finds_a_vector_that_came_later(monkeypatch):
     table = VectorTable.packed(32)
-    NearestNeighbours(Vectors(table, table.add(range(30_000), clustered(30_000)))).find(QUERIES, 1)
-    table.add([-1], QUERIES[:1])
-    read, multiply = [], Vectors.__matmul__
-    monkeypatch.setattr(
-        Vectors, "__matmul__", lambda self, other: read.append(len(self)) or multiply(self, other)
-    )
+    NearestNeighbours(Vectors(table, table.add(clustered(30_000)))).find(QUERIES, 1)
+    table.add(QUERIES[:1])
+    read, values = [], table.values
+    monkeypatch.setattr(table, "values", lambda rows: read.append(len(rows)) or values(rows))
     assert NearestNeighbours(Vectors(table, np.arange(30_001))).find(QUERIES[:1], 1)[0].tolist() == [[30_000]]
-    assert 0 < sum(read) < 3000
+    assert 0 < sum(read) < 6000
 
 
 def test_many_copies_of_one_vector_are_searched():
@@ -41,6 +39,19 @@ def test_many_copies_of_one_vector_are_searched():
     assert NearestNeighbours(copies).find(QUERIES[:1], 5)[1] == pytest.approx(np.ones((1, 5)))
 
 
-def test_one_search_leaves_nothing_to_the_next():
-    search = NearestNeighbours(Vectors.of(np.vstack([QUERIES, clustered(10_000)])))
-    assert [search.find(QUERIES[[row]], 1)[0].item() for row in (0, 0, 1, 0)] == [0, 0, 1, 0]
+@pytest.mark.parametrize("size", [100, 10_000])
+@pytest.mark.parametrize("left", [0, 3, 60])
+def test_vectors_can_be_passed_over(size, left):
+    array = clustered(size)
+    rows, _ = NearestNeighbours(Vectors.of(array)).find(QUERIES, 5, without=np.arange(size) >= left)
+    assert (np.sort(rows) == np.sort(np.argsort(-QUERIES @ array[:left].T)[:, :5])).all()
+
+
+@pytest.mark.parametrize("every", [1, 2, 4])
+def test_the_best_matches_among_many_quantised_vectors_are_the_exact_ones(every):
+    table = VectorTable.packed(32)
+    vectors = Vectors(table, table.add(clustered(40_000))[::every])
+    rows, products = best_matches(vectors, QUERIES[0], 100)
+    exact = vectors[:] @ QUERIES[0]
+    np.testing.assert_allclose(products, np.sort(exact)[:-101:-1], atol=1e-6)
+    np.testing.assert_allclose(products, exact[rows], atol=1e-6)

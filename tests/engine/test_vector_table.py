@@ -1,7 +1,5 @@
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from annotation.engine.corpus import tag_matrix
 from annotation.engine.vector_table import Vectors, VectorTable
@@ -13,13 +11,16 @@ ARRAY /= np.linalg.norm(ARRAY, axis=1, keepdims=True)
 
 def packed():
     table = VectorTable.packed(8, np.int16)
-    parts = [
-        table.add(range(start, start + 1000), ARRAY[start : start + 1000]) for start in range(0, 5000, 1000)
-    ]
+    parts = [table.add(ARRAY[start : start + 1000]) for start in range(0, 5000, 1000)]
     return Vectors(table, np.concatenate(parts))
 
 
-@pytest.mark.parametrize("make", [packed, lambda: Vectors.of(ARRAY)])
+def partly_given():
+    table = VectorTable(ARRAY[:3000], added_as=np.int16)
+    return Vectors(table, np.append(np.arange(3000), table.add(ARRAY[3000:])))
+
+
+@pytest.mark.parametrize("make", [packed, partly_given, lambda: Vectors.of(ARRAY)])
 @pytest.mark.parametrize("other", [ARRAY[0], ARRAY[:2].T, ARRAY[:9].T], ids=["one", "few", "many"])
 def test_vectors_act_as_their_array(make, other):
     backwards, members = make().select(slice(None, None, -1)), tag_matrix([range(0, 5000, 2), [], [3]], 5000)
@@ -28,10 +29,10 @@ def test_vectors_act_as_their_array(make, other):
     np.testing.assert_allclose(backwards.sums(members), members @ ARRAY[::-1], atol=1e-2)
 
 
-def test_an_id_keeps_its_row_until_its_vector_changes_and_earlier_readers_see_no_change():
+def test_a_vector_keeps_its_row_until_it_changes_and_earlier_readers_see_no_change():
     vectors = packed()
-    assert vectors.table.add([4, 5], ARRAY[[4, 9]]).tolist() == [4, 5000]
-    assert vectors.table.add([5], ARRAY[[9]]).tolist() == [5000]
+    assert vectors.table.add(ARRAY[[4, 9]], np.array([4, 5])).tolist() == [4, 5000]
+    assert vectors.table.add(ARRAY[[9]], np.array([5000])).tolist() == [5000]
     np.testing.assert_allclose(vectors[5], ARRAY[5], atol=5e-5)
 
 
@@ -43,23 +44,13 @@ def test_what_follows_from_a_row_is_worked_out_once():
         return block[:, 0]
 
     vectors.derived("first", first_values)
-    added = Vectors(vectors.table, vectors.table.add([-1], ARRAY[[7]]))
+    added = Vectors(vectors.table, vectors.table.add(ARRAY[[7]]))
     assert added.derived("first", first_values) == pytest.approx([ARRAY[7, 0]], abs=5e-5)
     assert sum(seen) == 5001
 
 
-@settings(derandomize=True, deadline=None, max_examples=50)
-@given(st.lists(st.lists(st.integers(0, 30), unique=True)))
-def test_a_kept_total_is_the_plain_sum_whatever_was_summed_before(choices):
-    table = VectorTable(ARRAY)
-    for rows in choices:
-        np.testing.assert_allclose(
-            table.total("key", np.array(rows, int)), ARRAY[rows].sum(axis=0), atol=1e-5
-        )
-
-
 def test_eight_bits_keep_the_cosines_of_vectors_like_the_image_models():
     array, table = world.library().embeddings, VectorTable.packed(world.WIDTH)
-    vectors = Vectors(table, table.add(range(len(array)), array))
+    vectors = Vectors(table, table.add(array))
     np.testing.assert_allclose(vectors @ vectors[:].T, array @ array.T, atol=0.006)
-    np.testing.assert_allclose(table.total("all", vectors.rows), vectors[:].sum(axis=0), atol=1e-4)
+    np.testing.assert_allclose(vectors.total(), vectors[:].sum(axis=0), atol=1e-4)

@@ -8,6 +8,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from annotation.engine.corpus import Photos, Vocabulary
+from annotation.engine.revised_library import RevisedLibrary
 
 # Plain arrays, so that a fitted model can be stored without pickle.
 State = dict[str, np.ndarray]
@@ -66,3 +67,9 @@ class Scorer(ABC):
     def assess(self, photos: Photos, library: Photos, vocabulary: Vocabulary, state: State) -> Assessment:
         """Give all three kinds of score. Only a method for which they differ overrides this."""
         return Assessment.of(self.score(photos, library, vocabulary, state))
+
+    def assess_revised(
+        self, photos: Photos, library: RevisedLibrary, vocabulary: Vocabulary, state: State
+    ) -> Assessment:
+        """Do the same for the site's library. Overriding this spares the copy of it after each edit."""
+        return self.assess(photos, library.whole, vocabulary, state)

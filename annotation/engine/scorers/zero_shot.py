@@ -4,6 +4,7 @@ import numpy as np
 
 from annotation.engine import shipped
 from annotation.engine.corpus import Photos, Vocabulary
+from annotation.engine.revised_library import RevisedLibrary
 from annotation.engine.scorers.base import Assessment, Scorer, State
 from annotation.engine.text_match.matcher import to_probabilities
 from annotation.engine.text_match.siblings import text_logits
@@ -21,3 +22,8 @@ class ZeroShot(Scorer):
     def assess(self, photos: Photos, library: Photos, vocabulary: Vocabulary, state: State) -> Assessment:
         scores = self.score(photos, library, vocabulary, state)
         return Assessment(scores, scores, toward_usual_count(scores, vocabulary))
+
+    def assess_revised(
+        self, photos: Photos, library: RevisedLibrary, vocabulary: Vocabulary, state: State
+    ) -> Assessment:
+        return self.assess(photos, library.recent, vocabulary, state)  # It reads no library.

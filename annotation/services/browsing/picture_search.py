@@ -5,8 +5,7 @@ from scipy.special import logit
 
 from annotation.engine import shipped
 from annotation.engine.corpus import views_of
-from annotation.engine.nearest import highest
-from annotation.engine.selection.expected_f import best_columns
+from annotation.engine.nearest import best_matches
 from annotation.engine.vector_table import Vectors
 from annotation.models import Collection
 from annotation.services.core.errors import NotFound
@@ -25,13 +24,13 @@ def closest(collection: Collection, among: np.ndarray, text: str, like: int | No
     index = embedding_index.of(collection)
     target = query_photos.text_vector(text) if text else np.zeros(index.vectors.shape[1], np.float32)
     if like:
-        if not (row := index.ids == like).any():
+        if not index.holds(np.array([like]))[0]:
             raise NotFound("That photo is not analysed yet, or is not in this collection.")
-        target = target + index.vectors[row][0] * (0.2 if text else 1)
+        target = target + index.vectors_of(np.array([like]))[0] * (0.2 if text else 1)
     ids, vectors = _analysed(collection, among)
     if text:  # The words may name a small part of a photo.
         return ids[best_with_regions(ids, vectors, target, count)].tolist()
-    return ids[best_columns(vectors @ target, count)].tolist()
+    return ids[best_matches(vectors, target, count)[0]].tolist()
 
 
 def matching(collection: Collection, among: np.ndarray, text: str, patience: float) -> list[int]:
@@ -40,7 +39,7 @@ def matching(collection: Collection, among: np.ndarray, text: str, patience: flo
     ids, vectors = _analysed(collection, among)
     if not len(ids):
         return []
-    rows = np.sort(highest(vectors @ target, min(len(ids), CANDIDATES)))
+    rows = np.sort(best_matches(vectors, target, CANDIDATES)[0])
     views = views_of(vectors[rows], regions_of(ids[rows]))
     logits = shipped.load().matcher.word_logits(views, target[None])[:, 0]
     best_first = np.argsort(-logits, kind="stable")
@@ -49,5 +48,7 @@ def matching(collection: Collection, among: np.ndarray, text: str, patience: flo
 
 def _analysed(collection: Collection, photo_ids: np.ndarray) -> tuple[np.ndarray, Vectors]:
     index = embedding_index.of(collection)
-    rows = np.flatnonzero(np.isin(index.ids, photo_ids))
-    return index.ids[rows], index.vectors.select(rows)
+    if np.array_equal(index.ids, photo_ids):
+        return index.ids, index.vectors
+    wanted = np.isin(index.ids, photo_ids)
+    return index.ids[wanted], index.vectors.select(wanted)

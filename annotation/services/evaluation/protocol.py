@@ -67,7 +67,7 @@ def fitted_suggester(actor: Actor, method: str | None, progress: Progress) -> Su
 def config_of(suggester: Suggester, progress: Progress) -> EvaluationConfig:
     """Describe what the suggester serves, with the library as a refit would see it."""
     collection = suggester.actor.collection
-    library = training.ready_for_fits(collection, suggester.library, suggester.vocabulary)
+    library = training.ready_for_fits(collection, suggester.library.whole, suggester.vocabulary)
     return EvaluationConfig(
         suggester.hooks.with_features(library),
         suggester.method,

@@ -28,7 +28,7 @@ def load(suggester: Suggester, table: Path, seed: int, progress: Progress, encod
     surplus = max(0, len(files) - MAX_SCORES // max(len(suggester.vocabulary), 1))
     for path in random.Random(seed).sample(list(files), surplus):
         del files[path]
-    collection, learned_from = suggester.actor.collection, set(suggester.library.ids.tolist())
+    collection, learned_from = suggester.actor.collection, set(suggester.library.whole.ids.tolist())
     ready: dict[Path, query_photos.QueryPhoto] = {}
     known_already = unknown_tags = 0
     for batch in file_suggestions.read_query_photos(suggester, files, (), progress):

@@ -1,17 +1,22 @@
-"""The part of the index that holds every photo's embedding, for ranking by similarity."""
+"""The part of the index that holds every photo's embedding. The library's photos use the same ones."""
 
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from annotation.engine.clusters import Clusters
+from annotation.engine.corpus import positions
+from annotation.engine.nearest import MAX_EXACT
 from annotation.engine.vector_table import Vectors, VectorTable
 from annotation.image_model.store import DIMENSIONS
 from annotation.models import Collection
 from annotation.services.core.sql import batched
 from annotation.services.index import photo_arrays
-from annotation.services.index.collection_index import Part
+from annotation.services.index.collection_index import Part, SnapshotFormat
+from annotation.services.index.snapshots import Arrays, Snapshot
 from annotation.services.photos import vectors
+
+_NOT_KNOWN = 0
 
 
 @dataclass(frozen=True)
@@ -21,40 +26,87 @@ class EmbeddingIndex:
     revision: int
     ids: np.ndarray
     vectors: Vectors
+    # The id of each photo's `Regions`. Each analysis makes a new row, so an edit needs no vector read again.
+    analyses: np.ndarray
+    unsaved: int = 0
+
+    @property
+    def photo_count(self) -> int:
+        return len(self.ids)
+
+    def holds(self, photo_ids: np.ndarray) -> np.ndarray:
+        return positions(self.ids, photo_ids) >= 0
+
+    def vectors_of(self, photo_ids: np.ndarray) -> Vectors:
+        """Return the photos' vectors. One that is not here gets any."""
+        rows = np.append(self.vectors.rows, 0) if len(photo_ids) and not len(self.ids) else self.vectors.rows
+        return Vectors(self.vectors.table, rows[positions(self.ids, photo_ids)])
 
 
-class SharedTable(NamedTuple):
-    """The table in which this part and the library keep their embeddings, so that each is held once."""
-
-    revision: int
-    table: VectorTable
-
-
-def _keep_table(old: SharedTable | None, collection: Collection) -> SharedTable:
-    return old or SharedTable(collection.revision, VectorTable.packed(DIMENSIONS))
-
-
-def _refresh(old: EmbeddingIndex | None, collection: Collection) -> EmbeddingIndex:
+def _refresh(old: EmbeddingIndex | None, collection: Collection, as_of: int | None = None) -> EmbeddingIndex:
+    """Read the photos that changed. A caller that needs no newer revision than `as_of` may say so."""
     if old is None:
-        no_vectors = Vectors(shared_table(collection).table, np.zeros(0, np.int32))
-        old = EmbeddingIndex(-1, np.zeros(0, np.int64), no_vectors)
-    if old.revision >= collection.revision:
+        no_ids, table = np.zeros(0, np.int64), VectorTable.packed(DIMENSIONS)
+        old = EmbeddingIndex(-1, no_ids, Vectors(table, np.zeros(0, np.int32)), no_ids)
+    if old.revision >= (collection.revision if as_of is None else as_of):
         return old
-    changed = dict(collection.photos.filter(revision__gt=old.revision).values_list("id", "trashed_at"))
-    stale = photo_arrays.rows_of(old.ids, changed)
-    id_parts = [np.delete(old.ids, stale)]
-    row_parts = [np.delete(old.vectors.rows, stale)]
-    table = old.vectors.table
-    table.reserve(len(changed))
-    for batch in batched(sorted(photo_id for photo_id, trashed_at in changed.items() if not trashed_at)):
+    changed = collection.photos.filter(revision__gt=old.revision).values_list("id", "regions", "trashed_at")
+    found = ((pk, analysis or _NOT_KNOWN, bool(trashed)) for pk, analysis, trashed in changed.iterator())
+    ids, analyses, trashed = np.fromiter(found, np.dtype((np.int64, 3))).T
+    places = positions(old.ids, ids)
+    is_same = (places >= 0) & (trashed == 0) & (analyses != _NOT_KNOWN)
+    is_same[is_same] = old.analyses[places[is_same]] == analyses[is_same]
+    stale = places[(places >= 0) & ~is_same]
+    if 0 <= old.revision < collection.purge_revision:
+        stale = np.union1d(stale, photo_arrays.deleted_rows(collection, old.ids))
+    wanted = np.flatnonzero(~is_same & (trashed == 0))
+    index = replace(old, revision=collection.revision, unsaved=old.unsaved + len(ids))
+    wanted = wanted[np.argsort(ids[wanted])]
+    return _updated(index, stale, ids[wanted], analyses[wanted]) if len(stale) or len(wanted) else index
+
+
+def _updated(old: EmbeddingIndex, stale: np.ndarray, ids: np.ndarray, analyses: np.ndarray) -> EmbeddingIndex:
+    """Return `old` without its `stale` places, and with those of the ascending `ids` that are analysed."""
+    table, rows = old.vectors.table, np.full(len(ids), -1, np.int32)
+    table.reserve(len(ids))
+    for batch in batched(ids.tolist()):
         features = photo_arrays.features_of(batch)
+        places = positions(old.ids, list(features))
+        former_rows = np.where(places >= 0, old.vectors.rows[places], -1) if len(old.ids) else None
         embeddings = vectors.from_bytes(embedding for embedding, _ in features.values())
-        id_parts.append(np.array(list(features), np.int64))
-        row_parts.append(table.add(list(features), embeddings))
-    ids, rows = np.concatenate(id_parts), np.concatenate(row_parts)
-    order = np.argsort(ids, kind="stable")
-    return EmbeddingIndex(collection.revision, ids[order], Vectors(table, rows[order]))
+        rows[ids.searchsorted(list(features))] = table.add(embeddings, former_rows)
+    before, now = (old.ids, old.vectors.rows, old.analyses), (ids, rows, analyses)
+    kept = [np.delete(values, stale) for values in before] if len(stale) else before
+    places = kept[0].searchsorted(ids[rows >= 0])
+    ids, rows, analyses = (np.insert(one, places, new[rows >= 0]) for one, new in zip(kept, now, strict=True))
+    return replace(old, ids=ids, vectors=Vectors(table, rows), analyses=analyses)
 
 
-shared_table = Part(_keep_table, holds_photos=True, holds_vectors=True).of
-of = Part(_refresh, holds_photos=True, holds_vectors=True).of
+def _to_arrays(index: EmbeddingIndex) -> Arrays:
+    table, order, clustered = index.vectors.table, np.arange(index.photo_count), {}
+    if index.photo_count > MAX_EXACT:
+        clusters = Clusters.of(table)
+        numbers = clusters.numbers(index.vectors)
+        order = np.argsort(numbers, kind="stable")  # so that a search reads a few runs of the file
+        clustered = {"centres": clusters.centres, "clusters": numbers[order]}
+    stored = index.vectors.select(order)
+    return clustered | {
+        "ids": index.ids,
+        "analyses": index.analyses,
+        "rows": np.argsort(order).astype(np.int32),
+        "values": stored,
+        "scales": table.scales[stored.rows],
+    }
+
+
+def _from_snapshot(snapshot: Snapshot, collection: Collection) -> EmbeddingIndex:
+    arrays = snapshot.arrays
+    table = VectorTable(arrays["values"], arrays["scales"])
+    if "centres" in arrays:
+        Clusters(arrays["centres"]).restore(table, arrays["clusters"])
+    return EmbeddingIndex(
+        snapshot.revision, arrays["ids"], Vectors(table, arrays["rows"]), arrays["analyses"]
+    )
+
+
+of = Part(_refresh, SnapshotFormat("embeddings", _to_arrays, _from_snapshot)).of

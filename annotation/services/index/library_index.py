@@ -3,21 +3,30 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.db.models.functions import Coalesce
 from scipy import sparse
 
 from annotation.engine.corpus import TAG_MATRICES, Photos
 from annotation.engine.judged_tags import NO_REVISION
-from annotation.engine.vector_table import Vectors
-from annotation.models import Collection, JudgedTags, Rejection
+from annotation.engine.revised_library import RevisedLibrary, widened
+from annotation.engine.vector_table import Vectors, VectorTable
+from annotation.image_model.store import DIMENSIONS
+from annotation.models import Collection, JudgedTags, Photo, Rejection
 from annotation.models.evidence import Evidence
 from annotation.services.core.sql import BATCH_SIZE, batched
 from annotation.services.index import embedding_index, photo_arrays, tag_index
-from annotation.services.index.collection_index import Part
-from annotation.services.index.photo_store import StoredPhotos
+from annotation.services.index.collection_index import Part, SnapshotFormat
+from annotation.services.index.embedding_index import EmbeddingIndex
+from annotation.services.index.snapshots import Arrays, Snapshot
 from annotation.services.index.tag_index import TagIndex
 
+_NO_IDS = np.zeros(0, np.int64)
+_STORED_ARRAYS = (
+    *("ids", "keyworded", "judged", "cedd", "taken_at", "folders", "taggers"),
+    *("judged_set_revisions", "own_since"),
+)
+_MATRIX_PARTS = ("data", "indices", "indptr")
 _LEARNED_FROM = Q(trashed_at=None) & (
     Q(tag_count__gt=0)
     | Q(judged_tags__isnull=False)
@@ -28,84 +37,124 @@ _LEARNED_FROM = Q(trashed_at=None) & (
 
 @dataclass(frozen=True)
 class LibraryIndex:
-    """The library's photos by ascending id, with the tags that their matrices' columns stand for."""
+    """The library, with the tags that its matrices' columns stand for."""
 
     revision: int
     tag_index: TagIndex
-    photos: Photos
-    last_judged_tag: int  # the highest id that any judged set lists
+    tag_ids: np.ndarray  # of the columns. They are the `tag_index`'s, except straight from a snapshot.
+    revised: RevisedLibrary
+    last_judged_tag: int = 0  # the highest id that any judged set lists
+    unsaved: int = 0
+
+    @property
+    def photos(self) -> Photos:
+        """The library's photos by ascending id. After an edit, that copies them all."""
+        return self.revised.whole
+
+    @property
+    def photo_count(self) -> int:
+        return len(self.revised)
 
     def without_unused_fine_grained(self) -> "LibraryIndex":
         """Leave out the fine-grained starter words that have no label. They are most of the vocabulary."""
         tags, photos = self.tag_index, self.photos
         unused = tags.vocabulary.new & tags.vocabulary.fine_grained
-        unused[[*tags.pins, *photos.rejected.indices, *photos.evidence.indices]] = False
+        for labelled in (list(tags.pins), photos.rejected.indices, photos.evidence.indices):
+            unused[labelled] = False
         if not unused.any():
             return self
         columns = np.flatnonzero(~unused)
-        return replace(self, tag_index=tags.select(columns), photos=photos.with_columns(columns))
+        tags, library = tags.select(columns), RevisedLibrary.of(photos.with_columns(columns))
+        return replace(self, tag_index=tags, tag_ids=tags.vocabulary.ids, revised=library)
 
 
 def _refresh(old: LibraryIndex | None, collection: Collection, apart_from: int | None = None) -> LibraryIndex:
     """Read the photos that changed. The one `apart_from` may stay as it was: it is no evidence for itself."""
     tags = tag_index.of(collection)
     if old is None:
-        photo_ids = set(collection.photos.filter(_LEARNED_FROM).values_list("id", flat=True))
-        return _updated(None, collection, tags, photo_ids, stale=np.zeros(0, int))
-    has_same_tags = old.tag_index is tags
-    if has_same_tags and old.revision >= collection.revision:
+        embeddings = embedding_index.of(collection)
+        nothing = RevisedLibrary.of(photo_arrays.load([], tags, (), embeddings.vectors_of))
+        empty = LibraryIndex(-1, tags, tags.vocabulary.ids, nothing)
+        return _updated(
+            empty, collection, tags, embeddings, _NO_IDS, _ids(collection.photos.filter(_LEARNED_FROM))
+        )
+    table = embedding_index.of(collection, as_of=old.revision).vectors.table
+    is_current = old.tag_ids is tags.vocabulary.ids and table is _table_of(old.revised)
+    if is_current and old.revision >= collection.revision:
         return old
+    is_current &= old.revision >= collection.purge_revision
     changes = collection.photos.filter(_changed_since(old, tags))
-    changed = set(changes.values_list("id", flat=True))
-    if has_same_tags and changed == {apart_from}:
+    changed = _ids(changes)
+    if is_current and changed.tolist() == [apart_from]:
         return old
-    wanted = set(changes.filter(_LEARNED_FROM).values_list("id", flat=True))
-    stale = photo_arrays.rows_of(old.photos.ids, changed | wanted)  # An edit may come between the queries.
-    affected = wanted.union(old.photos.ids[stale].tolist())
-    if has_same_tags and not affected:  # An import changes many photos that teach nothing.
-        return replace(old, revision=collection.revision)
-    if has_same_tags and affected == {apart_from}:
+    wanted = _ids(changes.filter(_LEARNED_FROM)) if len(changed) else _NO_IDS
+    # An edit may come between the two queries.
+    affected = np.union1d(wanted, changed[old.revised.holds(changed)])
+    if is_current and not len(affected):  # An import changes many photos that teach nothing.
+        return replace(old, revision=collection.revision, unsaved=old.unsaved + len(changed))
+    if is_current and affected.tolist() == [apart_from]:
         return old
-    return _updated(old, collection, tags, wanted, stale)
-
-
-of = Part(_refresh, holds_photos=True, holds_vectors=True).of
+    return _updated(old, collection, tags, embedding_index.of(collection), affected, wanted)
 
 
 def _updated(
-    old: LibraryIndex | None, collection: Collection, tags: TagIndex, photo_ids: set[int], stale: np.ndarray
+    old: LibraryIndex,
+    collection: Collection,
+    tags: TagIndex,
+    embeddings: EmbeddingIndex,
+    stale_ids: np.ndarray,
+    wanted_ids: np.ndarray,
 ) -> LibraryIndex:
-    """Return `old` without its `stale` rows, and with those photos read from the database."""
+    """Return `old` without the stale photos, and with the wanted ones read from the database."""
+    library = old.revised
+    if _table_of(library) is not embeddings.vectors.table or old.revision < collection.purge_revision:
+        base, recent = (
+            replace(photos, embeddings=embeddings.vectors_of(photos.ids))
+            for photos in (library.base, library.recent)
+        )
+        library = replace(library, base=base, recent=recent)
+        ids = np.concatenate([base.ids, recent.ids])
+        stale_ids = np.union1d(stale_ids, ids[~embeddings.holds(ids)])
+
+    # A judged set never changes, but it may list a tag that has come back into the vocabulary.
+    has_same_sets = all(tag_id > old.last_judged_tag for tag_id in _added_tags(old, tags))
+    if not (has_same_sets and np.array_equal(old.tag_ids, tags.vocabulary.ids[: len(old.tag_ids)])):
+        library = RevisedLibrary.of(_with_columns(library.whole, old.tag_ids, tags))
+    known_sets = widened(library.recent.judged_sets, len(tags))
+    known_sets = known_sets if has_same_sets else known_sets[:0]
     revisions = dict(
         collection.judged_tag_sets.order_by("id").values_list("id", Coalesce("own_at", NO_REVISION))
     )
-    set_ids = list(revisions)
-    table = Vectors.of(old.photos.embeddings).table if old else embedding_index.shared_table(collection).table
-    photos = photo_arrays.load(list(photo_ids), tags, set_ids, table)
-    known_sets, last_judged_tag = photos.judged_sets, 0
-    if old:
-        photos = _patched(_with_columns(old, tags), stale, photos)
-        # A judged set never changes, but it may list a tag that has come back into the vocabulary.
-        if all(tag_id > old.last_judged_tag for tag_id in _added_tags(old, tags)):
-            known_sets, last_judged_tag = photos.judged_sets, old.last_judged_tag
-    new_sets, last_new_tag = _read_judged_sets(set_ids[known_sets.shape[0] :], tags)
-    photos = replace(
-        photos,
-        store=StoredPhotos(tags),
-        judged_sets=sparse.vstack([known_sets, *new_sets], format="csr") if new_sets else known_sets,
-        judged_set_revisions=np.fromiter(revisions.values(), np.int64),
-        own_since=tags.entries["own_since"].copy(),
-    )
-    revision = max(collection.revision, old.revision if old else 0)
-    return LibraryIndex(revision, tags, photos, max(last_judged_tag, last_new_tag))
+    new_sets, last_new_tag = _read_judged_sets(list(revisions)[known_sets.shape[0] :], tags)
+    shared = {
+        "judged_sets": sparse.vstack([known_sets, *new_sets], format="csr") if new_sets else known_sets,
+        "judged_set_revisions": np.fromiter(revisions.values(), np.int64),
+        "own_since": tags.entries["own_since"].copy(),
+    }
+    if not has_same_sets:
+        library = RevisedLibrary.of(replace(library.base, **shared))
+
+    wanted = wanted_ids[embeddings.holds(wanted_ids)].tolist()
+    fresh = replace(photo_arrays.load(wanted, tags, list(revisions), embeddings.vectors_of), **shared)
+    library = library.revised(stale_ids, fresh)
+    # A base that was made anew is in this process's memory alone, until it is saved.
+    unsaved = old.unsaved + len(stale_ids) if library.base.ids is old.revised.base.ids else len(library)
+    revision, last_judged_tag = max(collection.revision, old.revision), max(old.last_judged_tag, last_new_tag)
+    return LibraryIndex(revision, tags, tags.vocabulary.ids, library, last_judged_tag, unsaved)
+
+
+def _ids(photos: QuerySet[Photo]) -> np.ndarray:
+    return np.sort(np.fromiter(photos.values_list("id", flat=True).iterator(), np.int64))
+
+
+def _table_of(library: RevisedLibrary) -> VectorTable:
+    return Vectors.of(library.base.embeddings).table
 
 
 def _added_tags(old: LibraryIndex, tags: TagIndex) -> list[int]:
     """Return the ids of the tags that `old` has no column for."""
-    if old.tag_index is tags:
-        return []
     ids = tags.vocabulary.ids
-    return ids[old.tag_index.columns(ids) < 0].tolist()
+    return [] if old.tag_ids is ids else ids[~np.isin(ids, old.tag_ids)].tolist()
 
 
 def _changed_since(old: LibraryIndex, tags: TagIndex) -> Q:
@@ -134,26 +183,39 @@ def _read_judged_sets(set_ids: list[int], tags: TagIndex) -> tuple[list[sparse.c
     return matrices, last_tag
 
 
-def _with_columns(old: LibraryIndex, tags: TagIndex) -> Photos:
-    """Return the old photos with their tags moved to the new columns."""
-    ids = old.tag_index.vocabulary.ids
-    if np.array_equal(ids, tags.vocabulary.ids):
-        return old.photos
-    columns = tags.columns(ids).astype(np.int32)
+def _with_columns(photos: Photos, tag_ids: np.ndarray, tags: TagIndex) -> Photos:
+    """Return the photos with their tags moved from the columns of `tag_ids` to the new ones."""
+    columns = tags.columns(tag_ids).astype(np.int32)
     staying = np.flatnonzero(columns >= 0)
 
     def moved(matrix: sparse.csr_array) -> sparse.csr_array:
-        kept = matrix if len(staying) == len(ids) else matrix[:, staying]
+        kept = matrix if len(staying) == len(tag_ids) else matrix[:, staying]
         indices = columns[staying][kept.indices]
         return sparse.csr_array((kept.data, indices, kept.indptr), (kept.shape[0], len(tags)))
 
-    return replace(old.photos, **{name: moved(getattr(old.photos, name)) for name in TAG_MATRICES})
+    matrices = {name: moved(getattr(photos, name)) for name in TAG_MATRICES}
+    return replace(photos, own_since=tags.entries["own_since"].copy(), **matrices)
 
 
-def _patched(old: Photos, stale: np.ndarray, fresh: Photos) -> Photos:
-    """Return `old` without its `stale` rows, and with the `fresh` photos in their places by id."""
-    if not (len(stale) or len(fresh)):
-        return old
-    ids = np.concatenate([old.ids, fresh.ids])
-    rows = np.delete(np.arange(len(ids)), stale)
-    return Photos.joined([old, fresh]).take(rows[np.argsort(ids[rows], kind="stable")])
+def _to_arrays(index: LibraryIndex) -> Arrays:
+    photos = index.photos
+    arrays = {"tag_ids": index.tag_ids, "last_judged_tag": np.array([index.last_judged_tag])}
+    arrays |= {name: getattr(photos, name) for name in _STORED_ARRAYS}
+    for name in TAG_MATRICES:
+        arrays |= {f"{name}.{part}": getattr(getattr(photos, name), part) for part in _MATRIX_PARTS}
+    return arrays
+
+
+def _from_snapshot(snapshot: Snapshot, collection: Collection) -> LibraryIndex:
+    """Return an index that `_refresh` completes: it has no vectors yet, and the columns of its time."""
+    arrays, fields = snapshot.arrays, {name: snapshot.arrays[name] for name in _STORED_ARRAYS}
+    for name in TAG_MATRICES:
+        data, indices, starts = (arrays[f"{name}.{part}"] for part in _MATRIX_PARTS)
+        fields[name] = sparse.csr_array((data, indices, starts), (len(starts) - 1, len(arrays["tag_ids"])))
+    no_vectors = Vectors(VectorTable.packed(DIMENSIONS), np.zeros(len(arrays["ids"]), np.int32))
+    library = RevisedLibrary.of(Photos.of(no_vectors, **fields))
+    tags, [last_judged_tag] = tag_index.of(collection), arrays["last_judged_tag"].tolist()
+    return LibraryIndex(snapshot.revision, tags, arrays["tag_ids"], library, last_judged_tag)
+
+
+of = Part(_refresh, SnapshotFormat("library", _to_arrays, _from_snapshot)).of

@@ -1,6 +1,7 @@
 """Reads photos and their labels from the database into the engine's `Photos`."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,10 +9,10 @@ from django.db.models import Case, QuerySet, When
 from scipy import sparse
 
 from annotation.engine import cedd
-from annotation.engine.corpus import Photos, positions
+from annotation.engine.corpus import Photos
 from annotation.engine.vector_table import Vectors, VectorTable
 from annotation.image_model.store import DIMENSIONS, MODEL_ID
-from annotation.models import Photo, Tagging
+from annotation.models import Collection, Photo, Tagging
 from annotation.models.evidence import Evidence
 from annotation.services.core import sql
 from annotation.services.core.sql import batched
@@ -24,10 +25,11 @@ def analysed(photos: QuerySet[Photo]) -> QuerySet[Photo]:
     return photos.filter(features__model=MODEL_ID)
 
 
-def features_of(photo_ids: Sequence[int]) -> dict[int, tuple[bytes, bytes]]:
+def features_of(photo_ids: Sequence[int], *, with_embeddings: bool = True) -> dict[int, tuple[bytes, bytes]]:
     """Read the analysed photos' embeddings and CEDDs. A filter on the model would make SQLite scan."""
     these = f"photo_id IN ({sql.join_ids(photo_ids)})"
-    rows = sql.run(f"SELECT photo_id, model, embedding, cedd FROM annotation_features WHERE {these}")
+    columns = f"photo_id, model, {'embedding' if with_embeddings else 'NULL'}, cedd"
+    rows = sql.run(f"SELECT {columns} FROM annotation_features WHERE {these}")
     return {
         photo_id: (embedding, descriptor)
         for photo_id, model, embedding, descriptor in rows
@@ -35,33 +37,42 @@ def features_of(photo_ids: Sequence[int]) -> dict[int, tuple[bytes, bytes]]:
     }
 
 
-def rows_of(ascending_ids: np.ndarray, photo_ids: Iterable[int]) -> np.ndarray:
-    """Return the ascending rows of those of the photos that are among `ascending_ids`."""
-    rows = positions(ascending_ids, np.fromiter(photo_ids, np.int64))
-    return np.sort(rows[rows >= 0])
+def deleted_rows(collection: Collection, photo_ids: np.ndarray) -> np.ndarray:
+    """Return where the photos that were deleted for good are among the ids. They left no row to read."""
+    present = np.fromiter(collection.photos.values_list("id", flat=True).iterator(), np.int64)
+    return np.flatnonzero(~np.isin(photo_ids, present))
 
 
 def load(
-    photo_ids: Sequence[int], tags: TagIndex, set_ids: Sequence[int] = (), table: VectorTable | None = None
+    photo_ids: Sequence[int],
+    tags: TagIndex,
+    set_ids: Sequence[int] = (),
+    vectors_of: Callable[[np.ndarray], Vectors] | None = None,
 ) -> Photos:
     """Read those of the photos that are analysed, by ascending id. `judged` indexes `set_ids`.
 
-    Their embeddings are kept in the `table`, or else more exactly in one of their own.
+    Their embeddings come from `vectors_of`, which takes ids, or else more exactly from the database.
     """
-    table = table or VectorTable.packed(DIMENSIONS, np.int16)
-    table.reserve(len(photo_ids))
-    set_rows = {set_id: row for row, set_id in enumerate(set_ids)}
-    batches = list(batched(sorted(photo_ids))) or [[]]
-    return Photos.joined([_load(batch, tags, set_rows, table) for batch in batches])
+    table = VectorTable.packed(DIMENSIONS, np.int16)
+    set_rows, parts = {set_id: row for row, set_id in enumerate(set_ids)}, []
+    for batch in list(batched(sorted(photo_ids))) or [[]]:
+        stored = features_of(batch, with_embeddings=vectors_of is None)
+        photos = _load(stored, tags, set_rows)
+        if vectors_of:
+            embeddings = vectors_of(photos.ids)
+        else:
+            embeddings = Vectors(
+                table, table.add(vectors.from_bytes(stored[pk][0] for pk in photos.ids.tolist()))
+            )
+        parts.append(replace(photos, embeddings=embeddings))
+    return Photos.joined(parts)
 
 
-def _load(photo_ids: list[int], tags: TagIndex, set_rows: dict[int, int], table: VectorTable) -> Photos:
-    facts = Photo.objects.filter(pk__in=sql.among(photo_ids)).order_by("id")
-    stored = features_of(photo_ids)
+def _load(stored: dict[int, tuple[bytes, bytes]], tags: TagIndex, set_rows: dict[int, int]) -> Photos:
+    """Read all but the embeddings of the photos whose features are `stored`."""
+    facts = Photo.objects.filter(pk__in=sql.among(stored)).order_by("id")
     clock_time = Case(When(rough_date="", then="taken_at"))
-    rows = [
-        row for row in facts.values_list("id", "judged_tags_id", "folder_id", clock_time) if row[0] in stored
-    ]
+    rows = list(facts.values_list("id", "judged_tags_id", "folder_id", clock_time))
     ids, judged_sets, folders, times = list(zip(*rows, strict=True)) or [()] * 4
     these = f"photo_id IN ({sql.join_ids(ids)})"
     taggings = sql.run(
@@ -85,7 +96,7 @@ def _load(photo_ids: list[int], tags: TagIndex, set_rows: dict[int, int], table:
     keyworded = {photo_id for photo_id, _, whole_photo, *_ in taggings if whole_photo}
     imported = {row[:2] for row in taggings if row[4] in (Tagging.How.IMPORTED, Tagging.How.FILE)}
     return Photos.of(
-        Vectors(table, table.add(ids, vectors.from_bytes(stored[photo_id][0] for photo_id in ids))),
+        np.zeros((len(ids), 0), np.float32),
         matrix(taggings),
         ids=np.array(ids, np.int64),
         store=StoredPhotos(tags),

@@ -13,7 +13,7 @@ from scipy import sparse
 
 from annotation.engine import shipped
 from annotation.engine.corpus import Photos, Vocabulary, entries_of, lengths_of, positions
-from annotation.engine.nearest import highest
+from annotation.engine.nearest import best_matches, highest
 from annotation.engine.text_match.matcher import MIN_LOGIT, UNLIKELY
 from annotation.engine.vector_table import Vectors
 from annotation.models import TextMatches
@@ -164,11 +164,10 @@ class StoredPhotos:
 
 def best_with_regions(ids: np.ndarray, embeddings: Vectors, target: np.ndarray, count: int) -> np.ndarray:
     """Return the rows of the photos that best match a vector, whole and in one region, best first."""
-    whole = embeddings @ target
-    candidates = np.sort(highest(whole, min(len(whole), count + EXTRA_CANDIDATES)))
+    candidates, whole = best_matches(embeddings, target, count + EXTRA_CANDIDATES)
     regions = regions_of(ids[candidates])
-    in_a_region = np.where(regions[:, 0].any(axis=1), (regions @ target).max(axis=1), whole[candidates])
-    return candidates[np.argsort(-(whole[candidates] + in_a_region), kind="stable")[:count]]
+    in_a_region = np.where(regions[:, 0].any(axis=1), (regions @ target).max(axis=1), whole)
+    return candidates[np.argsort(-(whole + in_a_region), kind="stable")[:count]]
 
 
 def _rows_of(photo_ids: list[int]) -> str:

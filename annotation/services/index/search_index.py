@@ -5,7 +5,7 @@ photo's status is left out, since it changes without an edit.
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from django.db.models import BooleanField, ExpressionWrapper, Q
@@ -13,7 +13,9 @@ from django.utils.functional import cached_property
 
 from annotation.models import Collection, Tagging
 from annotation.services.core.sql import batched
-from annotation.services.index.collection_index import Part
+from annotation.services.index import photo_arrays
+from annotation.services.index.collection_index import Part, SnapshotFormat
+from annotation.services.index.snapshots import Arrays, Snapshot
 
 SECONDS_PER_DAY = 24 * 60 * 60
 
@@ -40,6 +42,11 @@ class SearchIndex:
     # One entry a tagging, in the order of the tags: the tag, and its photo's row.
     tag_ids: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))
     tagged_rows: np.ndarray = field(default_factory=lambda: np.empty(0, np.int32))
+    unsaved: int = 0
+
+    @property
+    def photo_count(self) -> int:
+        return len(self.photos)
 
     def among(self, photo_ids: Iterable[int]) -> np.ndarray:
         """Return the mask of the photos with those ids. Other collections' ids are passed over."""
@@ -96,17 +103,25 @@ def _refresh(old: SearchIndex | None, collection: Collection) -> SearchIndex:
         return old
     # Read anew: after an edit that failed, `collection` has a revision that the next edit will take.
     now = Collection.objects.only("revision", "purge_revision").get(pk=collection.pk)
-    return _updated(SearchIndex() if old.revision < now.purge_revision else old, now)
+    if 0 <= old.revision < now.purge_revision:
+        old = _without(old, photo_arrays.deleted_rows(now, old.ids))
+    return _updated(old, now)
 
 
-of = Part(_refresh, holds_photos=True).of
+def _without(old: SearchIndex, rows: np.ndarray) -> SearchIndex:
+    stays = np.ones(len(old.photos), bool)
+    stays[rows] = False
+    kept, new_rows = stays[old.tagged_rows], np.cumsum(stays, dtype=np.int32) - 1
+    return replace(
+        old, photos=old.photos[stays], tag_ids=old.tag_ids[kept], tagged_rows=new_rows[old.tagged_rows[kept]]
+    )
 
 
 def _updated(old: SearchIndex, collection: Collection) -> SearchIndex:
     cameras = dict(old.cameras)
     fresh = _read_photos(collection, old.revision, cameras)
     if not len(fresh):
-        return SearchIndex(collection.revision, old.photos, cameras, old.tag_ids, old.tagged_rows)
+        return replace(old, revision=collection.revision)
     rows = old.photos["id"].searchsorted(fresh["id"])
     known = int((rows < len(old.photos)).sum())
     if not np.array_equal(old.photos["id"][rows[:known]], fresh["id"][:known]):
@@ -131,7 +146,7 @@ def _updated(old: SearchIndex, collection: Collection) -> SearchIndex:
         places = tag_ids.searchsorted(taggings["tag"])
         tag_ids = np.insert(tag_ids, places, taggings["tag"])
         tagged_rows = np.insert(tagged_rows, places, rows[owners])
-    return SearchIndex(collection.revision, photos, cameras, tag_ids, tagged_rows)
+    return SearchIndex(collection.revision, photos, cameras, tag_ids, tagged_rows, old.unsaved + len(fresh))
 
 
 def _read_photos(collection: Collection, revision: int, cameras: dict[str, int]) -> np.ndarray:
@@ -162,3 +177,18 @@ def _read_taggings(photo_ids: list[int]) -> np.ndarray:
     )
     taggings = np.fromiter(rows, _TAGGING)
     return taggings[taggings["tag"].argsort(kind="stable")]
+
+
+def _to_arrays(index: SearchIndex) -> Arrays:
+    arrays = {name: getattr(index, name) for name in ("photos", "tag_ids", "tagged_rows")}
+    return arrays | {"cameras": np.array(list(index.cameras), str)}
+
+
+def _from_snapshot(snapshot: Snapshot, collection: Collection) -> SearchIndex:
+    arrays = snapshot.arrays
+    cameras = {name: number for number, name in enumerate(arrays["cameras"].tolist())}
+    photos = arrays["photos"].view(_PHOTO)
+    return SearchIndex(snapshot.revision, photos, cameras, arrays["tag_ids"], arrays["tagged_rows"])
+
+
+of = Part(_refresh, SnapshotFormat("search", _to_arrays, _from_snapshot)).of

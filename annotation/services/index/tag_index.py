@@ -100,16 +100,16 @@ def _refresh(old: TagIndex | None, collection: Collection) -> TagIndex:
     if old is not None and old.with_starter == with_starter:
         table = Vectors.of(old.vocabulary.text_vectors).table
         changed = list(collection.tags.filter(revision__gt=old.revision).values_list("id", flat=True))
-        entries = _replaced(old.entries, changed, _entries(wanted, changed, table, language))
+        entries = _replaced(old.entries, changed, _entries(wanted, changed, old.entries, table, language))
     else:
-        # A match with a text is multiplied by 100, so 8 bits would show.
-        table, entries = VectorTable.packed(DIMENSIONS, np.int16), np.empty(0, _ENTRY)
+        # Collections share the starter words' vectors. A match is multiplied by 100, so 8 bits would show.
+        table = VectorTable(shipped.load().matcher.starter.vectors, added_as=np.int16)
+        entries = np.empty(0, _ENTRY)
     if len(entries) != wanted.count():  # A deleted tag leaves no row to show that it changed.
         present = list(wanted.values_list("id", flat=True))
-        table.reserve(len(present))
         missing = np.setdiff1d(present, entries["id"]).tolist()
         entries = _replaced(
-            entries, np.setdiff1d(entries["id"], present), _entries(wanted, missing, table, language)
+            entries, np.setdiff1d(entries["id"], present), _entries(wanted, missing, entries, table, language)
         )
 
     ids = entries["id"].copy()
@@ -138,7 +138,7 @@ def _refresh(old: TagIndex | None, collection: Collection) -> TagIndex:
     return TagIndex(collection.vocabulary_revision, with_starter, entries, vocabulary)
 
 
-of = Part(_refresh, holds_vectors=True).of
+of = Part(_refresh).of
 
 
 def _replaced(entries: np.ndarray, tag_ids: np.ndarray | list[int], fresh: np.ndarray) -> np.ndarray:
@@ -152,7 +152,9 @@ def _replaced(entries: np.ndarray, tag_ids: np.ndarray | list[int], fresh: np.nd
     return entries.take(np.argsort(entries["id"], kind="stable"))
 
 
-def _entries(wanted: QuerySet[Tag], tag_ids: list[int], table: VectorTable, language: str) -> np.ndarray:
+def _entries(
+    wanted: QuerySet[Tag], tag_ids: list[int], old: np.ndarray, table: VectorTable, language: str
+) -> np.ndarray:
     entries = []
     for batch in batched(tag_ids):
         rows: list[Any] = list(wanted.filter(pk__in=sql.among(batch)).values_list(*_FIELDS, named=True))
@@ -163,16 +165,22 @@ def _entries(wanted: QuerySet[Tag], tag_ids: list[int], table: VectorTable, lang
             synonyms[tag_id].append(key)
 
         starter_rows = np.array([tag_vectors.starter_row(row, language) for row in rows], int)
-        texts = shipped.load().matcher.starter.vectors[starter_rows]
-        for place in np.flatnonzero(starter_rows < 0).tolist():
-            texts[place] = _vector(rows[place], stored.get(rows[place].id))
         # How a name sounds says nothing of who is in a picture.
-        are_names = np.array(
-            [people.is_name(row.path, row.is_person, row.language or language) for row in rows], bool
-        )
-        starter_rows[are_names], texts[are_names] = -1, 0
-        vector_rows = table.add([row.id for row in rows], texts).tolist()
-        for row, vector_row, starter_row in zip(rows, vector_rows, starter_rows.tolist(), strict=True):
+        are_names = [people.is_name(row.path, row.is_person, row.language or language) for row in rows]
+        starter_rows[are_names] = -1
+        own = np.flatnonzero(starter_rows < 0).tolist()
+        texts = np.zeros((len(own), DIMENSIONS), np.float32)
+        for text_vector, place in zip(texts, own, strict=True):
+            if not are_names[place]:
+                text_vector[:] = _vector(rows[place], stored.get(rows[place].id))
+        former_rows = np.append(old["vector_row"], -1)[
+            positions(old["id"], [rows[place].id for place in own])
+        ]
+        vector_rows = starter_rows.copy()
+        vector_rows[own] = table.add(texts, former_rows)
+        for row, vector_row, starter_row in zip(
+            rows, vector_rows.tolist(), starter_rows.tolist(), strict=True
+        ):
             is_own = row.photo_count > 0 or row.listed
             own_since = row.own_since if is_own and row.own_since is not None else NEVER
             revision = stored[row.id].revision if row.id in stored else 0

@@ -25,7 +25,7 @@ class UnansweredPlaces:
 
 def _refresh(old: UnansweredPlaces | None, collection: Collection) -> UnansweredPlaces:
     tags = dict(collection.places.exclude(tag=None).values_list("id", "tag"))
-    if old is None:
+    if old is None or old.revision < collection.purge_revision:  # A deleted photo leaves no row to read.
         return UnansweredPlaces(collection.revision, _read(places.unanswered(collection)), tags)
     rows = old.rows
     if old.revision < collection.revision:
@@ -36,7 +36,7 @@ def _refresh(old: UnansweredPlaces | None, collection: Collection) -> Unanswered
     return UnansweredPlaces(max(old.revision, collection.revision), rows, tags)
 
 
-of = Part(_refresh, holds_photos=True).of
+of = Part(_refresh).of
 
 
 def _read_again(collection: Collection, rows: np.ndarray, field: str, ids: list[int]) -> np.ndarray:

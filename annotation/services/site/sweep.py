@@ -17,7 +17,7 @@ from annotation.models.immich import ImmichServer
 from annotation.models.jobs import Worker
 from annotation.services.exchange import sidecars
 from annotation.services.exchange.immich import reading, syncing
-from annotation.services.index import collection_index
+from annotation.services.index import collection_index, snapshots
 from annotation.services.jobs import leases, outages, runner
 from annotation.services.jobs.queues import Queue
 from annotation.services.jobs.scheduling import OPEN
@@ -46,6 +46,7 @@ def run_until_stopped(queues: Sequence[str]) -> None:
         (runner.delete_old, 600),
         (submissions.delete_old, 600),
         (leases.delete_stale_locks, 600),
+        (snapshots.delete_outdated, 600),
         (model_loader.release_idle, 0),
         (decoders.release_idle, 0),
         (memory.malloc_trim, 0),

@@ -18,6 +18,7 @@ from annotation.engine.score_scale import ScoreScale
 from annotation.engine.scorers.base import State
 from annotation.image_model.store import MODEL_ID
 from annotation.models import Collection, FittedModel
+from annotation.services.index.collection_index import MAX_COLLECTIONS
 from annotation.services.jobs import job_kinds, outages
 from annotation.services.photos import model_loader
 
@@ -171,7 +172,7 @@ def _request_refit(collection: Collection, name: str, error: Exception) -> None:
         job_kinds.LEARN.request(collection, force=True)
 
 
-@lru_cache(8)
+@lru_cache(MAX_COLLECTIONS)
 def _read(name: str) -> Fit:
     return Fit(**_arrays(name, *vars(UNFITTED)))
 

@@ -62,7 +62,7 @@ def compare(suggester: Suggester, tag_settings: TagSettings) -> tuple[bool, Basi
     collection, library, vocabulary = suggester.actor.collection, suggester.library, suggester.vocabulary
     # As of the fit, or the rescoring that comes before a refit would pass for the one after it.
     model = fitted_models.in_use(collection, collection.method)
-    label_count = model.summary["verdicts"] if model else library.tags.nnz + library.rejected.nnz
+    label_count = model.summary["verdicts"] if model else library.label_count
     word_count = int((vocabulary.has_text & vocabulary.suggestible & ~vocabulary.new).sum())
     settings = [model is None, *_settings(suggester)]
     last_tag_id = tag_settings[-1][0] if tag_settings else 0

@@ -11,6 +11,7 @@ from django.db import connection
 
 from annotation.engine import selection
 from annotation.engine.corpus import Photos, Vocabulary, columns_of
+from annotation.engine.revised_library import RevisedLibrary
 from annotation.engine.score_scale import ScoreScale
 from annotation.engine.scorers.base import Assessment, Scorer
 from annotation.engine.selection import Tuning
@@ -19,7 +20,8 @@ from annotation.formats.metadata.locations import Position
 from annotation.models import Collection, Tag
 from annotation.services.core.access import Actor
 from annotation.services.core.errors import Refused
-from annotation.services.index import embedding_index, library_index, photo_arrays, search_index
+from annotation.services.index import library_index, photo_arrays, search_index
+from annotation.services.index.collection_index import MAX_COLLECTIONS
 from annotation.services.index.tag_index import TagIndex
 from annotation.services.jobs import outages
 from annotation.services.suggestions import far_away, fitted_models, methods
@@ -50,7 +52,7 @@ class Suggester:
     method: str
     scorer: Scorer
     hooks: methods.MethodHooks
-    library: Photos
+    library: RevisedLibrary
     tag_index: TagIndex
     fit: Fit
     selector: Selector
@@ -84,7 +86,7 @@ class Suggester:
         for start in range(0, len(photos), _PHOTOS_PER_BATCH):
             part = photos.take(slice(start, start + _PHOTOS_PER_BATCH))
             if len(vocabulary):
-                found = self.scorer.assess(part, self.library, vocabulary, self.fit.scorer)
+                found = self.scorer.assess_revised(part, self.library, vocabulary, self.fit.scorer)
                 found = far_away.rule_out(
                     found, self.actor.collection, self.tag_index, part.ids.tolist(), self.positions
                 )
@@ -179,7 +181,7 @@ def load_suggester(
     tuning = _tuning(fit, tags.vocabulary.ids.tobytes())
     selector = make_selector(collection, method, fit, tuning, tags, strategy)
     hooks = methods.hooks_for(collection, method)
-    return Suggester(actor, method, scorer, hooks, index.photos, tags, fit, selector)
+    return Suggester(actor, method, scorer, hooks, index.revised, tags, fit, selector)
 
 
 def make_selector(
@@ -208,8 +210,7 @@ def preload(actor: Actor) -> None:
     try:
         search_index.of(actor.collection)
         suggester = load_suggester(actor, "learned")
-        list(suggester.assess(suggester.library.take(slice(1))))
-        embedding_index.of(actor.collection)
+        list(suggester.assess(suggester.library.base.take(slice(1))))
     except Exception as error:  # The first request will meet it again, and can say so.
         outages.log(logger, error, "Reading the collection failed")
     finally:
@@ -228,7 +229,7 @@ def _noise(measured_ids: np.ndarray | None, tags: TagIndex) -> np.ndarray:
     return noise
 
 
-@lru_cache(8)
+@lru_cache(MAX_COLLECTIONS)
 def _tuning(fit: Fit, tag_ids: bytes) -> Tuning:
     ids = np.frombuffer(tag_ids, np.int64)
     return Tuning.from_arrays(fit.tuning, ids) if fit.tuning else Tuning.of(len(ids))

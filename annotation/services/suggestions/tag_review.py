@@ -2,10 +2,12 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from django.db.models import OuterRef, Subquery
 
+from annotation.engine.corpus import Photos, positions, rows_with
 from annotation.models import Photo, ReviewQueue, Role, StoredSuggestion, Tag
 from annotation.services.core.access import Actor
 from annotation.services.core.errors import Unavailable
@@ -82,28 +84,34 @@ def _shortlist(
     suggester: Suggester, embeddings: EmbeddingIndex, column: int, each: int, stored_ids: list[int]
 ) -> dict[int, int]:
     """Return the ids of the photos worth scoring, each with its best place in any of the rankings."""
-    library, vectors = suggester.library, embeddings.vectors
-    unit = np.zeros(len(suggester.vocabulary), np.float32)
-    unit[column] = 1
-    right, wrong = library.tags @ unit > 0, library.rejected @ unit > 0
-    settled = library.judged_tags.count_by_photo(unit > 0) > 0
-    undecided = np.flatnonzero(~np.isin(embeddings.ids, library.ids[right | wrong | settled]))
-    if not len(undecided):
+    library = suggester.library
+    right = library.ids_where(lambda photos: rows_with(photos.tags, column))
+    wrong = library.ids_where(lambda photos: rows_with(photos.rejected, column))
+    is_open = np.ones(embeddings.photo_count + 1, bool)  # The last is for photos that are not there.
+    for decided in (right, wrong, library.ids_where(partial(_judged_on, column))):
+        is_open[positions(embeddings.ids, decided)] = False
+    if not is_open[:-1].any():
         return {}
 
-    def mean(mask: np.ndarray) -> np.ndarray:
-        return library.embeddings[np.flatnonzero(mask)[-1000:]].mean(axis=0)
+    def mean(photo_ids: np.ndarray) -> np.ndarray:
+        return embeddings.vectors_of(photo_ids[-1000:]).total() / min(len(photo_ids), 1000)
 
     directions = [suggester.vocabulary.text_vectors[column]]
-    if right.any():
+    if len(right):
         # Rocchio's direction: toward the examples, away from the rejected and from photos in general.
-        sample = vectors[:: max(1, len(vectors) // 1000)].mean(axis=0)
-        directions.append(mean(right) - ((sample + mean(wrong)) / 2 if wrong.any() else sample))
-    ids, open_vectors = embeddings.ids[undecided], vectors.select(undecided)
+        sample = mean(embeddings.ids[:: embeddings.photo_count // 1000 + 1])
+        directions.append(mean(right) - ((sample + mean(wrong)) / 2 if len(wrong) else sample))
+    ids, open_vectors = embeddings.ids[is_open[:-1]], embeddings.vectors.select(is_open[:-1])
     rankings = [ids[best_with_regions(ids, open_vectors, direction, each)] for direction in directions]
-    rankings.append(np.array(stored_ids, np.int64)[np.isin(stored_ids, ids)])
+    rankings.append(np.array(stored_ids, np.int64)[positions(ids, stored_ids) >= 0])
     places = [(place, photo_id) for ranking in rankings for place, photo_id in enumerate(ranking.tolist())]
     return {photo_id: place for place, photo_id in sorted(places, reverse=True)}
+
+
+def _judged_on(column: int, photos: Photos) -> np.ndarray:
+    """Return the rows of the photos that were judged completely, and so on that tag."""
+    rows = np.flatnonzero(photos.judged >= 0)
+    return rows[photos.judged_by_set.pairs(photos.judged[rows], np.array(column))]
 
 
 def next_tag(actor: Actor, tag: Tag) -> Tag | None:

@@ -16,27 +16,17 @@ def test_the_grid_loads_no_vectors(owner):
     photo = make_photo(owner, tags=["a"])
     assert Search(owner, Criteria(q="a")).ids() == [photo.pk]
     parts = collection_index._indexes[owner.collection.pk].slots
-    assert parts and not any(part.holds_vectors for part in parts)
+    assert [part.stored_as.name for part in parts if part.stored_as] == ["search"]
 
 
-def test_deleting_photos_drops_only_the_parts_that_hold_them():
-    photos, tags = Part(load_once, holds_photos=True), Part(load_once)
-    before, after = Collection(pk=1, revision=1), Collection(pk=1, revision=2, purge_revision=2)
-    assert (photos.of(before).revision, tags.of(before).revision) == (1, 1)
-    assert (photos.of(after).revision, tags.of(after).revision) == (2, 1)
-    assert photos.of(after) is photos.of(after)
-
-
-def test_only_the_collections_in_latest_use_keep_their_vectors(monkeypatch):
-    monkeypatch.setattr(collection_index, "MAX_COLLECTIONS_WITH_VECTORS", 2)
-    vectors, search = Part(load_once, holds_vectors=True), Part(load_once)
-    first, second, third = (Collection(pk=pk) for pk in (1, 2, 3))
-    kept, dropped, small = vectors.of(first), vectors.of(second), search.of(second)
-    vectors.of(first)
-    vectors.of(third)
-    assert vectors.of(first) is kept
-    assert search.of(second) is small
-    assert vectors.of(second) is not dropped
+def test_only_the_collections_in_latest_use_are_kept():
+    part = Part(load_once)
+    first, second, *others = (Collection(pk=pk) for pk in range(collection_index.MAX_COLLECTIONS + 1))
+    kept, dropped = part.of(first), part.of(second)
+    for collection in (first, *others):
+        part.of(collection)
+    assert part.of(first) is kept
+    assert part.of(second) is not dropped
 
 
 def test_a_part_that_is_loading_holds_up_no_other():

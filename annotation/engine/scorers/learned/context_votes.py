@@ -14,9 +14,10 @@ class CooccurrenceVotes:
         self.votes = np.zeros(photos.tags.shape, np.float32)  # (B, T)
         self.total = np.zeros((len(photos), 1), np.float32)  # the weight of all the photos that vote
         shares = np.zeros_like(self.votes)  # each start tag's vote, for one photo that has it
+        given = labels.given[neighbours.own.rows[:, 0]]
         for row in np.flatnonzero(np.diff(photos.tags.indptr)).tolist():
             starts = columns_of(photos.tags, row)
-            own_tags = columns_of(labels.given, neighbours.own.rows[row, 0])
+            own_tags = columns_of(given, row)
             if not (neighbours.is_own[row] and neighbours.own.annotated[row]):
                 own_tags = own_tags[:0]
             has_own = (starts[:, None] == own_tags).any(axis=1)
@@ -35,14 +36,13 @@ class CooccurrenceVotes:
 class GroupVotes:
     """Votes of the library photos that have the same value in a `field`, such as the folder."""
 
-    def __init__(self, field: str, photos: Photos, library: Photos, neighbours: Neighbours) -> None:
-        ours, theirs = getattr(photos, field), getattr(library, field)
-        labels = library.derived(LabelIndex)
+    def __init__(self, field: str, photos: Photos, labels: LabelIndex, neighbours: Neighbours) -> None:
+        ours, theirs = getattr(photos, field), labels.field(field)
         self._own = neighbours.own
         same_group = (theirs[neighbours.own.rows[:, 0]] == ours) & (ours >= 0)
         self.holds_own = neighbours.is_own * same_group[:, None]  # (B, 1) its own row is in its group
         self._groups = [
-            (np.flatnonzero(ours == value), *labels.group(field, theirs, value))
+            (np.flatnonzero(ours == value), *labels.group(field, value))
             for value in np.unique(ours[ours >= 0]).tolist()
         ]
 

@@ -56,7 +56,7 @@ class NeighbourVotes:
             if matrix is not None
         }
         asked, places = np.nonzero(self._labels.only_judged[self.rows])
-        judged = self._labels.judged_tags.pairs(self.rows[asked, places, None], columns[asked])
+        judged = self._labels.are_judged(self.rows[asked, places, None], columns[asked])
         has_evidence = self._labels.has_evidence[self.rows]
 
         def sums_of(weights: np.ndarray) -> np.ndarray:
@@ -87,8 +87,8 @@ class NeighbourVotes:
 class Neighbours:
     """Each photo's neighbours with their kernel weights, and its own row if it is in the library."""
 
-    def __init__(self, photos: Photos, library: Photos) -> None:
-        self.vectors, labels = photos.embeddings[:], library.derived(LabelIndex)
+    def __init__(self, photos: Photos, labels: LabelIndex) -> None:
+        self.vectors = photos.embeddings[:]
         rows, found = labels.rows_of(photos.ids)
         # A photo is no evidence for itself, so its own row is taken out of every sum over the library.
         self.own = NeighbourVotes(labels, rows[:, None])
@@ -99,17 +99,17 @@ class Neighbours:
         self.visual, present = NeighbourVotes(labels, rows), rows != own_rows
         distances = np.maximum(cosines, UNRELATED) - 1
         self.visual_weights = {name: np.exp(rate * distances) * present for name, rate in SHARPNESS.items()}
-        self._fit_locally(photos, library, cosines * present * self.visual.annotated)
+        self._fit_locally(photos, labels, cosines * present * self.visual.annotated)
 
         count = 1 if np.isnan(photos.taken_at).all() else TIME_NEIGHBOURS
         self.time = NeighbourVotes(labels, labels.around(photos.taken_at, count))
-        gaps = np.abs(library.taken_at[self.time.rows] - photos.taken_at[:, None]).astype(np.float32)
+        gaps = np.abs(labels.taken_at[self.time.rows] - photos.taken_at[:, None]).astype(np.float32)
         self.time_weights = {
             name: np.exp(-np.fmin(gaps / seconds, 50)) * (self.time.rows != own_rows)
             for name, seconds in TIME_SCALES.items()
         }
 
-    def _fit_locally(self, photos: Photos, library: Photos, cosines: np.ndarray) -> None:
+    def _fit_locally(self, photos: Photos, labels: LabelIndex, cosines: np.ndarray) -> None:
         """Fit kernel ridge regression on each photo's `closest` (B, n), which gives the `local` weights.
 
         Unlike a plain vote, the model counts a burst of near copies about once.
@@ -119,7 +119,7 @@ class Neighbours:
         self.closest = np.take_along_axis(self.visual.rows, places, axis=1)
         self.closeness = np.take_along_axis(cosines, places, axis=1)
         related = self.closeness > UNRELATED
-        vectors, palettes = library.embeddings[self.closest], _palettes(library.cedd[self.closest])
+        vectors, palettes = labels.vectors[self.closest], _palettes(labels.cedd[self.closest])
         alike_in_colour = (palettes @ _palettes(photos.cedd)[..., None])[..., 0]
         self.affinity = _kernel(self.closeness, alike_in_colour) * related
         among = _kernel(vectors @ vectors.mT, palettes @ palettes.mT) * related[:, :, None] * related[:, None]

@@ -15,10 +15,10 @@ from annotation.engine.corpus import Photos
 from annotation.engine.scorers.learned.label_index import LabelIndex
 from annotation.engine.scorers.learned.neighbours import totals
 from annotation.engine.scorers.learned.shortlist import Shortlist, Votes
-from annotation.engine.scorers.learned.tag_sums import TagSums
 
 PENALTY = 0.4
 _ROWS_PER_BATCH = 4096
+_NO_PHOTOS = np.zeros(0, int)  # always this array, so that libraries know their cached `_Fitted`
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ class Ridge:
 
     @classmethod
     def unfitted(cls, width: int) -> Ridge:
-        return cls(np.zeros(0, int), np.zeros(width, np.float32), np.zeros((width, width), np.float32))
+        return cls(_NO_PHOTOS, np.zeros(width, np.float32), np.zeros((width, width), np.float32))
 
     def directions(self, vectors: np.ndarray) -> np.ndarray:
         """Return (B, D) vectors whose products with centred library vectors are the dual weights."""
@@ -72,7 +72,7 @@ class RidgeScores:
     """The (B, C) scores. They are linear, so a tag's follows from the sum of its photos' vectors."""
 
     def __init__(self, shortlist: Shortlist, votes: Votes, ridge: Ridge) -> None:
-        neighbours, fitted = shortlist.neighbours, _fitted(shortlist.library, ridge)
+        neighbours, fitted = shortlist.neighbours, _fitted(shortlist.labels, ridge)
         self.mean = ridge.mean
         self.directions = ridge.directions(neighbours.vectors)
         own_fitted = neighbours.is_own * fitted.mask[neighbours.own.rows]
@@ -88,8 +88,7 @@ class RidgeScores:
         to_itself = totals(self.directions * (neighbours.vectors - ridge.mean))
         self.similarity = pull / np.maximum(votes.overall.yes, 1) / (to_itself + 1e-6)
 
-        unfitted_sums, _ = fitted.others.of(shortlist.wanted, shortlist.vocabulary.ids[shortlist.wanted])
-        sums = shortlist.sums - unfitted_sums
+        sums = shortlist.sums - fitted.others.of(shortlist.wanted)
         counts = counts - fitted.others.counts[shortlist.wanted]
         base = 1 / max(len(ridge.photo_ids), 1)
         self.photos = fitted.count - own_fitted  # (B, 1) that it was fitted on
@@ -116,23 +115,25 @@ def _in_best_region(
     return (centred @ directions.mT).max(axis=-1)
 
 
-def _fitted(library: Photos, ridge: Ridge) -> _Fitted:
+def _fitted(labels: LabelIndex, ridge: Ridge) -> _Fitted:
     """Return the ridge's photos. The library caches them, since it is scored with one ridge many times."""
-    labels = library.derived(LabelIndex)
     fitted = labels.last_fitted
     if fitted is None or fitted.photo_ids is not ridge.photo_ids:
-        fitted = labels.last_fitted = _Fitted(library, ridge)
+        fitted = labels.last_fitted = _Fitted(labels, ridge)
     return fitted
 
 
 class _Fitted:
     """The photos of a library that a ridge was fitted on, and that are still annotated."""
 
-    def __init__(self, library: Photos, ridge: Ridge) -> None:
-        labels, self.photo_ids = library.derived(LabelIndex), ridge.photo_ids
-        self.mask = np.isin(library.ids, ridge.photo_ids) & labels.annotated
-        self.count, vectors = np.count_nonzero(self.mask), labels.vectors
-        total = vectors.table.total("fitted", vectors.rows[self.mask])
-        self.centred_sum = total - self.count * ridge.mean.astype(float)
-        others = np.flatnonzero(~self.mask)  # They are mostly the fewer.
-        self.others = TagSums("not fitted", vectors.select(others), library.tags[others].T.tocsr())
+    def __init__(self, labels: LabelIndex, ridge: Ridge) -> None:
+        self.photo_ids = ids = ridge.photo_ids
+        self.mask = labels.joined(lambda segment: segment.split(ids)[0])
+        self.others = labels.sums_over([segment.split(ids)[1] for _, segment in labels.segments])
+        self.count = sum(sign * np.count_nonzero(segment.split(ids)[0]) for sign, segment in labels.segments)
+        self.centred_sum = np.zeros(len(ridge.mean))  # The mean is theirs, unless some have left.
+        if 0 < self.count < len(ids):
+            for sign, segment in labels.segments:
+                unfitted = segment.vectors.select(segment.annotated & ~segment.split(ids)[0])
+                self.centred_sum += sign * (segment.total - unfitted.total())
+            self.centred_sum -= self.count * ridge.mean.astype(float)

@@ -16,10 +16,11 @@ from annotation.engine.corpus import Photos, Vocabulary
 from annotation.engine.holdout import Holdout, most_photos, without_labels
 from annotation.engine.network import stacked
 from annotation.engine.redundancy import LIKELY
+from annotation.engine.revised_library import Library, RevisedLibrary
 from annotation.engine.sampling import is_large, sample_rows
 from annotation.engine.scorers.base import Assessment, Scorer, State
 from annotation.engine.scorers.learned import cross_validation, implications, text_trust
-from annotation.engine.scorers.learned.label_index import annotated_photos
+from annotation.engine.scorers.learned.annotated import annotated_photos
 from annotation.engine.scorers.learned.neighbours import SHARPNESS
 from annotation.engine.scorers.learned.noise import measure_tags
 from annotation.engine.scorers.learned.ridge import Moments, Ridge
@@ -87,9 +88,14 @@ class Learned(Scorer):
     def score(self, photos: Photos, library: Photos, vocabulary: Vocabulary, state: State) -> np.ndarray:
         return self.assess(photos, library, vocabulary, state).confidence
 
-    def assess(self, photos: Photos, library: Photos, vocabulary: Vocabulary, state: State) -> Assessment:
+    def assess_revised(
+        self, photos: Photos, library: RevisedLibrary, vocabulary: Vocabulary, state: State
+    ) -> Assessment:
+        return self.assess(photos, library, vocabulary, state)
+
+    def assess(self, photos: Photos, library: Library, vocabulary: Vocabulary, state: State) -> Assessment:
         if not (len(library) and len(vocabulary)):
-            return ZeroShot(self.weights).assess(photos, library, vocabulary, state)
+            return ZeroShot(self.weights).assess(photos, photos.take(slice(0)), vocabulary, state)
         text = text_logits(self.weights.matcher, photos, vocabulary)
         result = Assessment(*np.empty((3, *text.shape), np.float32))
         for rows in batches(len(photos), vocabulary):

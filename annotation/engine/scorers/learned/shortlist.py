@@ -5,6 +5,7 @@ from scipy import sparse
 
 from annotation.engine.corpus import Photos, Vocabulary
 from annotation.engine.nearest import highest
+from annotation.engine.revised_library import Library
 from annotation.engine.scorers.learned.context_votes import CooccurrenceVotes, GroupVotes
 from annotation.engine.scorers.learned.label_index import LabelIndex, VoteSums
 from annotation.engine.scorers.learned.neighbours import Neighbours, totals
@@ -23,13 +24,14 @@ def batches(count: int, vocabulary: Vocabulary) -> list[slice]:
 class Shortlist:
     """The C candidate tags of each of B photos, with all that their signals are computed from."""
 
-    def __init__(self, photos: Photos, library: Photos, vocabulary: Vocabulary, text: np.ndarray) -> None:
+    def __init__(self, photos: Photos, library: Library, vocabulary: Vocabulary, text: np.ndarray) -> None:
         """`text` has the (B, T) logits of the text match."""
-        self.photos, self.library, self.vocabulary = photos, library, vocabulary
-        self.labels, self.neighbours = library.derived(LabelIndex), Neighbours(photos, library)
+        self.photos, self.labels, self.vocabulary = photos, library.derived(LabelIndex), vocabulary
+        self.neighbours = Neighbours(photos, self.labels)
         self.cooccurrence = CooccurrenceVotes(photos, self.labels, self.neighbours)
         self.groups = {
-            name: GroupVotes(f"{name}s", photos, library, self.neighbours) for name in ("folder", "tagger")
+            name: GroupVotes(f"{name}s", photos, self.labels, self.neighbours)
+            for name in ("folder", "tagger")
         }
         self.views = photos.views()
         self.own_vectors = self.labels.vectors[self.neighbours.own.rows[:, 0]]
@@ -45,7 +47,7 @@ class Shortlist:
         # The K columns on any photo's list, and where each photo's own are among them.
         self.wanted, self.places = np.unique(self.columns, return_inverse=True)
         self.texts = vocabulary.text_vectors[self.wanted]  # (K, D)
-        self.sums, self.exemplar_sums = self.labels.sums.of(self.wanted, vocabulary.ids[self.wanted])
+        self.sums, self.exemplar_sums = self.labels.tag_sums(self.wanted)
 
     def gather(self, values: np.ndarray) -> np.ndarray:
         """Take the shortlisted (B, C) out of (B, T) values."""

@@ -40,8 +40,8 @@ def _label_counts(shortlist: Shortlist, votes: Votes, linear: RidgeScores) -> It
     neighbours, labels, everyone = shortlist.neighbours, shortlist.labels, votes.overall
     own_rows, own_annotated = neighbours.own.rows, neighbours.is_own * neighbours.own.annotated
     annotated = labels.annotated_count - own_annotated
-    own_judged = labels.judged_tags.pairs(own_rows, shortlist.columns) * neighbours.is_own
-    judged = labels.judged_annotated_count - (shortlist.library.judged[own_rows] >= 0) * own_annotated
+    own_judged = labels.are_judged(own_rows, shortlist.columns) * neighbours.is_own
+    judged = labels.judged_annotated_count - (labels.judged_set_rows[own_rows] >= 0) * own_annotated
     yield Signal("examples", EITHER, np.log1p(everyone.yes))
     yield Signal("has examples", EITHER, everyone.yes > 0)
     yield Signal("examples described", EITHER, votes.annotated.yes / (everyone.yes + _TINY))
@@ -60,7 +60,7 @@ def _label_counts(shortlist: Shortlist, votes: Votes, linear: RidgeScores) -> It
 def _models(shortlist: Shortlist, linear: RidgeScores) -> Iterator[Signal]:
     """Yield the predictions of the global and the local ridge model, and what follows from them."""
     neighbours, photos = shortlist.neighbours, shortlist.photos
-    theirs = shortlist.library.tags[neighbours.closest.ravel()]
+    theirs = shortlist.labels.given[neighbours.closest.ravel()]
     carried = shortlist.indicators(theirs)  # (B, neighbours, C)
     local = (neighbours.local[:, None] @ carried)[:, 0]
     for name, prediction in (("linear", linear.prediction), ("local", local)):
@@ -142,7 +142,8 @@ def _exemplars(
 ) -> Iterator[Signal]:
     """Yield how the tag's latest photos match its text, each other, and this photo."""
     texts, by_tag = shortlist.texts[shortlist.places], shortlist.labels.sums
-    is_exemplar = votes.own.yes * (shortlist.neighbours.own.rows >= by_tag.first_exemplars(shortlist.columns))
+    exemplars = shortlist.labels.exemplars(shortlist.wanted)[shortlist.places]
+    is_exemplar = votes.own.yes * (exemplars == shortlist.neighbours.own.rows[..., None]).any(axis=-1)
     count = np.minimum(by_tag.counts[shortlist.columns], EXEMPLARS).astype(np.float32) - is_exemplar
     sums = shortlist.exemplar_sums[shortlist.places] - is_exemplar[..., None] * shortlist.own_vectors[:, None]
     fit, square = np.vecdot(sums, texts), np.vecdot(sums, sums)

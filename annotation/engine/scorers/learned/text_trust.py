@@ -10,7 +10,7 @@ import numpy as np
 from annotation.engine.cooccurrence import tag_counts
 from annotation.engine.corpus import Photos, Vocabulary, positions, raise_ancestors
 from annotation.engine.scorers.base import State
-from annotation.engine.scorers.learned.label_index import annotated_photos
+from annotation.engine.scorers.learned.annotated import annotated_photos
 from annotation.engine.scorers.learned.shortlist import batches
 from annotation.engine.text_match.matcher import TextMatcher, to_probabilities
 from annotation.engine.text_match.siblings import text_logits

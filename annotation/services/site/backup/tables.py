@@ -19,6 +19,7 @@ Table = type[models.Model]
 TRANSIENT = {
     "annotation.claim",
     "annotation.immichkey",
+    "annotation.indexsnapshot",
     "annotation.job",
     "annotation.largepreview",
     "annotation.photowords",

@@ -18,7 +18,7 @@ from annotation.models import Collection, Job, Photo
 from annotation.models.files import PhotoFile
 from annotation.services.core.errors import REFUSALS, Refused, Unavailable
 from annotation.services.core.sql import batched
-from annotation.services.index import text_index
+from annotation.services.index import snapshots, text_index
 from annotation.services.jobs.runner import Progress
 from annotation.services.jobs.scheduling import OPEN
 from annotation.services.photos import originals
@@ -94,6 +94,7 @@ def check_orphans(report: Report, *, delete: bool) -> None:
 
 def rebuild(collection: Collection, progress: Progress, *, quick: bool) -> Counter[str]:
     """Rebuild wrong counts, thumbnails, features, models and search entries. Return how many of each."""
+    snapshots.discard(collection)  # Checking them would take as long as making them anew.
     progress("Counting tags", 0, 0)
     rebuilt = Counter({"counts corrected": recount.fix_counts(collection)})
     photo_ids = [pk for pk in _photos_to_reanalyse(collection, progress, quick) if _can_be_read(pk)]

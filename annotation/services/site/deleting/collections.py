@@ -7,7 +7,7 @@ from annotation.models.jobs import Claim
 from annotation.services.core import sql
 from annotation.services.core.access import Actor
 from annotation.services.core.sql import batched
-from annotation.services.index import text_index
+from annotation.services.index import snapshots, text_index
 from annotation.services.photos import other_collections
 from annotation.services.site.deleting import deletion_summary, stored_files
 from annotation.services.site.deleting.deletion_summary import DeletionSummary
@@ -48,3 +48,4 @@ def delete_rows(collection: Collection) -> None:
         Photo.objects.filter(pk__in=sql.among(batch)).delete()
     Collection.objects.filter(pk=collection.pk).delete()
     text_index.erase_deleted()
+    transaction.on_commit(snapshots.delete_outdated)

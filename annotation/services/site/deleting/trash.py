@@ -12,7 +12,7 @@ from annotation.services.core import history, sql
 from annotation.services.core.access import Actor
 from annotation.services.core.edits import Edit, editing
 from annotation.services.core.sql import batched
-from annotation.services.index import text_index
+from annotation.services.index import collection_index, library_index, search_index, snapshots, text_index
 from annotation.services.photos import exclusions, other_collections, previews
 from annotation.services.site.deleting import deletion_summary, references, stored_files
 from annotation.services.site.deleting.deletion_summary import DeletionSummary
@@ -37,6 +37,11 @@ def empty(actor: Actor, shown: str | None = None) -> bool:
         if photos := list(_trashed(actor).only(*_FIELDS)):
             _delete(edit, photos, sketches)
     actor.collection.refresh_from_db()
+    if snapshots.exist(actor.collection):  # New ones are made from the old, before those go.
+        library_index.of(actor.collection)
+        search_index.of(actor.collection)
+        collection_index.wait_for_snapshots()
+        snapshots.delete_outdated()
     return stored_files.delete_now()
 
 

@@ -2,7 +2,6 @@
 
 import gc
 import weakref
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -10,7 +9,6 @@ import pytest
 from annotation.engine import nearest
 from annotation.engine.scorers.learned import Learned, neighbours
 from annotation.engine.scorers.learned.label_index import LabelIndex
-from annotation.engine.vector_table import Vectors, VectorTable
 from tests.engine.scorers import world
 from tests.engine.scorers.world import columns, joined, photos
 
@@ -29,7 +27,7 @@ def state(library):
 
 
 @pytest.fixture(autouse=True)
-def searched_by_sign_bits(monkeypatch):
+def searched_by_clusters(monkeypatch):
     monkeypatch.setattr(nearest, "MAX_EXACT", 500)
     monkeypatch.setattr(nearest, "CANDIDATES", 400)
 
@@ -44,27 +42,6 @@ def test_scores_are_close_to_those_for_which_every_photo_votes(library, state, m
 def test_a_photos_scores_do_not_depend_on_its_batch(library, state):
     alone = [Learned().score(ASKED.take([row]), library, VOCABULARY, state)[0] for row in range(len(ASKED))]
     np.testing.assert_allclose(Learned().score(ASKED, library, VOCABULARY, state), alone, atol=1e-4)
-
-
-def test_scores_are_the_same_whatever_a_process_read_first(state):
-    """Each process fills its own table, in the order in which it meets the photos, and keeps what left."""
-    library = joined(*(photos("coast", 400, names, seed) for seed, names in enumerate(world.SCENES.values())))
-
-    def scores(steps):
-        table, rows = VectorTable.packed(world.WIDTH), np.full(len(library), -1)
-        if len(steps) > 1:
-            gone = photos("pet", 300, seed=5)
-            table.add(gone.ids.tolist(), gone.embeddings)
-        for step in steps:
-            rows[step] = table.add(library.ids[step].tolist(), library.embeddings[step])
-            read = np.flatnonzero(rows >= 0)
-            so_far = replace(library.take(read), embeddings=Vectors(table, rows[read]))
-            found = Learned().score(ASKED, so_far, VOCABULARY, state)
-        return found
-
-    shuffled = np.random.default_rng(0).permutation(len(library))
-    at_once = scores([np.arange(len(library))])
-    np.testing.assert_allclose(scores(np.split(shuffled, [600, 1500])), at_once, atol=1e-6)
 
 
 def test_a_few_rejections_on_look_alikes_count_among_many_photos(library, state):

@@ -10,12 +10,13 @@ from scipy.special import expit
 from sklearn.linear_model import Ridge
 
 from annotation.engine.corpus import Photos, tag_matrix
+from annotation.engine.scorers.learned.annotated import annotated_photos
 from annotation.engine.scorers.learned.cross_validation import (
     Examples,
     adapt_last_layer,
     estimate_completeness,
 )
-from annotation.engine.scorers.learned.label_index import LabelIndex, annotated_photos
+from annotation.engine.scorers.learned.label_index import LabelIndex
 from annotation.engine.scorers.learned.neighbours import NeighbourVotes
 from annotation.engine.scorers.learned.ridge import PENALTY, Moments, RidgeScores
 from annotation.engine.scorers.learned.shortlist import Shortlist, Votes
