@@ -66,7 +66,7 @@ class NumberParser:
         if self._marks != {"."} or "_" in "".join(cells):
             return None
         try:
-            values = np.array(cells, np.float64)
+            values = np.fromiter(map(float, cells), np.float64, len(cells))
         except ValueError:
             return None
         return values if (abs(values) <= LARGEST_NUMBER).all() else None

@@ -14,9 +14,10 @@ FITTING = ["sklearn", "scipy.optimize", "scipy.linalg", "scipy.ndimage", "matplo
             "import django; django.setup(); import annotation.management.commands.suggest",
             [*FITTING, "celery"],
         ),
+        ("import django; django.setup(); import annotation.management.commands.select", FITTING),
         ("import django; django.setup(); import tagsite.urls", [*FITTING, "onnxruntime"]),
     ],
-    ids=["help", "suggest", "site"],
+    ids=["help", "suggest", "select", "site"],
 )
 def test_a_process_starts_without_the_libraries_that_it_may_never_need(program, unneeded):
     script = f"import sys; {program}; print(*sys.modules)"

@@ -218,7 +218,9 @@ def _split(lines: Iterable[str], separator: str) -> Iterator[Cells]:
     else:
         rows = _quoted_rows(lines, separator)
     for number, cells in rows:
-        trimmed = [cell.strip("\0").strip() for cell in cells]
+        if "\0" in "".join(cells):
+            cells = [cell.strip("\0") for cell in cells]
+        trimmed = list(map(str.strip, cells))
         if any(trimmed) and trimmed != ['""']:  # That is how a spreadsheet saves an empty row of one column.
             yield number, trimmed
 

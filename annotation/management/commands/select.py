@@ -11,6 +11,7 @@ from annotation.management.base import (
     errors_as_one_line,
     print_lines,
 )
+from annotation.papers.services import score_files
 
 _FILES = {
     "--truth": "ground truth: a file,tags table, or ones and zeros laid out like the scores",
@@ -43,10 +44,6 @@ class Command(BaseCommand):
         add_encoding_option(parser)
 
     def handle(self, *args: Any, **options: Any) -> None:
-        # scikit-learn takes a while to load, which `--help` need not wait for.
-        from annotation.engine.selection.estimator import TagSelector
-        from annotation.papers.services import score_files
-
         form, encoding = _checked_format(options), options["encoding"]
         with errors_as_one_line():
             scores = score_files.read_scores(options["scores"], options["concept_lists"], encoding)
@@ -61,8 +58,10 @@ class Command(BaseCommand):
                 similarities = score_files.similarities_from_tag_sets(options["tag_sets"], tags, encoding)
             elif options["similarities"]:
                 similarities = score_files.read_similarities(options["similarities"], tags, encoding)
-            selector = TagSelector(options["strategy"], similarities, options["weight"], options["k"])
-            chosen = score_files.choose(scores, training, selector)
+            settings = score_files.Settings(
+                options["strategy"], similarities, options["weight"], options["k"]
+            )
+            chosen = score_files.choose(scores, training, settings)
             print_lines(chosen.lines(form), self.stdout)
         notices = {
             scores.matrix.notice,

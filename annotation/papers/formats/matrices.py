@@ -1,6 +1,7 @@
 """A number for each photo and tag, as any file of scores or ground truth is read."""
 
 from array import array
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -34,6 +35,20 @@ class MatrixBuilder:
         self._places.extend((line, row, self._column(tag)))
         self._values.append(value)
         check_size(row + 1, len(self._tags))
+        check_size(len(self._values), 1)
+
+    def add_all(self, lines: Sequence[int], rows: list[int], tags: list[str], values: np.ndarray) -> None:
+        """Add many entries, which is far quicker than one at a time."""
+        columns = []
+        for line, tag in zip(lines, tags, strict=True):
+            try:
+                columns.append(self._column(tag))
+            except FormatError as error:
+                raise FormatError(f"Line {line}: {error}") from error
+        places = np.array([lines, rows, columns], np.intc)
+        self._places.frombytes(places.T.tobytes())
+        self._values.frombytes(values.tobytes())
+        check_size(max(rows) + 1, len(self._tags))
         check_size(len(self._values), 1)
 
     def build(self, photos: list[str], notice: str = "") -> Matrix:

@@ -9,15 +9,18 @@ import json
 from array import array
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import BinaryIO
+from itertools import chain, islice
+from operator import itemgetter
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from annotation.formats.errors import FormatError, quoted
 from annotation.formats.keywords import clean_name, name_key
 from annotation.formats.numbers import NumberParser
 from annotation.formats.tables import spreadsheets
-from annotation.formats.tables.spreadsheets import SEPARATORS, Sheet, below
+from annotation.formats.tables.spreadsheets import SEPARATORS, Cells, Sheet, below
 from annotation.formats.tables.tag_tables import guarded
 from annotation.papers.formats.matrices import Matrix, MatrixBuilder, check_size
 from annotation.papers.formats.score_layouts import (
@@ -29,9 +32,17 @@ from annotation.papers.formats.score_layouts import (
 )
 
 MAX_BYTES = 2**30
+_CELLS_PER_BLOCK = 3000
 
 Selection = tuple[str, Mapping[str, float]]  # A photo, and the scores of its selected tags, best first.
-_Row = tuple[int, list[str], Sequence[float] | np.ndarray]  # A line's number, its cells and its numbers.
+
+
+class _Block(NamedTuple):
+    """Some rows of a table."""
+
+    lines: Sequence[int]
+    rows: Sequence[list[str]]
+    values: np.ndarray  # (rows, columns of numbers)
 
 
 def read_scores(file: BinaryIO, encoding: str = "") -> Matrix:
@@ -74,14 +85,17 @@ def read_matrix(sheets: Sequence[Sheet[Layout]], parse: Callable[[str], float] |
     if len(sheets) > 1:
         raise FormatError("Several sheets of the workbook have such a table. Save the one to use by itself.")
     [sheet] = sheets
-    layout, rows = sheet.layout, _rows(sheet, parse)
-    matrix = _from_wide(rows, layout) if layout.tag is None else _from_long(rows, layout.photo, layout.tag)
+    layout, blocks = sheet.layout, _blocks(sheet, parse)
+    matrix = (
+        _from_wide(blocks, layout) if layout.tag is None else _from_long(blocks, layout.photo, layout.tag)
+    )
     if np.isnan(matrix.values).all():
         raise FormatError("The table has no numbers under its header.")
     return replace(matrix, notice=spreadsheets.remarks(sheet.notice, sheet.unused))
 
 
-def _rows(sheet: Sheet[Layout], parse: Callable[[str], float] | None) -> Iterator[_Row]:
+def _blocks(sheet: Sheet[Layout], parse: Callable[[str], float] | None) -> Iterator[_Block]:
+    """Read rows many at once where they are as programs write them, and otherwise one by one."""
     layout, width = sheet.layout, len(sheet.layout.header)
     numbers = NumberParser(below(sheet.head, layout.line, layout.values), sheet.separator)
     unnamed = [at for at in range(layout.photo + 1, width) if not layout.header[at]]
@@ -93,23 +107,43 @@ def _rows(sheet: Sheet[Layout], parse: Callable[[str], float] | None) -> Iterato
         except FormatError as error:
             raise FormatError(f"Line {line}, column {quoted(layout.header[at])}: {error}") from error
 
-    for line, cells in spreadsheets.body(sheet, layout.line, layout.header, used):
-        spreadsheets.check_quotation((line, cells), sheet.separator, width)
-        cells += [""] * (width - len(cells))
-        strays = [cell for cell in cells[width:] + [cells[at] for at in unnamed] if cell]
-        if strays:
-            advice = "Name its column, or put quotation marks around a cell that holds the separator."
-            raise FormatError(f"Line {line} has {quoted(strays[0])} under no heading. {advice}")
-        if not cells[layout.photo]:
-            raise FormatError(f"Line {line} names no photo.")
-        if cells[layout.photo] in spreadsheets.SUMMARY_ROWS:
-            continue
-        texts = [cells[at] for at in layout.values]
-        plain = numbers.parse_plain(texts) if not parse and len(texts) > 1 else None
-        yield line, cells, [value(line, at, cells[at]) for at in layout.values] if plain is None else plain
+    def at_once(entries: list[Cells]) -> _Block | None:
+        lines, rows = zip(*entries, strict=True)
+        if parse or unnamed or set(map(len, rows)) != {width}:
+            return None
+        cells = list(chain.from_iterable(rows))
+        text, photos = "".join(cells), set(cells[layout.photo :: width])
+        if "\n" in text or "\r" in text or not photos.isdisjoint(["", *spreadsheets.SUMMARY_ROWS]):
+            return None
+        values = numbers.parse_plain(list(chain.from_iterable(cells[at::width] for at in layout.values)))
+        return None if values is None else _Block(lines, rows, values.reshape(-1, len(rows)).T)
+
+    def one_by_one(entries: list[Cells]) -> Iterator[tuple[int, list[str], ArrayLike]]:
+        for line, cells in entries:
+            spreadsheets.check_quotation((line, cells), sheet.separator, width)
+            cells += [""] * (width - len(cells))
+            strays = [cell for cell in cells[width:] + [cells[at] for at in unnamed] if cell]
+            if strays:
+                advice = "Name its column, or put quotation marks around a cell that holds the separator."
+                raise FormatError(f"Line {line} has {quoted(strays[0])} under no heading. {advice}")
+            if not cells[layout.photo]:
+                raise FormatError(f"Line {line} names no photo.")
+            if cells[layout.photo] in spreadsheets.SUMMARY_ROWS:
+                continue
+            plain = None if parse else numbers.parse_plain([cells[at] for at in layout.values])
+            values = [value(line, at, cells[at]) for at in layout.values] if plain is None else plain
+            yield line, cells, values
+
+    body = spreadsheets.body(sheet, layout.line, layout.header, used)
+    while entries := list(islice(body, _CELLS_PER_BLOCK // width + 10)):
+        if block := at_once(entries):
+            yield block
+        elif checked := list(one_by_one(entries)):
+            lines, rows, values = zip(*checked, strict=True)
+            yield _Block(lines, rows, np.array(values, np.float64))
 
 
-def _from_wide(rows: Iterable[_Row], layout: Layout) -> Matrix:
+def _from_wide(blocks: Iterable[_Block], layout: Layout) -> Matrix:
     tags = [clean_name(layout.header[at]) for at in layout.values]
     columns: dict[str, int] = {}
     for column, tag in enumerate(tags):
@@ -117,21 +151,19 @@ def _from_wide(rows: Iterable[_Row], layout: Layout) -> Matrix:
             raise FormatError(f"Two columns are headed {quoted(tag)}. Keep one.")
     lines: dict[str, int] = {}
     table = array("d")
-    for line, cells, values in rows:
-        photo = cells[layout.photo]
-        if lines.setdefault(photo, line) != line:
-            raise FormatError(f"Lines {lines[photo]} and {line} both name {quoted(photo)}. Keep one.")
+    for block in blocks:
+        for line, photo in zip(block.lines, map(itemgetter(layout.photo), block.rows), strict=True):
+            if lines.setdefault(photo, line) != line:
+                raise FormatError(f"Lines {lines[photo]} and {line} both name {quoted(photo)}. Keep one.")
         check_size(len(lines), len(tags))
-        table.frombytes(np.asarray(values, np.float64).tobytes())
+        table.frombytes(block.values.tobytes())
     return Matrix(list(lines), tags, np.asarray(table).reshape(-1, len(tags)))
 
 
-def _from_long(rows: Iterable[_Row], photo_column: int, tag_column: int) -> Matrix:
+def _from_long(blocks: Iterable[_Block], photo_column: int, tag_column: int) -> Matrix:
     photos: dict[str, int] = {}
     builder = MatrixBuilder()
-    for line, cells, (value,) in rows:
-        try:
-            builder.add(line, photos.setdefault(cells[photo_column], len(photos)), cells[tag_column], value)
-        except FormatError as error:
-            raise FormatError(f"Line {line}: {error}") from error
+    for block in blocks:
+        rows = [photos.setdefault(cells[photo_column], len(photos)) for cells in block.rows]
+        builder.add_all(block.lines, rows, [cells[tag_column] for cells in block.rows], block.values)
     return builder.build(list(photos))

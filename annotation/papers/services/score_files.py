@@ -11,7 +11,7 @@ from scipy import sparse
 
 from annotation.engine import cooccurrence
 from annotation.engine.corpus import tag_matrix
-from annotation.engine.selection.estimator import TagSelector
+from annotation.engine.selection import Tuning, score_matrices
 from annotation.formats.errors import FormatError, quoted, reading
 from annotation.formats.keywords import name_key
 from annotation.formats.path_matching import NoMatch, PathIndex
@@ -40,6 +40,14 @@ class Training:
 
 
 @dataclass(frozen=True)
+class Settings:
+    strategy: str
+    similarities: sparse.csr_array | None
+    weight: float | None  # None: tuned
+    k: int
+
+
+@dataclass(frozen=True)
 class Selections:
     scores: Scores
     selected: np.ndarray  # shaped like the scores
@@ -61,8 +69,9 @@ class Selections:
     def _selections(self) -> Iterator[score_tables.Selection]:
         matrix = self.scores.matrix
         for photo, values, selected in zip(matrix.photos, matrix.values, self.selected, strict=True):
-            best_first = sorted(np.flatnonzero(selected), key=(-values).__getitem__)
-            yield photo, {matrix.tags[column]: float(values[column]) for column in best_first}
+            columns = np.flatnonzero(selected)
+            best_first = columns[np.argsort(-values[columns], kind="stable")].tolist()
+            yield photo, {matrix.tags[column]: values.item(column) for column in best_first}
 
 
 def read_scores(path: Path, concept_lists: Path | None = None, encoding: str = "") -> Scores:
@@ -127,24 +136,22 @@ def read_similarities(path: Path, tags: Sequence[str], encoding: str = "") -> sp
     return sparse.csr_array((np.tile(values, 2)[kept], np.divmod(places, len(tags))), (len(tags), len(tags)))
 
 
-def choose(scores: Scores, training: Training | None, selector: TagSelector) -> Selections:
-    """Fit the selector on the training photos, if any, and select tags for all the scores."""
+def choose(scores: Scores, training: Training | None, settings: Settings) -> Selections:
+    """Fit thresholds on the training photos, if any, and select tags for all the scores."""
     tags, values = scores.matrix.tags, scores.matrix.values
     train_values, truth = np.full((2, 1, len(tags)), np.nan)
     if training:
         train_values, truth = _columns(training.scores, tags), _columns(training.truth, tags)
-        truth[np.isnan(train_values)] = np.nan
-        if not (truth == 1).any():
+        if not ((truth == 1) & ~np.isnan(train_values)).any():
             raise Refused("The ground truth gives no photo a tag for which it has a score. Check the names.")
     try:
-        selector.fit(np.nan_to_num(train_values), truth)
+        tuning = score_matrices.fit(train_values, truth, settings.similarities, settings.weight, settings.k)
     except ValueError as error:
         raise Refused(str(error)) from error
-    # The zeros that stand in for missing scores must not count towards a tag's mean and deviation.
-    means, deviations = np.where(np.isnan(train_values).all(axis=0), _moments(values), _moments(train_values))
-    selector.tuning_ = replace(selector.tuning_, means=means, deviations=deviations)
-    selected = selector.predict(np.nan_to_num(values), ~np.isnan(values))
-    return Selections(scores, selected, _summary(selected, training, selector))
+    untrained = np.isnan(tuning.means)
+    tuning.means[untrained], tuning.deviations[untrained] = score_matrices.moments(values[:, untrained])
+    selected = score_matrices.select(settings.strategy, values, tuning)
+    return Selections(scores, selected, _summary(selected, training, settings, tuning))
 
 
 def _read(path: Path, reader: Callable[..., Read], encoding: str) -> Read:
@@ -153,20 +160,17 @@ def _read(path: Path, reader: Callable[..., Read], encoding: str) -> Read:
 
 
 def _columns(matrix: Matrix, tags: Sequence[str]) -> np.ndarray:
-    """The matrix's values for those tags, with NaN for one that it lacks."""
+    """The matrix's values for those tags, with NaN for one that it lacks. They may be the matrix's own."""
+    if matrix.tags == tags:
+        return matrix.values
     check_size(len(matrix.photos), len(tags))
     known = {name_key(tag): column for column, tag in enumerate(matrix.tags)}
     columns = np.array([known.get(name_key(tag), -1) for tag in tags])
     if (columns < 0).all():
         return np.full((len(matrix.photos), len(tags)), np.nan)
-    values = matrix.values[:, columns]
+    values = matrix.values.take(columns, axis=1)
     values[:, columns < 0] = np.nan
     return values
-
-
-def _moments(values: np.ndarray) -> np.ndarray:
-    given = np.ma.masked_invalid(values, copy=False)
-    return np.stack([given.mean(axis=0).filled(np.nan), given.std(axis=0).filled(np.nan)])
 
 
 def _rows_named(names: Sequence[str], photos: Sequence[str]) -> list[int | None]:
@@ -184,16 +188,16 @@ def _rows_named(names: Sequence[str], photos: Sequence[str]) -> list[int | None]
     return [matches[name].target if name in matches else None for name in names]
 
 
-def _summary(selected: np.ndarray, training: Training | None, selector: TagSelector) -> str:
-    seen, similarities = selector.tuning_.seen, selector.tuning_.similarities
+def _summary(selected: np.ndarray, training: Training | None, settings: Settings, tuning: Tuning) -> str:
+    seen, similarities = tuning.seen, tuning.similarities
     facts = [
-        f"{selector.strategy}: {selected.sum() / len(selected):.1f} tags each for {len(selected):,} photos",
+        f"{settings.strategy}: {selected.sum() / len(selected):.1f} tags each for {len(selected):,} photos",
         f"{seen.sum():,} seen and {(~seen).sum():,} novel tags",
         f"learned on {len(training.truth.photos):,} photos" if training else "no ground truth",
     ]
     if training and training.unmatched:
         facts.append(f"{training.unmatched:,} more in the ground truth have no scores")
-    if selector.similarities is not None:
+    if settings.similarities is not None:
         similar = np.count_nonzero(abs(similarities[seen][:, ~seen]).sum(axis=0))
-        facts.append(f"{similar:,} novel tags are similar to a seen one; w = {selector.weight_:g}")
+        facts.append(f"{similar:,} novel tags are similar to a seen one; w = {tuning.weight:g}")
     return "; ".join(facts) + "."

@@ -189,3 +189,18 @@ def test_a_table_whose_start_does_not_tell_its_encoding_is_refused(monkeypatch):
     monkeypatch.setattr("annotation.formats.text.SAMPLE_BYTES", 8)
     with pytest.raises(FormatError, match="name its encoding"):
         read_scores(io.BytesIO("file,café,sea\na.jpg,0.5,0.25\n".encode("cp1252")))
+
+
+@pytest.mark.parametrize("is_long", [False, True])
+def test_untidy_rows_among_thousands_of_plain_ones_are_read_or_named(is_long):
+    scores = {(f"{row}.jpg", tag): row / 10**4 + at for row in range(2500) for at, tag in enumerate("ab")}
+    if is_long:
+        lines = ["file,tag,score", *(f"{photo},{tag},{score}" for (photo, tag), score in scores.items())]
+    else:
+        lines = ["file,a,b", *(f"{p},{scores[p, 'a']},{scores[p, 'b']}" for p, tag in scores if tag == "a")]
+    start, _, number = lines[1500].rpartition(",")
+    lines[1500] = f"{start},{100 * float(number):.2f} %"
+    assert entries(read_scores, "\n".join(lines)) == pytest.approx(scores)
+    lines[2400] += "x"
+    with pytest.raises(FormatError, match="Line 2401, column"):
+        entries(read_scores, "\n".join(lines))
