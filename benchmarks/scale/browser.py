@@ -17,6 +17,7 @@ from tests.running_site import PASSWORD, Site
 FIRST_PLACE_ID = 10**15  # as in annotation.models.places, which needs Django
 _BRACES = re.compile(r"\{(\w+)\}")
 FRESH_PHOTOS = 200  # untagged ones, which no other request has touched when a tag is accepted for them
+DOOMED_PHOTOS = 110  # for the trash; no other request names them
 
 
 class Browser:
@@ -86,16 +87,21 @@ def _subjects(site: Site) -> dict[str, Callable[[], Any]]:
         return itertools.cycle(values).__next__
 
     chance = random.Random(0)
-    photos = column("SELECT id FROM annotation_photo ORDER BY dated_at")
-    untagged = column("SELECT id FROM annotation_photo WHERE tag_count = 0 ORDER BY id")
+    photos = column("SELECT id FROM annotation_photo WHERE trashed_at IS NULL ORDER BY dated_at")
+    untagged = column(
+        "SELECT id FROM annotation_photo WHERE tag_count = 0 AND trashed_at IS NULL ORDER BY id"
+    )
     fresh = chance.sample(untagged, min(FRESH_PHOTOS, len(untagged)))
     others = sorted(set(photos) - set(fresh))
+    doomed = [others.pop(len(others) // 2) for _ in range(DOOMED_PHOTOS)]
     tags = column("SELECT id FROM annotation_tag WHERE photo_count > 0 ORDER BY photo_count DESC, id")
     collection = newest("collection", "is_default")()
     return {
         "collection": lambda: collection,
         "photo": lambda: chance.choice(others),
         "hundred": lambda: chance.sample(others, 100),
+        "doomed": doomed.pop,
+        "doomed_hundred": lambda: doomed[:100],
         "fresh": in_turn(fresh),
         "nearly_oldest": lambda: photos[90],
         "nearly_last": lambda: photos[-100],
@@ -108,7 +114,7 @@ def _subjects(site: Site) -> dict[str, Callable[[], Any]]:
         "prefix": in_turn(["su", "be", "tr", "lo", "wat", "pe", "mo", "flow", "ca", "ni"]),
         "new_name": lambda: f"word {chance.getrandbits(40):x}",
         "place": lambda: FIRST_PLACE_ID + newest("place")(),
-        "sampled": newest("sampledtag"),
+        "sampled": lambda: column("SELECT min(id) FROM annotation_sampledtag WHERE answer = ''")[0],
         "action": newest("action", "undone_at IS NULL"),
         "job": newest("job", "title <> '' AND collection_id IS NOT NULL"),
         "report": newest("report", "kind = 'usage'"),

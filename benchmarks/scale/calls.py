@@ -188,8 +188,8 @@ WRITES = [
     Call(
         "reset an order", HERE + "/exchange/export/change/", "POST", {"do": "reset-order", "photo": "{photo}"}
     ),
-    _rest("DELETE", "photos/{photo}/"),
-    _rest("POST", "bulk/trash/", {"photos": ["{photo}"]}),
+    _rest("DELETE", "photos/{doomed}/"),
+    _rest("POST", "bulk/trash/", {"photos": ["{doomed}"]}),
     _rest("POST", "bulk/retry/"),
     Call("retry failed photos", HERE + "/retry/", "POST"),
     Call("upload", HERE + "/upload/", "POST", upload=True),
@@ -199,12 +199,9 @@ WRITES = [
 DOWNLOADS = [Call("download a CSV", HERE + "/exchange/download/?format=csv"), _rest("GET", "export/")]
 TAG_ALL = Call("tag every photo", API + "/bulk/tags/", "POST", {"search": {}, "tags": ["every photo"]})
 UNDO_ALL = Call("undo that", API + "/history/{action}/undo/", "POST")
-TRASH_SOME, EMPTY_TRASH = (
-    Call("trash 100 photos", API + "/bulk/trash/", "POST", _SOME),
-    _rest("DELETE", "trash/"),
-)
+TRASH = Call("trash 100 photos", API + "/bulk/trash/", "POST", {"photos": "{doomed_hundred}"})
 # These cannot be repeated, and need this order.
-BULK = [*DOWNLOADS, TAG_ALL, UNDO_ALL, TRASH_SOME, EMPTY_TRASH]
+BULK = [*DOWNLOADS, TAG_ALL, UNDO_ALL, TRASH, _rest("DELETE", "trash/")]
 AUTOMATIC = [
     *(_rest(method, "automatic/sample/") for method in ("POST", "GET")),
     _rest("POST", "automatic/sample/answers/", {"id": "{sampled}", "answer": "right"}),
