@@ -73,7 +73,7 @@ def _copy(model: type[Model], columns: Sequence[str], options: str, content: byt
 
 
 def count_tags(actor: Actor) -> None:
-    """Count the collection's tags and pairs from its taggings, which were all copied in."""
+    """Count the collection's tags from its taggings, which were all copied in."""
     sql.run("ANALYZE annotation_tagging")
     with editing(actor) as edit:
         own = f"SELECT id FROM annotation_tag WHERE collection_id = {edit.collection.pk}"
@@ -81,12 +81,6 @@ def count_tags(actor: Actor) -> None:
             "UPDATE annotation_tag SET photo_count = counted.photos FROM (SELECT tag_id, count(*) AS photos"
             f" FROM annotation_tagging WHERE tag_id IN ({own}) GROUP BY tag_id) AS counted"
             " WHERE id = counted.tag_id RETURNING id"
-        )
-        sql.run(
-            "INSERT INTO annotation_tagpair (first_id, second_id, photo_count)"
-            " SELECT one.tag_id, other.tag_id, count(*) FROM annotation_tagging one"
-            " JOIN annotation_tagging other ON other.photo_id = one.photo_id AND other.tag_id > one.tag_id"
-            f" WHERE one.tag_id IN ({own}) GROUP BY 1, 2 ORDER BY 1, 2"
         )
         edit.touch_tags(pk for (pk,) in counted)
         edit.labels_changed = True

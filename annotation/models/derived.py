@@ -58,20 +58,6 @@ class TagVector(models.Model):
         return f"Vector of {self.tag}"
 
 
-class TagPair(models.Model):
-    """On how many photos people put both tags. `first` has the lower id."""
-
-    first = models.ForeignKey(Tag, models.CASCADE, related_name="+", db_index=False)
-    second = models.ForeignKey(Tag, models.CASCADE, related_name="+")
-    photo_count = models.IntegerField()
-
-    class Meta:
-        constraints = [models.UniqueConstraint(fields=["first", "second"], name="one_row_a_pair")]
-
-    def __str__(self) -> str:
-        return f"{self.first} with {self.second}"
-
-
 class TagSimilarity(models.Model):
     """Flickr Context Similarity, over the collection's photos and its outside tag sets."""
 

@@ -92,7 +92,7 @@ def backup(trial: Trial) -> None:
     trial.command("`backup`", "backup", file)
     with trial.library.empty() as restored:
         trial.note(Figure("commands", "`restore`", cost(restored, "restore", file), grows=True))
-        for table in ("photo", "features", "regions", "tag", "tagging", "tagpair", "storedsuggestion"):
+        for table in ("photo", "features", "regions", "tag", "tagging", "storedsuggestion"):
             count = f"SELECT count(*) FROM annotation_{table}"
             if restored.sql(count) != trial.site.sql(count):
                 raise RuntimeError(f"The restored library has another number of rows in {table}.")

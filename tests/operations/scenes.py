@@ -1,6 +1,5 @@
 """What the scenarios with real processes share: photos, people who tag, and the final reckoning."""
 
-import itertools
 import json
 import re
 import threading
@@ -177,9 +176,5 @@ def assert_nothing_was_lost(site, taggers, photo_count):
     assert site.sql("SELECT 1 FROM annotation_fittedmodel")
 
     taggings = site.sql("SELECT DISTINCT photo_id, tag_id FROM annotation_tagging ORDER BY 1, 2")
-    tag_sets = [[tag for _, tag in rows] for _, rows in itertools.groupby(taggings, lambda row: row[0])]
-    pairs = site.sql("SELECT first_id, second_id, photo_count FROM annotation_tagpair")
-    recounted = Counter(pair for tags in tag_sets for pair in itertools.combinations(tags, 2))
-    assert {(first, second): count for first, second, count in pairs} == recounted
     counts = site.sql("SELECT id, photo_count FROM annotation_tag WHERE photo_count > 0")
     assert dict(counts) == Counter(tag for _, tag in taggings)

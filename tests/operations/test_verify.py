@@ -7,7 +7,7 @@ from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 from django.core.management import CommandError, call_command
 
-from annotation.models import Features, FittedModel, Photo, ReviewQueue, StoredSuggestion, Tag, TagPair
+from annotation.models import Features, FittedModel, Photo, ReviewQueue, StoredSuggestion, Tag
 from annotation.services.core.errors import Refused
 from annotation.services.exchange import adding
 from annotation.services.photos import analysis, model_loader, previews, uploads
@@ -121,21 +121,16 @@ def test_wrong_counts_are_corrected(owner):
         make_photo(owner, tags=tags)
 
     def counts():
-        pairs = TagPair.objects.values_list("first", "second", "photo_count")
         return [
-            set(pairs),
             set(Tag.objects.values_list("id", "photo_count")),
             set(Photo.objects.values_list("id", "tag_count")),
         ]
 
     right = counts()
     assert recount.fix_counts(owner.collection) == 0
-    TagPair.objects.filter(photo_count=1).first().delete()
-    TagPair.objects.filter(photo_count=2).update(photo_count=7)
-    TagPair.objects.create(first=Tag.objects.get(name="a"), second=Tag.objects.get(name="d"), photo_count=1)
     Tag.objects.filter(name="a").update(photo_count=0)
     Photo.objects.filter(tag_count=1).update(tag_count=4)
-    assert recount.fix_counts(owner.collection) == 5
+    assert recount.fix_counts(owner.collection) == 2
     assert counts() == right
 
 

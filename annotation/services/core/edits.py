@@ -54,7 +54,7 @@ class Edit:
         self.vocabulary_changed = False
         self.new_own_tags: set[int] = set()  # by id; complete once the edit ends
         self.journal = Journal()
-        self._tags_before: tag_counts.TagSets = {}
+        self._touched = tag_counts.TouchedPhotos()
         self._wrote_decisions = False
 
     def create(self, rows: Sequence[Row]) -> None:
@@ -85,41 +85,39 @@ class Edit:
         """
         if rows.model is Tag:
             self._update_counts()  # while the tags are still there to be counted down
-        deleted = list(rows.values())
-        if rows.model is Photo and deleted:
-            self.delete(Tagging.objects.filter(photo__in=rows))
-            self._update_counts()
-            Collection.objects.filter(pk=self.collection.pk).update(purge_revision=self.revision)
-        self._before_change(rows.model, deleted)
-        for batch in batched(row["id"] for row in deleted):
-            rows.model._default_manager.filter(pk__in=sql.among(batch)).delete()
-        self.journal.add(Entry(Change.DELETE, rows.model, deleted))
-        return len(deleted)
+        return self.delete_ids(rows.model, list(rows.values_list("id", flat=True)))
+
+    def delete_ids(self, model: type[Model], ids: Sequence[int]) -> int:
+        """Delete those of the rows that are there. For tags, use `delete`."""
+        count = 0
+        for batch in batched(ids):  # Whole rows take twenty times the memory of their ids.
+            rows = model._default_manager.filter(pk__in=sql.among(batch))
+            deleted = list(rows.values())
+            if model is Photo and deleted:
+                self.delete(Tagging.objects.filter(photo_id__in=sql.among(batch)))
+                self._update_counts()
+                Collection.objects.filter(pk=self.collection.pk).update(purge_revision=self.revision)
+            self._before_change(model, deleted)
+            rows.delete()
+            self.journal.add(Entry(Change.DELETE, model, deleted))
+            count += len(deleted)
+        return count
 
     def update(self, rows: QuerySet[Row], **values: Any) -> int:
         """Set fields of the rows, and return how many changed. Give foreign keys as ids: `tag_id=…`."""
         model, fields = rows.model, tuple(values)
-        old: list[dict[str, Any]] = []
-        same: list[dict[str, Any]] = []
-        for row in rows.values(*dict.fromkeys(("id", *subject_columns(model), *fields))):
-            if all(row[name] == values[name] for name in fields):
-                same.append(row)
-            else:
-                old.append(row)
-        self.keep(model, same, *fields)
-        # One changed row is enough to tell which photo or tag the rows move to.
-        self._before_change(model, [*old, old[0] | values] if old else [])
-        for batch in batched(row["id"] for row in old):
-            model._default_manager.filter(pk__in=sql.among(batch)).update(**values)
+        columns, changed_ids = list(dict.fromkeys(("id", *subject_columns(model), *fields))), []
+        for batch in batched(rows.values_list(*columns)):
+            named = [dict(zip(columns, row, strict=True)) for row in batch]
+            changed_ids += self._update_batch(model, named, values)
         self._wrote_decisions |= model in _DECISIONS
-        self.journal.add(Entry(Change.UPDATE, model, old, fields))
         if model is Collection:
             self.collection.refresh_from_db()
         elif model is Tag and values.keys() & {"name", "parent_id"}:
-            self.refresh_paths(row["id"] for row in old)
+            self.refresh_paths(changed_ids)
         elif model is Tag and values.keys() & {"never_export", "is_category"}:
-            self._touch_photos_of(tag_tree.with_descendants(row["id"] for row in old))
-        return len(old)
+            self._touch_photos_of(tag_tree.with_descendants(changed_ids))
+        return len(changed_ids)
 
     def update_tags(self, rows: Sequence[dict[str, Any]], change: Change = Change.UPDATE) -> None:
         """Give each tag its own values, in order. The rows have an `id`, and all name the same columns.
@@ -148,15 +146,17 @@ class Edit:
 
     def keep(self, model: type[Model], rows: Iterable[Mapping[str, Any]], *fields: str) -> None:
         """Notes rows, or fields of them, that were already as this edit wants them."""
-        self.journal.add(Entry(Change.KEEP, model, list(map(dict, rows)), fields))
+        for batch in batched(map(dict, rows)):
+            self.journal.add(Entry(Change.KEEP, model, batch, fields))
 
     def depend_on(self, model: type[Model], rows: Iterable[Mapping[str, Any]], *fields: str) -> None:
         """Notes rows, or fields of them, whose changes can only be undone from the latest back."""
-        self.journal.add(Entry(Change.DEPEND, model, list(map(dict, rows)), fields))
+        for batch in batched(map(dict, rows)):
+            self.journal.add(Entry(Change.DEPEND, model, batch, fields))
 
     def touch_photos(self, photo_ids: Iterable[int]) -> None:
         """Mark photos as changed. Call it before changing them, or their rows, by other means."""
-        self._tags_before |= tag_counts.counted_tags({pk for pk in photo_ids if pk not in self._tags_before})
+        self._touched.add(photo_ids)
 
     def touch_tags(self, tag_ids: Iterable[int]) -> None:
         """Mark tags as changed. Call it when they, or their rows, are changed by other means."""
@@ -179,6 +179,26 @@ class Edit:
         """The revision that last changed the vocabulary, which may be this one."""
         self._update_counts()
         return self.revision if self.vocabulary_changed else self.collection.vocabulary_revision
+
+    def _update_batch(
+        self, model: type[Model], rows: list[dict[str, Any]], values: dict[str, Any]
+    ) -> list[int]:
+        """Set the values in the rows that lack them, and return those rows' ids."""
+        old: list[dict[str, Any]] = []
+        same: list[dict[str, Any]] = []
+        for row in rows:
+            if all(row[name] == value for name, value in values.items()):
+                same.append(row)
+            else:
+                old.append(row)
+        self.keep(model, same, *values)
+        ids = [row["id"] for row in old]
+        if old:
+            # One changed row is enough to tell which photo or tag the rows move to.
+            self._before_change(model, [*old, old[0] | values])
+            model._default_manager.filter(pk__in=sql.among(ids)).update(**values)
+            self.journal.add(Entry(Change.UPDATE, model, old, tuple(values)))
+        return ids
 
     def _touch_photos_of(self, tag_ids: Iterable[int]) -> None:
         # Their tags are now written differently, which their sidecars must follow.
@@ -216,12 +236,12 @@ class Edit:
             self.touch_tags(ids)
 
     def _update_counts(self) -> None:
-        before, self._tags_before = self._tags_before, {}
-        self.touch_tags(tag_counts.apply(before, self.revision))
+        touched, self._touched = self._touched, tag_counts.TouchedPhotos()
+        self.touch_tags(touched.recount(self.revision))
         if self.vocabulary_changed:
             self.new_own_tags |= tag_counts.note_own_tags(self.collection, self.revision)
         if self._wrote_decisions:
-            for batch in batched(before):
+            for batch in batched(touched.tag_counts):
                 StoredSuggestion.objects.filter(photo_id__in=sql.among(batch)).judged().delete()
 
     def _finish(self, role: Role) -> None:

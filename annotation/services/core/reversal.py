@@ -32,7 +32,7 @@ def revert(edit: Edit, stored: journal.Stored) -> None:
             case Change.CREATE if entry.model is Tag:
                 made_tags |= entry.ids_of(Tag)
             case Change.CREATE:
-                edit.delete(entry.model._default_manager.filter(pk__in=sql.among(_ids(entry.rows))))
+                edit.delete_ids(entry.model, _ids(entry.rows))
             case Change.DELETE:
                 _restore(edit, entry.model, entry.rows)
                 restored_to.update(row["photo_id"] for row in entry.rows if "photo_id" in row)
@@ -53,8 +53,8 @@ def _ids(rows: list[Row]) -> list[int]:
 def _restore(edit: Edit, model: type[Model], rows: list[Row]) -> None:
     if model in journal.PAIR_MODELS:  # A scan, the machine or a page may have made the same row since.
         identity = journal.subject_columns(model)
-        same = {name + "__in": sql.among({row[name] for row in rows}) for name in ("photo_id", "tag_id")}
-        there = set(model._default_manager.filter(**same).values_list(*identity))
+        pairs = [(row["photo_id"], row["tag_id"]) for row in rows]
+        there = set(taggings.matching(model, pairs).values_list(*identity))
         rows = [row for row in rows if tuple(row[name] for name in identity) not in there]
     if model is Tag:
         for row in rows:

@@ -1,69 +1,74 @@
-"""Keeps tag frequencies and co-occurrence exact, by the difference that an edit makes to each photo."""
+"""Keeps the counts of tags and photos exact, by the difference that an edit makes."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
-from itertools import combinations
+from collections.abc import Iterable, Sequence
+from operator import itemgetter
 
 from django.db.models import Max
 
-from annotation.models import Collection, Tagging, TagPair
+from annotation.models import Collection, Tagging
 from annotation.models.tags import OWN
 from annotation.services.core import sql
 from annotation.services.core.errors import Refused
 from annotation.services.core.sql import batched
 
-# Pairs grow with the square of this.
+# The pairs of a photo's tags, which the similarities count, grow with the square of this.
 MAX_TAGS_PER_PHOTO = 500
 
-# By photo id. An edit may hold two for every photo, and a set takes five times the room of a tuple.
-TagSets = dict[int, tuple[int, ...]]
+
+class TouchedPhotos:
+    """The photos that an edit is changing, with what they gave to the counts before."""
+
+    def __init__(self) -> None:
+        self.tag_counts: dict[int, int] = {}  # by photo id
+        self._photo_counts: Counter[int] = Counter()  # by tag id
+
+    def add(self, photo_ids: Iterable[int]) -> None:
+        for batch in batched({pk for pk in photo_ids if pk not in self.tag_counts}):
+            tag_counts, tag_ids = counted_tags(batch)
+            self.tag_counts |= tag_counts
+            self._photo_counts.update(tag_ids)
+
+    def recount(self, revision: int) -> set[int]:
+        """Move every count from that state to the present one, and stamp the photos with the revision.
+
+        Return the tags that came into use or left it.
+        """
+        changes: Counter[int] = Counter()
+        for batch in batched(sorted(self.tag_counts)):
+            tag_counts, tag_ids = counted_tags(batch)
+            changes.update(tag_ids)
+            if any(count > max(MAX_TAGS_PER_PHOTO, self.tag_counts[pk]) for pk, count in tag_counts.items()):
+                raise Refused(f"A photo can have at most {MAX_TAGS_PER_PHOTO} tags.")
+            store_tag_counts(tag_counts, revision)
+        changes.subtract(self._photo_counts)
+        return _add_frequencies(changes)
 
 
-def counted_tags(photo_ids: Iterable[int]) -> TagSets:
-    """The tags that people gave each photo; none for a photo in the trash."""
-    tags: TagSets = {}
-    shared_ids: dict[int, int] = {}
-    for batch in batched(photo_ids):
-        given: dict[int, set[int]] = {photo_id: set() for photo_id in batch}
-        ids = sql.join_ids(batch)  # Named for both tables, or PostgreSQL reads every photo for each batch.
-        for photo_id, tag_id in sql.run(
-            "SELECT photo_id, tag_id FROM annotation_tagging JOIN annotation_photo p ON p.id = photo_id"
-            f" WHERE photo_id IN ({ids}) AND p.id IN ({ids}) AND how <> %s AND trashed_at IS NULL",
-            [Tagging.How.MACHINE.value],
-        ):
-            given[photo_id].add(shared_ids.setdefault(tag_id, tag_id))
-        tags |= {photo_id: tuple(tag_ids) for photo_id, tag_ids in given.items()}
-    return tags
+def counted_tags(photo_ids: Sequence[int]) -> tuple[dict[int, int], list[int]]:
+    """Count the tags that people gave a batch of photos; none for a photo in the trash.
 
-
-def apply(before: TagSets, revision: int) -> set[int]:
-    """Moves every count from that state to the present one, and stamps the photos with the revision.
-
-    Returns the tags that came into use or left it.
+    Return each photo's number of tags, and the tags' ids, once for each photo that has them.
     """
-    frequencies: Counter[int] = Counter()
-    pairs: Counter[tuple[int, int]] = Counter()
+    ids = sql.join_ids(photo_ids)
+    # Not a join, for which PostgreSQL may read every photo for each batch.
+    trashed = f"SELECT id FROM annotation_photo WHERE id IN ({ids}) AND trashed_at IS NOT NULL"
+    given = f"SELECT photo_id, tag_id FROM annotation_tagging WHERE photo_id IN ({ids}) AND how <> %s"
+    pairs = set(sql.run(f"{given} AND photo_id NOT IN ({trashed})", [Tagging.How.MACHINE.value]))
+    return dict.fromkeys(photo_ids, 0) | Counter(map(itemgetter(0), pairs)), [tag_id for _, tag_id in pairs]
+
+
+def store_tag_counts(tag_counts: dict[int, int], revision: int) -> None:
+    """Give a batch of photos these numbers of tags, and the revision."""
     photos_by_count = defaultdict(list)
-    for photo_id, tag_ids in counted_tags(before).items():
-        old, new = set(before[photo_id]), set(tag_ids)
-        if len(new) > max(MAX_TAGS_PER_PHOTO, len(old)):
-            raise Refused(f"A photo can have at most {MAX_TAGS_PER_PHOTO} tags.")
-        photos_by_count[len(new)].append(photo_id)
-        if added := new - old:
-            frequencies.update(added)
-            pairs.update(_pairs_added(added, old & new))
-        if removed := old - new:
-            frequencies.subtract(removed)
-            pairs.subtract(_pairs_added(removed, old & new))
-    for count, photo_ids in photos_by_count.items():
-        for batch in batched(photo_ids):
-            sql.run(
-                "UPDATE annotation_photo SET tag_count = %s, revision = %s"
-                f" WHERE id IN ({sql.join_ids(batch)})",
-                [count, revision],
-            )
-    _add_pairs(pairs)
-    return _add_frequencies(frequencies)
+    for photo_id, count in tag_counts.items():
+        photos_by_count[count].append(photo_id)
+    cases = (f"WHEN id IN ({sql.join_ids(ids)}) THEN {count}" for count, ids in photos_by_count.items())
+    sql.run(
+        f"UPDATE annotation_photo SET tag_count = CASE {' '.join(cases)} END, revision = %s"
+        f" WHERE id IN ({sql.join_ids(tag_counts)})",
+        [revision],
+    )
 
 
 def note_own_tags(collection: Collection, revision: int) -> set[int]:
@@ -85,11 +90,6 @@ def note_own_tags(collection: Collection, revision: int) -> set[int]:
     return set(left_at)
 
 
-def _pairs_added(added: set[int], kept: set[int]) -> Iterable[tuple[int, int]]:
-    yield from combinations(sorted(added), 2)
-    yield from ((one, other) if one < other else (other, one) for one in added for other in kept)
-
-
 def _add_frequencies(changes: Counter[int]) -> set[int]:
     tags_by_change = defaultdict(list)
     for tag_id, change in changes.items():
@@ -105,16 +105,3 @@ def _add_frequencies(changes: Counter[int]) -> set[int]:
             )
             crossed_zero.update(tag_id for tag_id, count in counts if count in (0, change))
     return crossed_zero
-
-
-def _add_pairs(changes: Counter[tuple[int, int]]) -> None:
-    # The ORM's upsert can replace a value but not add to it.
-    adding = (
-        "ON CONFLICT (first_id, second_id)"
-        " DO UPDATE SET photo_count = annotation_tagpair.photo_count + excluded.photo_count"
-        " RETURNING id, photo_count"
-    )
-    for batch in batched((*pair, change) for pair, change in changes.items() if change):
-        counts = sql.insert(TagPair, ("first_id", "second_id", "photo_count"), batch, adding)
-        if emptied := [pair_id for pair_id, count in counts if not count]:
-            TagPair.objects.filter(pk__in=sql.among(emptied)).delete()

@@ -1,24 +1,22 @@
 """Flickr Context Similarity between a collection's tags, from its own counts and its outside tag sets."""
 
-from collections.abc import Iterable
-
 import numpy as np
 from django.db import transaction
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, F, OuterRef, QuerySet, Sum
 from scipy import sparse
 
 from annotation.engine import cooccurrence
 from annotation.engine.cooccurrence import MAX_SIMILAR
 from annotation.engine.corpus import tag_matrix
 from annotation.engine.sampling import is_large
-from annotation.models import Collection, Tag, TagPair, TagSimilarity
+from annotation.models import Collection, Tag, Tagging, TagSimilarity
 from annotation.services.core import sql
 from annotation.services.core.sql import batched
 from annotation.services.index import library_index, tag_index
 from annotation.services.index.tag_index import TagIndex
 
-# More pairs than this are quicker to count from the library in memory than to read.
-MAX_PAIRS_READ = 100_000
+# With more pairs of tags on its photos than this, a collection's taggings are taken from memory.
+MAX_PAIRS_READ = 1_000_000
 # Any tagging moves every similarity a little, so a tag's rows are written again only past this.
 TOLERANCE = 1e-4
 _ROW = np.dtype([("tag_id", np.int64), ("other_id", np.int64), ("similarity", float), ("together", np.int64)])
@@ -35,7 +33,8 @@ def matrix(collection: Collection, tags: TagIndex, photo_count: int) -> sparse.c
 
 
 def has_few_pairs(collection: Collection) -> bool:
-    return not TagPair.objects.filter(first__collection=collection)[MAX_PAIRS_READ:].exists()
+    counted = collection.photos.aggregate(pairs=Sum(F("tag_count") * F("tag_count"), default=0))
+    return counted["pairs"] <= MAX_PAIRS_READ
 
 
 def refresh(collection: Collection) -> None:
@@ -80,30 +79,21 @@ def _similarities(
     collection: Collection, tags: TagIndex, closest: int | None
 ) -> tuple[sparse.csr_array, np.ndarray]:
     """Return the (T, T) similarities, and for each entry how often its two tags were given together."""
-    tag_sets = _outside_tag_sets(collection, tags)
-    if has_few_pairs(collection):
-        together, counts, photo_count = _stored_counts(collection, tags)
-        blocks: Iterable[sparse.csr_array] = [together + cooccurrence.pair_counts(tag_sets)]
-        counts = counts + cooccurrence.tag_counts(tag_sets)
-        photo_count += tag_sets.shape[0]
-    else:
-        own = _library_tags(collection, tags)
-        photo_count = np.count_nonzero(np.diff(own.indptr)) + tag_sets.shape[0]
-        tag_sets = sparse.vstack([own, tag_sets], format="csr") if tag_sets.nnz else own
-        blocks, counts = cooccurrence.pair_count_blocks(tag_sets), cooccurrence.tag_counts(tag_sets)
+    own = _stored_tags(collection, tags) if has_few_pairs(collection) else _library_tags(collection, tags)
+    outside = _outside_tag_sets(collection, tags)
+    photo_count = np.count_nonzero(np.diff(own.indptr)) + outside.shape[0]
+    tag_sets = sparse.vstack([own, outside], format="csr") if outside.nnz else own
+    blocks, counts = cooccurrence.pair_count_blocks(tag_sets), cooccurrence.tag_counts(tag_sets)
     return cooccurrence.context_similarities(blocks, counts, photo_count, closest=closest)
 
 
-def _stored_counts(collection: Collection, tags: TagIndex) -> tuple[sparse.csr_array, np.ndarray, int]:
-    """Read how many photos have each pair of tags, each tag, and any tag."""
-    own = TagPair.objects.filter(first__collection=collection).values_list("first", "second", "photo_count")
-    first, second, count = np.fromiter(own.iterator(), np.dtype((np.int64, 3))).T
-    rows = tags.columns(first)
-    upper = tags.matrix(rows[rows >= 0], second[rows >= 0], len(tags), count[rows >= 0]).astype(np.int32)
-    photo_counts = collection.tags.filter(photo_count__gt=0).values_list("id", "photo_count")
-    tag_ids, frequencies = np.array(photo_counts, np.int64).reshape(-1, 2).T
-    counts = tags.matrix(np.zeros(len(tag_ids)), tag_ids, 1, frequencies).toarray()[0]
-    return upper + upper.T, counts, collection.photos.filter(tag_count__gt=0).count()
+def _stored_tags(collection: Collection, tags: TagIndex) -> sparse.csr_array:
+    """Read the (N, T) taggings that people gave."""
+    given = Tagging.objects.by_people().filter(photo__collection=collection, photo__trashed_at=None)
+    pairs = given.values_list("photo_id", "tag_id").distinct()
+    photo_ids, tag_ids = np.fromiter(pairs.iterator(), np.dtype((np.int64, 2))).T
+    photos, rows = np.unique(photo_ids, return_inverse=True)
+    return tags.matrix(rows, tag_ids, len(photos))
 
 
 def _library_tags(collection: Collection, tags: TagIndex) -> sparse.csr_array:

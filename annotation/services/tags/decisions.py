@@ -19,7 +19,8 @@ from annotation.services.tags import judged_tags, photo_tags, places, tag_names
 How = Tagging.How
 
 MAX_TAGS_AT_ONCE = 500
-MAX_TAGGINGS_AT_ONCE = 1_000_000
+# The journal of a removal takes up to 70 bytes for each, and PostgreSQL stores at most 256 MB of JSON.
+MAX_TAGGINGS_AT_ONCE = 2_000_000
 
 
 def add(

@@ -3,12 +3,11 @@
 import random
 from collections import Counter
 from contextlib import suppress
-from itertools import combinations
 
 import pytest
 
 from annotation.formats.keywords import Keyword
-from annotation.models import Photo, Rejection, Role, Synonym, Tag, Tagging, TagPair
+from annotation.models import Photo, Rejection, Role, Synonym, Tag, Tagging
 from annotation.services.core import history, tag_counts
 from annotation.services.core.errors import Forbidden, Refused
 from annotation.services.index import collection_index, embedding_index, library_index
@@ -48,8 +47,6 @@ def act_at_random(chance, actors, photos):
 def assert_counts_equal_a_recount():
     given = set(Tagging.objects.by_people().filter(photo__trashed_at=None).values_list("photo_id", "tag_id"))
     by_photo = {photo.pk: sorted(t for p, t in given if p == photo.pk) for photo in Photo.objects.all()}
-    pairs = Counter(pair for tags in by_photo.values() for pair in combinations(tags, 2))
-    assert {(row.first_id, row.second_id): row.photo_count for row in TagPair.objects.all()} == pairs
     assert +Counter({tag.pk: tag.photo_count for tag in Tag.objects.all()}) == Counter(t for _, t in given)
     assert {photo.pk: photo.tag_count for photo in Photo.objects.all()} == {
         p: len(t) for p, t in by_photo.items()

@@ -61,10 +61,10 @@ def test_pairs_that_are_too_many_to_read_are_counted_from_the_library(owner, pho
     )
     owner.collection.refresh_from_db()
     similarities.refresh(owner.collection)
-    from_the_table = stored()
+    from_the_rows = stored()
     TagSimilarity.objects.all().delete()
     monkeypatch.setattr(similarities, "MAX_PAIRS_READ", 2)
     assert not similarities.has_few_pairs(owner.collection)
     similarities.refresh(owner.collection)
-    assert stored() == from_the_table
-    assert ("sea", "dog") in {row[:2] for row in from_the_table}
+    assert stored() == from_the_rows
+    assert ("sea", "dog") in {row[:2] for row in from_the_rows}

@@ -5,7 +5,7 @@ import tracemalloc
 import pytest
 
 from annotation.formats.keywords import Keyword
-from annotation.models import Photo, Rejection, Tag, Tagging, TagPair
+from annotation.models import Photo, Rejection, Tag, Tagging
 from annotation.services.core import history
 from annotation.services.core.edits import editing
 from annotation.services.core.sql import BATCH_SIZE
@@ -35,7 +35,8 @@ def test_thousands_of_photos_are_tagged_and_untagged_in_a_few_dozen_queries(
 ):
     with django_assert_max_num_queries(65):
         decisions.add(owner, [*photo_ids, photo_ids[0]], named("sea", "sky"))
-    assert (Tagging.objects.count(), TagPair.objects.get().photo_count) == (2 * COUNT, COUNT)
+    assert Tagging.objects.count() == 2 * COUNT
+    assert list(Tag.objects.values_list("photo_count", flat=True)) == [COUNT, COUNT]
     sea, sky = Tag.objects.order_by("name").values_list("id", flat=True)
     given = set(Tagging.objects.values_list("id", "photo", "tag", "user", "how", "whole_photo"))
 

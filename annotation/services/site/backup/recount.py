@@ -1,23 +1,21 @@
-"""Counting tags and pairs afresh from the taggings, and the review queues from the stored suggestions."""
+"""Counting tags afresh from the taggings, and the review queues from the stored suggestions."""
 
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import combinations, groupby
-from operator import itemgetter
 
 from django.db.models import Count
 
-from annotation.models import Collection, Photo, ReviewQueue, StoredSuggestion, Tag, Tagging, TagPair
-from annotation.services.core import access
+from annotation.models import Collection, ReviewQueue, StoredSuggestion, Tag
+from annotation.services.core import access, tag_counts
 from annotation.services.core.edits import editing
+from annotation.services.core.sql import batched
 
 
 @dataclass(frozen=True)
 class _Corrections:
     photos: dict
     tags: dict
-    pairs: dict
     queues: dict
 
     def __len__(self) -> int:
@@ -30,19 +28,10 @@ def fix_counts(collection: Collection) -> int:
         return 0
     with editing(access.operator(collection)) as edit:
         wrong = _corrections(collection)
-        for photo_id, count in wrong.photos.items():
-            Photo.objects.filter(pk=photo_id).update(tag_count=count, revision=edit.revision)
+        for batch in batched(wrong.photos.items()):
+            tag_counts.store_tag_counts(dict(batch), edit.revision)
         for tag_id, count in wrong.tags.items():
             Tag.objects.filter(pk=tag_id).update(photo_count=count)
-        for first, second in (pair for pair, count in wrong.pairs.items() if not count):
-            TagPair.objects.filter(first=first, second=second).delete()
-        TagPair.objects.bulk_create(
-            (TagPair(None, *pair, count) for pair, count in wrong.pairs.items() if count),
-            batch_size=2000,
-            update_conflicts=True,
-            unique_fields=["first", "second"],
-            update_fields=["photo_count"],
-        )
         for tag_id, count in wrong.queues.items():
             ReviewQueue.objects.update_or_create({"waiting": count}, tag_id=tag_id, collection=collection)
         edit.touch_tags(wrong.tags)
@@ -51,25 +40,18 @@ def fix_counts(collection: Collection) -> int:
 
 
 def _corrections(collection: Collection) -> _Corrections:
-    photos: Counter[int] = Counter()
+    photos: dict[int, int] = {}
     tags: Counter[int] = Counter()
-    pairs: Counter[tuple[int, int]] = Counter()
-    taggings = Tagging.objects.by_people().filter(photo__collection=collection, photo__trashed_at=None)
-    rows = taggings.order_by("photo_id").values_list("photo_id", "tag_id").iterator()
-    for photo_id, given in groupby(rows, itemgetter(0)):
-        tag_ids = sorted({tag_id for _, tag_id in given})
-        photos[photo_id] = len(tag_ids)
+    for batch in batched(collection.photos.values_list("id", "tag_count").iterator()):
+        right, tag_ids = tag_counts.counted_tags([pk for pk, _ in batch])
+        photos |= {pk: right[pk] for pk, stored in batch if stored != right[pk]}
         tags.update(tag_ids)
-        pairs.update(combinations(tag_ids, 2))
-    own_pairs = TagPair.objects.filter(first__collection=collection)
-    stored = own_pairs.values_list("first", "second", "photo_count")
     suggestions = StoredSuggestion.objects.filter(tag__collection=collection)
     waiting = suggestions.values_list("tag").annotate(Count("id"))
     queues = ReviewQueue.objects.filter(collection=collection).values_list("tag", "waiting")
     return _Corrections(
-        _differences(photos, collection.photos.values_list("id", "tag_count").iterator()),
+        photos,
         _differences(tags, collection.tags.values_list("id", "photo_count").iterator()),
-        _differences(pairs, (((first, second), count) for first, second, count in stored.iterator())),
         _differences(Counter(dict(waiting)), queues),
     )
 
