@@ -131,7 +131,7 @@ def _tiles(
     suggested = bulk_review.found_in(actor, photos, score_now=score_now)
     return {
         photo.pk: tile(photo, given, suggested.get(photo.pk), query, has_tick=actor.may_tag)
-        for photo, given in zip(photos, photo_tags.of(photos), strict=True)
+        for photo, given in zip(photos, photo_tags.briefly(photos), strict=True)
     }
 
 

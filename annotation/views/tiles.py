@@ -1,12 +1,12 @@
 """The HTML of one photo in the grid. A page has 90, and a template would take most of its time over them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from html import escape
+from itertools import islice, starmap
 
 from django.utils.safestring import SafeString
 
 from annotation.models import Photo
-from annotation.services.tags.photo_tags import PhotoTag
 from annotation.templatetags.pages import aspect, image_url, page_url
 
 GIVEN_SHOWN, SUGGESTED_SHOWN = 6, 4
@@ -14,7 +14,7 @@ GIVEN_SHOWN, SUGGESTED_SHOWN = 6, 4
 
 def tile(
     photo: Photo,
-    given: Sequence[PhotoTag],
+    given: Mapping[int, tuple[str, bool]],
     suggested: Sequence[tuple[int, str]] | None,
     query: str,
     *,
@@ -38,16 +38,17 @@ def _picture(photo: Photo, label: str) -> str:
     return f'<span class="muted">{escape(photo.name)}</span>'
 
 
-def _caption(given: Sequence[PhotoTag], suggested: Sequence[tuple[int, str]]) -> str:
-    given_ids, lines = {tag.id for tag in given}, []
+def _caption(given: Mapping[int, tuple[str, bool]], suggested: Sequence[tuple[int, str]]) -> str:
+    lines = []
     if given:
-        lines.append(f'<span class="given">{"".join(map(_given_tag, given[:GIVEN_SHOWN]))}</span>')
-    if names := [name for tag_id, name in suggested if tag_id not in given_ids]:
+        shown = "".join(starmap(_given_tag, islice(given.values(), GIVEN_SHOWN)))
+        lines.append(f'<span class="given">{shown}</span>')
+    if names := [name for tag_id, name in suggested if tag_id not in given]:
         text = escape(", ".join(names[:SUGGESTED_SHOWN]))
         lines.append(f'<span class="suggested" title="Suggested, and not accepted yet">{text}</span>')
     return f'<span class="caption">{" ".join(lines)}</span>' if lines else ""
 
 
-def _given_tag(tag: PhotoTag) -> str:
-    attributes = ' class="machine"' if tag.automatic else ""
-    return f"<span{attributes}>{escape(tag.name)}</span>"
+def _given_tag(name: str, is_automatic: bool) -> str:
+    attributes = ' class="machine"' if is_automatic else ""
+    return f"<span{attributes}>{escape(name)}</span>"

@@ -59,6 +59,19 @@ def of(photos: Iterable[Photo], *, with_history: bool = False) -> list[list[Phot
     return [list(by_id.values()) for by_id in tags.values()]
 
 
+def briefly(photos: Iterable[Photo]) -> list[dict[int, tuple[str, bool]]]:
+    """As `of`, but only each tag's name and whether it is automatic, by its id. It is far quicker."""
+    tags: dict[int, dict[int, tuple[str, bool]]] = {photo.pk: {} for photo in photos}
+    for photo_id, tag_id, name, how in sql.run(
+        "SELECT photo_id, tag_id, name, how FROM annotation_tagging tagging"
+        " JOIN annotation_tag tag ON tag.id = tag_id"
+        f" WHERE photo_id IN ({sql.join_ids(tags)}) ORDER BY tagging.id"
+    ):
+        if how != _BY_MACHINE or tag_id not in tags[photo_id]:
+            tags[photo_id][tag_id] = name, how == _BY_MACHINE
+    return list(tags.values())
+
+
 def ids(photo_ids: Iterable[int]) -> defaultdict[int, TagIds]:
     """The ids of the tags of any number of photos, by photo id. One query a batch, with no join."""
     tags: defaultdict[int, TagIds] = defaultdict(TagIds)
