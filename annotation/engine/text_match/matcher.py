@@ -13,7 +13,7 @@ from annotation.engine.text_match.background import TEMPERATURE, EverydayMatches
 from annotation.engine.text_match.candidates import candidates
 from annotation.engine.text_match.fine_grained import USUAL_MATCH_REMOVED, FineGrainedShares
 from annotation.engine.text_match.signals import WordFeatures, signals_of
-from annotation.engine.vector_table import Embeddings, Vectors
+from annotation.engine.vector_table import Embeddings, Vectors, VectorTable
 
 # Matches under this one, which is half a percent, are not worth storing, and all count as `UNLIKELY`.
 MIN_LOGIT = -5.3
@@ -96,7 +96,7 @@ class TextMatcher:
         logits = np.full((len(views), len(vectors)), UNLIKELY, np.float32)
         if not logits.size:
             return logits
-        words, rows = self._features(Vectors.of(vectors)), None
+        words, rows = self.word_features(Vectors.of(vectors)), None
         if len(vectors) > MAX_ALL_MATCHED:
             subjects = subjects or self.everyday.subjects(views)
             rows = candidates(views, subjects, words, self.typical)
@@ -108,6 +108,13 @@ class TextMatcher:
             else:
                 np.put_along_axis(logits[batch], rows[batch], found, axis=1)
         return logits
+
+    def word_features(self, vectors: Vectors) -> WordFeatures:
+        return WordFeatures.of(vectors, self.everyday, self.typical)
+
+    def remember_word_features(self, table: VectorTable, features: np.ndarray) -> None:
+        """Spare `word_features` the table's rows, given the `WordFeatures.table` that it made of them."""
+        table.remember((self.everyday, self.typical), features)
 
     def _completed(self, logits: np.ndarray, views: np.ndarray, vocabulary: Vocabulary) -> np.ndarray:
         """Fill in the NaNs of (N, T) `logits`, and return it."""
@@ -133,12 +140,9 @@ class TextMatcher:
             batch = slice(start, start + _PHOTOS_PER_BATCH)
             yield batch, subjects.take(batch) if subjects else self.everyday.subjects(views[batch])
 
-    def _features(self, vectors: Vectors) -> WordFeatures:
-        return WordFeatures.of(vectors, self.everyday, self.typical)
-
     @cached_property
     def _everyday_features(self) -> WordFeatures:
-        return self._features(Vectors.of(self.starter.vectors[: self.starter.everyday]))
+        return self.word_features(Vectors.of(self.starter.vectors[: self.starter.everyday]))
 
     @cached_property
     def _usual_part(self) -> np.ndarray:

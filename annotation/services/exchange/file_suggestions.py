@@ -8,6 +8,8 @@ from datetime import datetime
 from functools import partial
 from pathlib import Path
 
+from django.db.models import Q
+
 from annotation.engine import shipped
 from annotation.formats import file_errors, folders
 from annotation.formats.errors import FormatError
@@ -19,6 +21,7 @@ from annotation.formats.tables.spreadsheets import Problem
 from annotation.formats.tables.tag_tables import TableFile
 from annotation.image_model.store import MODEL_ID
 from annotation.models import Features
+from annotation.services.core import sql
 from annotation.services.core.access import Actor
 from annotation.services.core.errors import REFUSALS, Refused
 from annotation.services.core.sql import batched
@@ -77,7 +80,9 @@ def ready_suggester(actor: Actor, method: str | None, strategy: str | None, prog
     upgrading.add_starter_words(collection)
     suggester = load_suggester(actor, method, strategy)
     model_loader.prepare(progress)
-    tag_vectors.embed_now(collection, progress)
+    without_text = suggester.vocabulary.ids[~suggester.vocabulary.has_text]
+    if tag_vectors.lacking(collection, Q(pk__in=sql.among(without_text))):
+        tag_vectors.embed_now(collection, progress)
     fitted_models.discard_if_damaged(collection, suggester.method)
     last = fitted_models.versions(collection, suggester.method).first()
     is_stale = last is None or last.labels_revision < collection.labels_revision

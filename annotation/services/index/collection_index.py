@@ -5,7 +5,7 @@ and then follows edits by reading the rows with a newer revision. Its value neve
 without a lock. Each part is refreshed under a lock of its own, so that a search does not wait for a library
 to load.
 
-A part that grows with the photos starts from its snapshot, if the collection is large enough to have one.
+A part that is slow to read starts from its snapshot, if the collection is large enough to have one.
 """
 
 import logging
@@ -28,7 +28,7 @@ logger = logging.getLogger(__name__)
 
 MAX_COLLECTIONS = 32
 IDLE_SECONDS = 30
-# A snapshot is saved once so many photos were read from the database, and at least that share of them all.
+# A snapshot is saved once so many photos or tags were read from the database, and that share of them all.
 MIN_UNSAVED, MIN_UNSAVED_SHARE = 2000, 0.01
 SECONDS_BETWEEN_SNAPSHOTS = 300
 
@@ -37,7 +37,7 @@ Value = TypeVar("Value")
 
 @dataclass(frozen=True)
 class SnapshotFormat(Generic[Value]):
-    """How a part is stored. Its value has a `revision`, a `photo_count` and a count of `unsaved` photos."""
+    """How a part is stored. Its value has a `revision`, a `size` and a count of `unsaved` rows."""
 
     name: str
     to_arrays: Callable[[Value], Arrays]
@@ -77,7 +77,7 @@ class _Slot:
     saved_revision: int = -1
 
     def needs_snapshot(self, collection: Collection) -> bool:
-        count = self.value.photo_count
+        count = self.value.size
         holds_deleted = self.token and self.snapshot_revision < collection.purge_revision
         is_behind = self.value.unsaved >= max(MIN_UNSAVED, MIN_UNSAVED_SHARE * count)
         return count >= MIN_UNSAVED and bool(holds_deleted or is_behind)
@@ -94,9 +94,13 @@ class _Slot:
         # What a transaction has read may yet be rolled back.
         if connection.in_atomic_block or (is_soon and self.saved_revision >= collection.purge_revision):
             return
-        self.saved_at, self.saved_revision = time.monotonic(), self.value.revision
+        # A part that the deletion of photos did not concern is as good as one from after it.
+        self.saved_at, self.saved_revision = (
+            time.monotonic(),
+            max(self.value.revision, collection.purge_revision),
+        )
         self.saving = threading.Thread(
-            target=_save, args=[stored_as, self.value, collection.pk], daemon=False
+            target=_save, args=[stored_as, self.value, collection.pk, self.saved_revision], daemon=False
         )
         self.saving.start()
 
@@ -142,9 +146,9 @@ def _slot(part: Part, collection: Collection) -> _Slot:
         return index.slots.setdefault(part, _Slot())
 
 
-def _save(stored_as: SnapshotFormat, value: Any, collection_id: int) -> None:
+def _save(stored_as: SnapshotFormat, value: Any, collection_id: int, revision: int) -> None:
     try:
-        snapshots.save(collection_id, stored_as.name, value.revision, lambda: stored_as.to_arrays(value))
+        snapshots.save(collection_id, stored_as.name, revision, lambda: stored_as.to_arrays(value))
     except Exception as error:  # The index in memory goes on serving.
         outages.log(logger, error, "Saving the collection's index failed")
     finally:

@@ -31,7 +31,7 @@ class EmbeddingIndex:
     unsaved: int = 0
 
     @property
-    def photo_count(self) -> int:
+    def size(self) -> int:
         return len(self.ids)
 
     def holds(self, photo_ids: np.ndarray) -> np.ndarray:
@@ -48,7 +48,7 @@ def _refresh(old: EmbeddingIndex | None, collection: Collection, as_of: int | No
     if old is None:
         no_ids, table = np.zeros(0, np.int64), VectorTable.packed(DIMENSIONS)
         old = EmbeddingIndex(-1, no_ids, Vectors(table, np.zeros(0, np.int32)), no_ids)
-    if old.revision >= (collection.revision if as_of is None else as_of):
+    if old.revision >= (collection.revision if as_of is None else max(as_of, collection.purge_revision)):
         return old
     changed = collection.photos.filter(revision__gt=old.revision).values_list("id", "regions", "trashed_at")
     found = ((pk, analysis or _NOT_KNOWN, bool(trashed)) for pk, analysis, trashed in changed.iterator())
@@ -83,8 +83,8 @@ def _updated(old: EmbeddingIndex, stale: np.ndarray, ids: np.ndarray, analyses: 
 
 
 def _to_arrays(index: EmbeddingIndex) -> Arrays:
-    table, order, clustered = index.vectors.table, np.arange(index.photo_count), {}
-    if index.photo_count > MAX_EXACT:
+    table, order, clustered = index.vectors.table, np.arange(index.size), {}
+    if index.size > MAX_EXACT:
         clusters = Clusters.of(table)
         numbers = clusters.numbers(index.vectors)
         order = np.argsort(numbers, kind="stable")  # so that a search reads a few runs of the file

@@ -52,7 +52,7 @@ class LibraryIndex:
         return self.revised.whole
 
     @property
-    def photo_count(self) -> int:
+    def size(self) -> int:
         return len(self.revised)
 
     def without_unused_fine_grained(self) -> "LibraryIndex":

@@ -45,7 +45,7 @@ class SearchIndex:
     unsaved: int = 0
 
     @property
-    def photo_count(self) -> int:
+    def size(self) -> int:
         return len(self.photos)
 
     def among(self, photo_ids: Iterable[int]) -> np.ndarray:

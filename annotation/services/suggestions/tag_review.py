@@ -87,7 +87,7 @@ def _shortlist(
     library = suggester.library
     right = library.ids_where(lambda photos: rows_with(photos.tags, column))
     wrong = library.ids_where(lambda photos: rows_with(photos.rejected, column))
-    is_open = np.ones(embeddings.photo_count + 1, bool)  # The last is for photos that are not there.
+    is_open = np.ones(embeddings.size + 1, bool)  # The last is for photos that are not there.
     for decided in (right, wrong, library.ids_where(partial(_judged_on, column))):
         is_open[positions(embeddings.ids, decided)] = False
     if not is_open[:-1].any():
@@ -99,7 +99,7 @@ def _shortlist(
     directions = [suggester.vocabulary.text_vectors[column]]
     if len(right):
         # Rocchio's direction: toward the examples, away from the rejected and from photos in general.
-        sample = mean(embeddings.ids[:: embeddings.photo_count // 1000 + 1])
+        sample = mean(embeddings.ids[:: embeddings.size // 1000 + 1])
         directions.append(mean(right) - ((sample + mean(wrong)) / 2 if len(wrong) else sample))
     ids, open_vectors = embeddings.ids[is_open[:-1]], embeddings.vectors.select(is_open[:-1])
     rankings = [ids[best_with_regions(ids, open_vectors, direction, each)] for direction in directions]

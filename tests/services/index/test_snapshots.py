@@ -21,10 +21,13 @@ from annotation.services.index import (
     library_index,
     search_index,
     snapshots,
+    tag_entries,
 )
 from annotation.services.site.deleting import collections, trash
+from annotation.services.suggestions.suggester import load_suggester
 from tests.factories import give, make_actor, make_photo
 from tests.services.core.test_edits import act_at_random, in_memory
+from tests.tagged_collection import add_photos, fill
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -92,7 +95,7 @@ def test_they_follow_any_run_of_actions_and_undos(owner, photos, seed, folder):
         followed = after_a_restart(owner.collection) if step % 3 == 2 else contents(owner.collection)
         if step % 8 == 7:
             assert followed == after_a_restart(owner.collection) == from_the_database(owner.collection)
-    assert len(list(folder.glob("*/*/"))) == IndexSnapshot.objects.count() == 3
+    assert len(list(folder.glob("*/*/"))) == IndexSnapshot.objects.count() >= 3
 
 
 def test_one_of_a_history_that_the_database_has_lost_is_not_used(owner, photos):
@@ -106,7 +109,7 @@ def test_one_of_a_history_that_the_database_has_lost_is_not_used(owner, photos):
 @pytest.mark.parametrize("damage", [Path.unlink, lambda file: file.write_bytes(file.read_bytes()[:140])])
 def test_a_damaged_one_is_made_again(owner, photos, folder, damage):
     expected = contents(owner.collection)
-    [file] = folder.glob("*/*/values.npy")
+    [file] = folder.glob("*-embeddings/*/values.npy")
     damage(file)
     assert after_a_restart(owner.collection) == expected
     assert snapshots.newest(owner.collection, "embeddings")
@@ -154,3 +157,19 @@ def test_every_process_gets_the_same_clusters(owner, photos, monkeypatch):
     assert second.table is not first.table
     numbers = [Clusters.of(vectors.table).numbers(vectors).tolist() for vectors in (first, second)]
     assert numbers[0] == numbers[1] and len(set(numbers[0])) == 2
+
+
+def test_tags_come_back_with_their_vectors_and_give_the_same_suggestions(owner, no_model, monkeypatch):
+    def suggested():
+        owner.collection.refresh_from_db()
+        suggester = load_suggester(owner)
+        [found] = suggester.suggest(suggester.load_photos([photo.pk]), top=9)
+        collection_index.forget_all()
+        return [(item.tag.path, pytest.approx(item.confidence, abs=1e-3)) for item in found]
+
+    fill(owner)
+    collection_index.forget_all()
+    [photo], _ = add_photos(owner, 1, seed=2)
+    expected = suggested()
+    monkeypatch.setattr(tag_entries, "read", None)
+    assert suggested() == expected and len(expected) > 3
