@@ -1,5 +1,6 @@
 """Who did what, and undoing it."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -48,12 +49,12 @@ def forget_photos(collection: Collection, photos: Sequence[Photo]) -> None:
     An action on these photos alone is deleted, unless it deleted a tag. The others can still be undone.
     """
     photo_ids = {photo.pk for photo in photos}
-    endings = tuple(f" {photo.name}" for photo in photos)
+    names = {photo.name for photo in photos}
     for action_id, summary, stored in _journals(collection):
         action = collection.actions.filter(pk=action_id)
         concerned = {pk for entry in journal.read(stored) for pk in entry.ids_of(Photo)}
         # An action whose journal holds no photo may still name one in its summary.
-        only_theirs = concerned <= photo_ids and (concerned or summary.endswith(endings))
+        only_theirs = concerned <= photo_ids and (concerned or _ends_with_one(summary, names))
         if only_theirs and not any(map(_deletes_tags, journal.read(stored))):
             action.delete()
         elif concerned & photo_ids:
@@ -65,6 +66,10 @@ def _journals(collection: Collection) -> Iterator[tuple[int, str, journal.Stored
     """Yield each action's id, summary and journal. The caller may change the actions meanwhile."""
     for batch in batched(list(collection.actions.values_list("id", flat=True)), 50):
         yield from list(Action.objects.filter(pk__in=batch).values_list("id", "summary", "journal"))
+
+
+def _ends_with_one(summary: str, names: set[str]) -> bool:
+    return any(summary[space.end() :] in names for space in re.finditer(" ", summary))
 
 
 def _deletes_tags(entry: journal.Entry) -> bool:

@@ -8,7 +8,7 @@ from annotation.formats.keywords import in_order
 from annotation.formats.tables import tag_tables
 from annotation.models import Photo
 from annotation.models.files import PhotoFile
-from annotation.services.core import sql
+from annotation.services.core import disk_sorting, sql
 from annotation.services.core.access import Actor
 from annotation.services.core.errors import NotFound, Refused
 from annotation.services.core.sql import batched
@@ -57,7 +57,7 @@ def _records(actor: Actor, photos: QuerySet[Photo], options: Options) -> Iterato
     # As a plain list, since a manager for each photo would take as long as all the rest.
     files = Prefetch("files", PhotoFile.objects.only("photo_id", "path", "state", "digest"), to_attr="rows")
     slim = photos.select_related("folder").only("name", "digest", "folder__label").prefetch_related(files)
-    located = sorted(
+    located = disk_sorting.in_order(
         (originals.location_for(actor, photo, vars(photo)["rows"]), photo.pk) for photo in slim.iterator(2000)
     )
     paths = ExportedPaths(actor.collection)

@@ -1,14 +1,16 @@
 """Importing a table of files with their tags, titles, captions, dates and ratings."""
 
-from collections import defaultdict
+from array import array
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import zip_longest
+from math import ceil
 from pathlib import Path
 from typing import Any
 
 from django.core.files import File
 
 from annotation.formats.errors import FormatError
+from annotation.formats.keywords import Keyword
 from annotation.formats.metadata.simple_fields import CAPTION, TITLE
 from annotation.formats.path_matching import find_on_disk
 from annotation.formats.tables.spreadsheets import Problem
@@ -38,6 +40,25 @@ _ROWS_PER_PROGRESS_REPORT = 5000
 
 _UNREADABLE, _NO_PHOTO, _NOT_ADDED = "rows or tags unreadable", "rows not matched", "tags not added"
 _NOT_USED = "values not used"
+
+
+class _TableTags:
+    """Each tag that a table gives a photo, with the first line that does. There may be tens of millions."""
+
+    def __init__(self) -> None:
+        self.photo_ids, self.tag_ids, self.lines = array("q"), array("q"), array("i")
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def add(self, photo_id: int, tag_id: int, line: int) -> None:
+        self.photo_ids.append(photo_id)
+        self.tag_ids.append(tag_id)
+        self.lines.append(line)
+
+    def lines_by_pair(self, start: int, end: int) -> dict[Pair, int]:
+        pairs = zip(self.photo_ids[start:end], self.tag_ids[start:end], strict=True)
+        return dict(zip(pairs, self.lines[start:end], strict=True))
 
 
 def request_import(actor: Actor, file: File, *, complete: bool = False, encoding: str = "") -> Job:
@@ -83,29 +104,32 @@ def import_table(
     rows = _with_photos(actor, entries, paths or {}, skipped)
     skipped.add_reader_notes(table.notice, table.unused)
     new_tags = Journal()
-    lines = _lines_by_pair(actor, rows, progress, skipped, new_tags)
+    table_tags = _table_tags(actor, rows, progress, skipped, new_tags)
     photo_ids = {photo_id for _, photo_id in rows}
     summary.counts["rows matched"] += len(rows)
     values = _values_by_photo(_without_starred_texts(actor, rows, skipped), skipped)
-    batches = (batched(lines, TAGS_PER_EDIT), batched(values, PHOTOS_PER_EDIT))
-    parts: list[tuple[Any, Any]] = list(zip_longest(*batches, fillvalue=())) or [((), ())]
-    for number, (part, described) in enumerate(parts, 1):
-        progress("Adding the tags", min((number - 1) * TAGS_PER_EDIT, len(lines)), len(lines))
+    part_count = max(1, ceil(len(table_tags) / TAGS_PER_EDIT), ceil(len(values) / PHOTOS_PER_EDIT))
+    described_parts = batched(values, PHOTOS_PER_EDIT)
+    for number in range(1, part_count + 1):
+        start = (number - 1) * TAGS_PER_EDIT
+        progress("Adding the tags", min(start, len(table_tags)), len(table_tags))
+        lines, described = table_tags.lines_by_pair(start, start + TAGS_PER_EDIT), next(described_parts, [])
         with editing(actor) as edit:
             if number == 1:
                 edit.journal.extend(new_tags)
-            given = imported_tags.give(edit, part, Tagging.How.IMPORTED)
+            given = imported_tags.give(edit, lines, Tagging.How.IMPORTED)
             changed = field_editing.apply(edit, {photo_id: values[photo_id] for photo_id in described})
-            if complete and number == len(parts) and lines:
-                judged_tags.mark_judged(edit, photo_ids, {tag_id for _, tag_id in lines})
-            edit.summary = f"Imported {name}" + (f" (part {number} of {len(parts)})" if parts[1:] else "")
+            if complete and number == part_count and table_tags:
+                judged_tags.mark_judged(edit, photo_ids, set(table_tags.tag_ids))
+            part = f" (part {number} of {part_count})" if part_count > 1 else ""
+            edit.summary = f"Imported {name}{part}"
         summary.counts.update({"tags added": given.added, "tags already there": len(given.already_there)})
         summary.counts.update({f"{field}s changed": count for field, count in changed.items()})
         tags = Tag.objects.in_bulk({tag_id for _, tag_id in given.rejected})
         for pair in given.rejected:
             reason = f"“{tags[pair[1]]}” was removed from this photo here, and stays removed."
             skipped.add(_NOT_ADDED, lines[pair], reason)
-        for line in sorted({lines[pair] for pair in part if pair[0] in given.full_photos}):
+        for line in sorted({lines[pair] for pair in lines if pair[0] in given.full_photos}):
             skipped.add("rows with too many tags", line, imported_tags.TOO_MANY)
     return photo_ids
 
@@ -124,6 +148,7 @@ def _with_photos(
     matcher = PhotoMatcher(actor, on_disk=paths)
     trashed = set(actor.collection.photos.exclude(trashed_at=None).values_list("id", flat=True))
     rows: list[Row] = []
+    shared: dict[Keyword, Keyword] = {}  # Equal keywords are held once.
     for entry in entries:
         if isinstance(entry, Problem):
             skipped.add(
@@ -133,7 +158,8 @@ def _with_photos(
         try:
             if matcher.add(entry.file) in trashed:
                 raise FormatError("The photo is in the trash.")
-            rows.append(entry)
+            keywords = tuple(shared.setdefault(keyword, keyword) for keyword in entry.keywords)
+            rows.append(entry._replace(keywords=keywords))
         except FormatError as reason:
             skipped.add(_NO_PHOTO, entry.line, reason, entry.file[-60:])
     matched = []
@@ -180,28 +206,33 @@ def _values_by_photo(rows: Iterable[tuple[Row, int]], skipped: SkippedLines) -> 
     return values
 
 
-def _lines_by_pair(
+def _table_tags(
     actor: Actor,
     rows: Sequence[tuple[Row, int]],
     progress: Progress,
     skipped: SkippedLines,
     new_tags: Journal,
-) -> dict[Pair, int]:
+) -> _TableTags:
     keywords = (word for row, _ in rows for word in row.keywords)
     resolved = imported_tags.resolve_all(actor, keywords, progress, new_tags)
     photos_by_tag = _photos_by_tag(error for error in resolved.values() if isinstance(error, Ambiguous))
-    lines: dict[Pair, int] = {}
+    table_tags, rows_left = _TableTags(), Counter(photo_id for _, photo_id in rows)
+    given: dict[int, set[int]] = defaultdict(set)  # only for photos that have more rows to come
     for row, photo_id in rows:
         for keyword in row.keywords:
             outcome = resolved[keyword]
             if isinstance(outcome, Ambiguous):  # If the photo has one of them, that is the one meant.
                 on_photo = (tag.pk for tag in outcome.candidates if photo_id in photos_by_tag[tag.pk])
                 outcome = next(on_photo, outcome)
-            if isinstance(outcome, int):
-                lines.setdefault((photo_id, outcome), row.line)
-            else:
+            if not isinstance(outcome, int):
                 skipped.add(_NOT_ADDED, row.line, outcome)
-    return lines
+            elif outcome not in given[photo_id]:
+                given[photo_id].add(outcome)
+                table_tags.add(photo_id, outcome, row.line)
+        rows_left[photo_id] -= 1
+        if not rows_left[photo_id]:
+            given.pop(photo_id, None)
+    return table_tags
 
 
 def _photos_by_tag(errors: Iterable[Ambiguous]) -> dict[int, set[int]]:

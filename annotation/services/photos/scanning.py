@@ -21,6 +21,7 @@ from annotation.formats.folders import FileFinder, FoundFile, walk
 from annotation.formats.keywords import UNSTORABLE, name_key
 from annotation.models import Collection, Job, Photo
 from annotation.models.files import IndexedFolder, PhotoFile
+from annotation.services.core import sql
 from annotation.services.core.access import Actor
 from annotation.services.core.errors import NotFound, Refused
 from annotation.services.core.sql import batched
@@ -104,14 +105,17 @@ def scan_folder(
     drives.require_answer(Path(folder.path))
     collection, summary = folder.collection, Summary()
     rows = files_under(collection, folder.path)
-    unseen = dict(rows.filter(state=State.PRESENT).values_list("path", "stamp"))
+    # Ids by a hash of path and stamp, which takes a third of the memory of those texts.
+    stored = rows.filter(state=State.PRESENT).values_list("id", "path", "stamp").iterator()
+    unmatched = {hash((path, stamp)): pk for pk, path, stamp in stored}
     changed, count, skipped = [], 0, Counter[str]()
     for count, found in enumerate(walk(Path(folder.path), summary.report, skipped, summary.counts), 1):
-        if unseen.pop(found.path, None) != scanned_files.stamp(found):
+        if unmatched.pop(hash((found.path, scanned_files.stamp(found))), None) is None:
             changed.append(found)
         if not count % 2000:
             progress("Looking for photos", count, 0)
     summary.counts[indexing.UNCHANGED] = count - len(changed)
+    unseen = _paths_not_found(sorted(unmatched.values()), changed)
     missing, finder = [], FileFinder()
     new_spellings = {name_key(found.path): found.path for found in changed} if unseen else {}
     for path in unseen:
@@ -184,6 +188,16 @@ def index(
     for read in _read(to_read, progress, summary):
         indexing.index_batch(collection, exclusions.skip_by_content(collection, read, summary), summary)
         on_added()
+
+
+def _paths_not_found(file_ids: Sequence[int], found: Sequence[FoundFile]) -> list[str]:
+    """The paths of those rows, but for the ones at which the walk found a file."""
+    found_paths = {file.path for file in found} if file_ids else set()
+    paths: list[str] = []
+    for batch in batched(file_ids):
+        rows = PhotoFile.objects.filter(pk__in=sql.among(batch), state=State.PRESENT).order_by("id")
+        paths += (path for path in rows.values_list("path", flat=True) if path not in found_paths)
+    return paths
 
 
 def _read(

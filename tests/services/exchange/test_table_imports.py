@@ -157,6 +157,13 @@ def test_an_import_is_undone_part_by_part(owner, library, monkeypatch):
     assert (Tagging.objects.count(), Photo.objects.exclude(judged_tags=None).count()) == (0, 0)
 
 
+def test_a_tag_that_several_rows_give_one_photo_counts_once_in_any_part(owner, library, monkeypatch):
+    monkeypatch.setattr(table_imports, "TAGS_PER_EDIT", 2)
+    job = send(owner, "2023/a.jpg,x|y", "2024/a.jpg,x", "2023/a.jpg,y|z|x")
+    assert dict(job.result["counts"]) == {"rows matched": 3, "tags added": 4}
+    assert Action.objects.count() == 2
+
+
 def test_importing_twice_changes_nothing(owner, library):
     send(owner, "Café.jpg,x", complete=True)
     job = send(owner, "Café.jpg,x", complete=True)

@@ -2,20 +2,23 @@
 
 import os
 import zipfile
+from array import array
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
-from typing import BinaryIO, cast
+from typing import Any, BinaryIO, cast
 
 from django.apps import apps
 from django.core.files.storage import default_storage
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from annotation.formats.errors import refusing
 from annotation.models import Collection, Job, Photo
 from annotation.models.files import PhotoFile
+from annotation.services.core import sql
 from annotation.services.core.errors import REFUSALS, Refused, Unavailable
 from annotation.services.core.sql import batched
 from annotation.services.index import snapshots, text_index
@@ -51,15 +54,16 @@ def accept_lost_storage() -> None:
 
 def check_originals(collection: Collection, report: Report, progress: Progress, *, quick: bool) -> int:
     """Report the originals that are missing or changed. Return how many were checked."""
-    uploads = list(collection.photos.exclude(upload="").values_list("upload", "name"))
-    rows = collection.files.exclude(state=PhotoFile.State.REPLACED).order_by("path")
-    files = list(rows.values_list("path", "digest", "stamp"))
-    total = len(uploads) + len(files)
-    for done, (stored, name) in enumerate(uploads):
+    uploads = collection.photos.exclude(upload="")
+    files = collection.files.exclude(state=PhotoFile.State.REPLACED)
+    upload_count = uploads.count()
+    total = upload_count + files.count()
+    for done, (stored, name) in enumerate(_each_row(uploads, "upload", "name")):
         progress("Checking files", done, total)
         if finding := _check_upload(stored, quick):
             report(finding, stored, f"the upload {name}")
-    for done, (path, digest, stamp) in enumerate(files, len(uploads)):
+    by_path = _each_row(files.order_by("path"), "path", "digest", "stamp")
+    for done, (path, digest, stamp) in enumerate(by_path, upload_count):
         progress("Checking files", done, total)
         try:
             if remark := _describe_change(PhotoFile(path=path, digest=digest, stamp=stamp), quick):
@@ -73,7 +77,9 @@ def check_orphans(report: Report, *, delete: bool) -> None:
     """Report, or delete, the files in the site's own storage that nothing refers to."""
     unknown = set(storage.names_under()) - tables.stored_files(apps)
     # Larger previews have no row, and are named as their photo's thumbnail is.
-    shown = {name.rpartition("-")[0] for name in Photo.objects.values_list("thumbnail", flat=True) if name}
+    shown = {name.rpartition("-")[0] for name in unknown}
+    thumbnails = Photo.objects.exclude(thumbnail="").values_list("thumbnail", flat=True)
+    shown.intersection_update(name.rpartition("-")[0] for name in thumbnails.iterator())
     job_arguments = str(list(Job.objects.filter(state__in=OPEN).values_list("arguments")))
     if delete and any(map(storage.is_upload, unknown)) and not tables.last_id(Photo):
         raise Refused(
@@ -118,6 +124,14 @@ def rebuild(collection: Collection, progress: Progress, *, quick: bool) -> Count
     return rebuilt
 
 
+def _each_row(rows: QuerySet[Any], *columns: str) -> Iterator[tuple[Any, ...]]:
+    """Yield those columns in the rows' order. Only the ids are held, and no query is open meanwhile."""
+    for batch in batched(array("q", rows.values_list("id", flat=True).iterator())):
+        found = rows.model.objects.filter(pk__in=sql.among(batch)).values_list("pk", *columns)
+        by_id = {row[0]: row[1:] for row in found}
+        yield from (by_id[pk] for pk in batch if pk in by_id)
+
+
 def _check_upload(name: str, quick: bool) -> str:
     try:
         with default_storage.open(name) as file:
@@ -146,9 +160,9 @@ def _has_folders(folder: str) -> bool:
 
 def _photos_to_reanalyse(collection: Collection, progress: Progress, quick: bool) -> Iterator[int]:
     ready = collection.photos.filter(status=Photo.Status.READY, trashed_at=None)
-    rows = list(ready.values_list("id", "thumbnail", "features"))
-    for done, (photo_id, thumbnail, features) in enumerate(rows):
-        progress("Checking thumbnails", done, len(rows))
+    total = ready.count()
+    for done, (photo_id, thumbnail, features) in enumerate(_each_row(ready, "id", "thumbnail", "features")):
+        progress("Checking thumbnails", done, total)
         if not (features and thumbnail and _is_whole_jpeg(thumbnail, quick)):
             yield photo_id
 

@@ -16,7 +16,7 @@ from django.utils import timezone
 from annotation.models import Photo
 from annotation.models.deletions import FileToDelete
 from annotation.models.jobs import LargePreview
-from annotation.services.core.sql import batched
+from annotation.services.core.sql import BATCH_SIZE, batched
 from annotation.services.jobs import job_kinds, outages
 from annotation.services.jobs.runner import Run
 from tagsite import storage
@@ -77,29 +77,37 @@ def delete_due(run: Run) -> None:
 
 def _delete_due(checkpoint: Callable[[], None]) -> bool:
     is_done = True
-    while rows := list(FileToDelete.objects.filter(due_at__lte=timezone.now()).order_by("id")[:200]):
+    # No index leads from a file to its photo, so each batch reads all photos.
+    while rows := list(FileToDelete.objects.filter(due_at__lte=timezone.now()).order_by("id")[:BATCH_SIZE]):
         names = [row.name for row in rows]
         owners = Photo.objects.filter(Q(upload__in=names) | Q(thumbnail__in=names))
         uploaded_again = {name for pair in owners.values_list("upload", "thumbnail") for name in pair}
-        for row in rows:
-            checkpoint()
-            if row.name in uploaded_again or _delete(row, checkpoint):
-                row.delete()
-            else:
-                FileToDelete.objects.filter(pk=row.pk).update(due_at=timezone.now() + GRACE_PERIOD)
-                is_done = False
+        done_ids: list[int] = []
+        deleted_names: list[str] = []
+        try:
+            for row in rows:
+                checkpoint()
+                if row.name in uploaded_again or _delete(row, checkpoint, deleted_names):
+                    done_ids.append(row.pk)
+                else:
+                    FileToDelete.objects.filter(pk=row.pk).update(due_at=timezone.now() + GRACE_PERIOD)
+                    is_done = False
+        finally:
+            for batch in batched(deleted_names):
+                LargePreview.objects.filter(name__in=batch).delete()
+            FileToDelete.objects.filter(pk__in=done_ids).delete()
     return is_done
 
 
-def _delete(row: FileToDelete, checkpoint: Callable[[], None]) -> bool:
-    """Delete the row's files. Return False if that must be tried again later."""
+def _delete(row: FileToDelete, checkpoint: Callable[[], None], deleted_names: list[str]) -> bool:
+    """Delete the row's files, and add them to the list. Return False if that must be tried again later."""
     if not _folder_exists(row.name.rpartition("/")[0]) or _may_be_uploaded_again(row):
         return False
     try:
         for name in _unneeded(row.name, checkpoint) if row.name.endswith("/") else [row.name]:
             checkpoint()
             default_storage.delete(name)
-            LargePreview.objects.filter(name=name).delete()
+            deleted_names.append(name)
     except PermissionError as error:
         logger.error("%s cannot be deleted: %s. It will be tried again.", row.name, error.strerror)
         return False
@@ -131,8 +139,8 @@ def _unneeded(folder: str, checkpoint: Callable[[], None]) -> list[str]:
     photos = Photo.objects.filter(collection_id=int(PurePosixPath(folder).name))
     needed = set()
     for digest, thumbnail in photos.values_list("digest", "thumbnail").iterator(2000):
-        needed |= {digest[:32], PurePosixPath(thumbnail).name[:32]}
-    return [name for name in names if PurePosixPath(name).name[:32] not in needed]
+        needed |= {digest[:32], thumbnail.rpartition("/")[2][:32]}
+    return [name for name in names if name.rpartition("/")[2][:32] not in needed]
 
 
 def _empty_write_ahead_log() -> None:
