@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, Protocol, Self, TypeVar
 
 import numpy as np
@@ -154,7 +154,7 @@ class Photos(CachesDerived):
     def of(cls, embeddings: Embeddings, tags: sparse.csr_array, **known: Any) -> Photos:
         """Make photos from their vectors and tags. Other fields are empty, unless `known` has them."""
         count, width = tags.shape
-        empty = _empty_matrix(count, width)
+        empty = empty_matrix(count, width)
         defaults = {
             "ids": np.arange(count),
             "keys": known.get("ids", np.arange(count)),
@@ -162,10 +162,10 @@ class Photos(CachesDerived):
             "rejected": empty,
             "search_relevance": empty,
             "click_relevance": empty,
-            "extra_features": _empty_matrix(count, 0),
+            "extra_features": empty_matrix(count, 0),
             "keyworded": np.diff(tags.indptr) > 0,
             "judged": np.full(count, -1),
-            "judged_sets": _empty_matrix(0, width),
+            "judged_sets": empty_matrix(0, width),
             "cedd": np.zeros((count, 144), np.uint8),
             "taken_at": np.full(count, np.nan),
             "folders": np.full(count, -1),
@@ -216,7 +216,7 @@ class Photos(CachesDerived):
         def taken(values: Any) -> Any:
             if isinstance(values, Vectors):
                 return values.select(rows)
-            return _empty_matrix(count, values.shape[1]) if _is_empty(values) else values[rows]
+            return empty_matrix(count, values.shape[1]) if _is_empty(values) else values[rows]
 
         return replace(self, **{name: taken(getattr(self, name)) for name in _BY_PHOTO})
 
@@ -230,7 +230,7 @@ class Photos(CachesDerived):
             if isinstance(values[0], Vectors):
                 return Vectors(values[0].table, np.concatenate([part.rows for part in values]))
             if all(map(_is_empty, values)):
-                return _empty_matrix(sum(map(len, parts)), values[0].shape[1])
+                return empty_matrix(sum(map(len, parts)), values[0].shape[1])
             if sparse.issparse(values[0]):
                 return sparse.vstack(values, format="csr")
             return np.concatenate(values)
@@ -275,7 +275,17 @@ def _is_empty(values: Any) -> bool:
     return sparse.issparse(values) and not values.nnz
 
 
-def _empty_matrix(height: int, width: int) -> sparse.csr_array:
+def empty_matrix(height: int, width: int) -> sparse.csr_array:
+    """Return a matrix with no entry, which may be shared: SciPy is slow to make one."""
+    return (
+        _small_empty_matrix(height, width)
+        if height <= 1000
+        else _small_empty_matrix.__wrapped__(height, width)
+    )
+
+
+@lru_cache(128)
+def _small_empty_matrix(height: int, width: int) -> sparse.csr_array:
     return sparse.csr_array((height, width), dtype=np.float32)
 
 

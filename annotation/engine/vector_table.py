@@ -63,7 +63,7 @@ class VectorTable:
 
     def add(self, vectors: np.ndarray, former_rows: np.ndarray | None = None) -> np.ndarray:
         """Add the vectors and return their rows. One that is still as in its former row, if any, keeps it."""
-        packed = quantised(vectors, self._added.dtype)
+        packed = _quantised(vectors, self._added.dtype)
         rows = np.full(len(vectors), -1, np.int32) if former_rows is None else former_rows.astype(np.int32)
         new = rows < 0
         new[~new] = (self.values(rows[~new]) != packed[~new]).any(axis=1)
@@ -98,21 +98,33 @@ class VectorTable:
         """Take the `results` as what `derived` gives for the first rows."""
         self.cache[key] = results, np.ones(len(results), bool)
 
-    def rough_products(self, directions: np.ndarray, rows: np.ndarray | None = None) -> np.ndarray:
-        """Return (B, n) products with the rows, or with all. Only their order in each of the B holds.
+    def rough_products(self, directions: Vectors, rows: np.ndarray | None = None) -> np.ndarray:
+        """Return the (B, n) products of (B, D) directions with the rows, or with all.
 
-        A table of 8 bits takes the directions at 8 bits too, which is three times as fast.
+        A table of 8 bits takes the directions at 8 bits too. That is three times as fast, and moves a cosine
+        by about 0.001.
         """
         count = self.count
         if self._given.dtype != np.int8:
-            return (Vectors(self, np.arange(count) if rows is None else rows) @ directions.T).T
+            return (Vectors(self, np.arange(count) if rows is None else rows) @ directions[:].T).T
         if rows is None:
             parts, scales = [self._given, self._added[: count - len(self._given)]], self.scales[:count]
         else:
             parts, scales = [self.values(rows)], self.scales[rows]
-        packed = quantised(directions, np.int8)
+        packed = directions.table.values(directions.rows)
         products = [numkong.cdist(packed, part, "dot", out_dtype="float32") for part in parts if len(part)]
-        return np.hstack([np.asarray(part) for part in products]) * scales
+        return (
+            np.hstack([np.asarray(part) for part in products])
+            * scales
+            * directions.table.scales[directions.rows, None]
+        )
+
+    def as_directions(self, vectors: np.ndarray) -> Vectors:
+        """Prepare (B, D) vectors for `rough_products`. They may come out at unit length."""
+        if self._given.dtype != np.int8:
+            return Vectors.of(vectors)
+        table = VectorTable.packed(self.width)
+        return Vectors(table, table.add(vectors))
 
 
 @dataclass(frozen=True, eq=False)
@@ -187,7 +199,7 @@ class Vectors:
         return sums
 
 
-def quantised(vectors: np.ndarray, dtype: Any) -> np.ndarray:
+def _quantised(vectors: np.ndarray, dtype: Any) -> np.ndarray:
     """Round (N, D) vectors to integers, each stretched to the type's whole range."""
     largest = np.abs(vectors).max(axis=1, keepdims=True, initial=1e-9)
     return np.rint(vectors * (np.iinfo(dtype).max / largest)).astype(dtype)

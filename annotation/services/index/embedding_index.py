@@ -17,6 +17,11 @@ from annotation.services.index.snapshots import Arrays, Snapshot
 from annotation.services.photos import vectors
 
 _NOT_KNOWN = 0
+_CHANGED = f"""
+    SELECT p.id, COALESCE(r.id, {_NOT_KNOWN}), trashed_at IS NOT NULL
+    FROM annotation_photo p LEFT JOIN annotation_regions r ON photo_id = p.id
+    WHERE collection_id = %s AND revision > %s
+"""
 
 
 @dataclass(frozen=True)
@@ -50,9 +55,7 @@ def _refresh(old: EmbeddingIndex | None, collection: Collection, as_of: int | No
         old = EmbeddingIndex(-1, no_ids, Vectors(table, np.zeros(0, np.int32)), no_ids)
     if old.revision >= (collection.revision if as_of is None else max(as_of, collection.purge_revision)):
         return old
-    changed = collection.photos.filter(revision__gt=old.revision).values_list("id", "regions", "trashed_at")
-    found = ((pk, analysis or _NOT_KNOWN, bool(trashed)) for pk, analysis, trashed in changed.iterator())
-    ids, analyses, trashed = np.fromiter(found, np.dtype((np.int64, 3))).T
+    ids, analyses, trashed = photo_arrays.integers(_CHANGED, [collection.pk, old.revision], 3)
     places = positions(old.ids, ids)
     is_same = (places >= 0) & (trashed == 0) & (analyses != _NOT_KNOWN)
     is_same[is_same] = old.analyses[places[is_same]] == analyses[is_same]

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.db.models.functions import Coalesce
 from scipy import sparse
 
@@ -12,27 +11,29 @@ from annotation.engine.judged_tags import NO_REVISION
 from annotation.engine.revised_library import RevisedLibrary, widened
 from annotation.engine.vector_table import Vectors, VectorTable
 from annotation.image_model.store import DIMENSIONS
-from annotation.models import Collection, JudgedTags, Photo, Rejection
+from annotation.models import Collection, JudgedTags, Rejection
 from annotation.models.evidence import Evidence
-from annotation.services.core.sql import BATCH_SIZE, batched
+from annotation.services.core import sql
+from annotation.services.core.sql import batched
 from annotation.services.index import embedding_index, photo_arrays, tag_index
 from annotation.services.index.collection_index import Part, SnapshotFormat
 from annotation.services.index.embedding_index import EmbeddingIndex
 from annotation.services.index.snapshots import Arrays, Snapshot
 from annotation.services.index.tag_index import TagIndex
 
-_NO_IDS = np.zeros(0, np.int64)
 _STORED_ARRAYS = (
     *("ids", "keyworded", "judged", "cedd", "taken_at", "folders", "taggers"),
     *("judged_set_revisions", "own_since"),
 )
 _MATRIX_PARTS = ("data", "indices", "indptr")
-_LEARNED_FROM = Q(trashed_at=None) & (
-    Q(tag_count__gt=0)
-    | Q(judged_tags__isnull=False)
-    | Q(Exists(Rejection.objects.filter(photo=OuterRef("pk"))))
-    | Q(Exists(Evidence.objects.filter(photo=OuterRef("pk"))))
-)
+# Each photo's id, and whether there is something to learn from it.
+_CHANGED = """
+    SELECT id, trashed_at IS NULL AND (
+        tag_count > 0 OR judged_tags_id IS NOT NULL
+        OR EXISTS (SELECT 1 FROM annotation_rejection WHERE photo_id = p.id)
+        OR EXISTS (SELECT 1 FROM annotation_evidence WHERE photo_id = p.id)
+    ) FROM annotation_photo p WHERE collection_id = %s AND (revision > %s {or_mentioned})
+"""
 
 
 @dataclass(frozen=True)
@@ -72,23 +73,14 @@ def _refresh(old: LibraryIndex | None, collection: Collection, apart_from: int |
     """Read the photos that changed. The one `apart_from` may stay as it was: it is no evidence for itself."""
     tags = tag_index.of(collection)
     if old is None:
-        embeddings = embedding_index.of(collection)
-        nothing = RevisedLibrary.of(photo_arrays.load([], tags, (), embeddings.vectors_of))
-        empty = LibraryIndex(-1, tags, tags.vocabulary.ids, nothing)
-        return _updated(
-            empty, collection, tags, embeddings, _NO_IDS, _ids(collection.photos.filter(_LEARNED_FROM))
-        )
+        nothing = photo_arrays.load([], tags, (), embedding_index.of(collection).vectors_of)
+        old = LibraryIndex(-1, tags, tags.vocabulary.ids.copy(), RevisedLibrary.of(nothing))
     table = embedding_index.of(collection, as_of=old.revision).vectors.table
     is_current = old.tag_ids is tags.vocabulary.ids and table is _table_of(old.revised)
     if is_current and old.revision >= collection.revision:
         return old
     is_current &= old.revision >= collection.purge_revision
-    changes = collection.photos.filter(_changed_since(old, tags))
-    changed = _ids(changes)
-    if is_current and changed.tolist() == [apart_from]:
-        return old
-    wanted = _ids(changes.filter(_LEARNED_FROM)) if len(changed) else _NO_IDS
-    # An edit may come between the two queries.
+    changed, wanted = _changed_since(old, collection, tags)
     affected = np.union1d(wanted, changed[old.revised.holds(changed)])
     if is_current and not len(affected):  # An import changes many photos that teach nothing.
         return replace(old, revision=collection.revision, unsaved=old.unsaved + len(changed))
@@ -143,10 +135,6 @@ def _updated(
     return LibraryIndex(revision, tags, tags.vocabulary.ids, library, last_judged_tag, unsaved)
 
 
-def _ids(photos: QuerySet[Photo]) -> np.ndarray:
-    return np.sort(np.fromiter(photos.values_list("id", flat=True).iterator(), np.int64))
-
-
 def _table_of(library: RevisedLibrary) -> VectorTable:
     return Vectors.of(library.base.embeddings).table
 
@@ -157,8 +145,10 @@ def _added_tags(old: LibraryIndex, tags: TagIndex) -> list[int]:
     return [] if old.tag_ids is ids else ids[~np.isin(ids, old.tag_ids)].tolist()
 
 
-def _changed_since(old: LibraryIndex, tags: TagIndex) -> Q:
-    """Return the filter for the photos to read again."""
+def _changed_since(
+    old: LibraryIndex, collection: Collection, tags: TagIndex
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the ids of the photos to read again, and of those of them that belong in the library."""
     # A tag that comes back into use brings along what was said against it meanwhile.
     mentioned = {
         photo_id
@@ -166,9 +156,9 @@ def _changed_since(old: LibraryIndex, tags: TagIndex) -> Q:
         for model in (Rejection, Evidence)
         for photo_id in model.objects.filter(tag_id__in=batch).values_list("photo_id", flat=True)
     }
-    if len(mentioned) > BATCH_SIZE:
-        return Q()
-    return Q(revision__gt=old.revision) | Q(pk__in=mentioned)
+    query = _CHANGED.format(or_mentioned=f"OR id IN ({sql.join_ids(mentioned)})" if mentioned else "")
+    ids, is_wanted = photo_arrays.integers(query, [collection.pk, old.revision], 2)
+    return ids, ids[is_wanted > 0]
 
 
 def _read_judged_sets(set_ids: list[int], tags: TagIndex) -> tuple[list[sparse.csr_array], int]:

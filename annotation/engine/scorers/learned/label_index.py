@@ -178,8 +178,8 @@ class LabelIndex:
         """Return the segments of the base, which caches its own, and of the replaced and recent photos."""
         base, recent = library.base, library.recent
         removed = base.take(library.replaced)
-        signed = [(1, base.derived(tag_usage)), (-1, tag_usage(removed)), (1, tag_usage(recent))]
-        rule = AnnotationRule.of(self._added(signed), self._judged_sets)
+        changes = [(sign, tag_usage(photos)) for sign, photos in ((-1, removed), (1, recent)) if len(photos)]
+        rule = AnnotationRule.of(self._added([(1, base.derived(tag_usage)), *changes]), self._judged_sets)
 
         def segment(photos: Photos) -> LabelSegment:
             return LabelSegment(photos, rule.applied_to(photos), photos.evidence_scaled_as_in(base))
