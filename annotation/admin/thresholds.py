@@ -11,16 +11,15 @@ from django.views.decorators.http import require_GET, require_POST
 
 from annotation.admin.forms import TargetForm, ThresholdForm
 from annotation.engine.evaluation.threshold_curve import THRESHOLDS
-from annotation.formats.alphabet import alphabetical
 from annotation.formats.keywords import name_key
 from annotation.models import Tag
 from annotation.presentation import charts
 from annotation.services.browsing import overview
 from annotation.services.core.access import Actor
 from annotation.services.core.errors import Refused
-from annotation.services.evaluation import threshold_preview, thresholds
+from annotation.services.evaluation import threshold_preview, threshold_table, thresholds
 from annotation.services.evaluation.threshold_preview import ThresholdPreview
-from annotation.services.evaluation.thresholds import TagThreshold
+from annotation.services.evaluation.threshold_table import ThresholdTable
 from annotation.templatetags.pages import image_url
 from annotation.views.base import announce, back, ids_in, page, valid
 
@@ -42,7 +41,9 @@ COLUMNS = {
 def table(request: HttpRequest, actor: Actor) -> HttpResponse:
     order = request.GET.get("sort", "")
     order = order if order.removeprefix("-") in COLUMNS else "-examples"
-    rows = _sorted(_matching(actor, request.GET.get("q", "")), order)
+    rows = _matching(actor, request.GET.get("q", "")).sorted_by(
+        order.removeprefix("-"), order.startswith("-")
+    )
     return page(
         request,
         actor,
@@ -72,7 +73,7 @@ def change(request: HttpRequest, actor: Actor) -> HttpResponse:
     values = request.POST
     tag_ids = []
     if "all" in values and "q" in values:
-        tag_ids = [row.tag.pk for row in _matching(actor, values["q"])]
+        tag_ids = _matching(actor, values["q"]).tag_ids.tolist()
         if values["all"] != str(len(tag_ids)):
             raise Refused("The list of tags has changed since this page showed it. Reload the page.")
     tag_ids = tag_ids or ids_in(values, "tag")
@@ -102,20 +103,8 @@ def _heading(key: str, order: str) -> dict[str, str | None]:
     return {"label": COLUMNS[key], "link": key if link_ascends else f"-{key}", "sorted": direction}
 
 
-def _matching(actor: Actor, text: str) -> list[TagThreshold]:
-    key = name_key(text) if text.strip() else ""
-    return [row for row in thresholds.for_all_tags(actor) if key in row.tag.key]
-
-
-def _sorted(rows: list[TagThreshold], order: str) -> list[TagThreshold]:
-    """Sort by a column. Rows that lack the figure come last, either way."""
-    key = order.removeprefix("-")
-    rows = sorted(rows, key=lambda row: alphabetical(row.tag.name))
-    if key == "tag":
-        return rows[::-1] if order.startswith("-") else rows
-    known = [row for row in rows if getattr(row, key) is not None]
-    known.sort(key=lambda row: getattr(row, key), reverse=order.startswith("-"))
-    return known + [row for row in rows if getattr(row, key) is None]
+def _matching(actor: Actor, text: str) -> ThresholdTable:
+    return threshold_table.of(actor).matching(name_key(text) if text.strip() else "")
 
 
 def _for_slider(preview: ThresholdPreview) -> dict[str, Any]:

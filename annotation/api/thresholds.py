@@ -11,7 +11,7 @@ from rest_framework.response import Response
 from annotation.api.base import CollectionEndpoint
 from annotation.api.inputs import InCollection, TagsField
 from annotation.api.outputs import AboutTag, ChangeSerializer, TagSerializer
-from annotation.services.evaluation import thresholds
+from annotation.services.evaluation import threshold_table, thresholds
 from annotation.services.tags import tag_names
 
 
@@ -69,10 +69,10 @@ class Thresholds(CollectionEndpoint):
     def get(self, request: Request) -> Response:
         """List the tags with their thresholds and held-out figures. For owners."""
         page = self.page()
-        by_tag = {row.tag: row for row in thresholds.for_all_tags(self.actor)}
-        tags = page.cut([tag for tag in by_tag if tag.pk > (page.cursor or 0)])
-        rows = TagThresholdSerializer([by_tag[tag] for tag in tags], many=True)
-        return page.response(rows.data, len(by_tag))
+        table = threshold_table.of(self.actor)
+        first = int(table.tag_ids.searchsorted(page.cursor or 0, "right"))
+        rows = page.cut(table[first : first + page.size + 1], lambda row: row.tag.pk)
+        return page.response(TagThresholdSerializer(rows, many=True).data, len(table))
 
     @extend_schema(request=PinSerializer, responses=PinnedSerializer)
     def post(self, request: Request) -> Response:

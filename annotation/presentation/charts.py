@@ -22,6 +22,7 @@ _INK, _RULE = "#010100", "#010200"
 _SERIES = [f"#0100{number:02}" for number in range(1, 9)]
 _COLOURS = {_INK: "var(--muted)", _RULE: "var(--line)"} | {c: f"var(--series-{c[-1]})" for c in _SERIES}
 _DASHES = ("-", "--", "-.", ":")  # so that colour is not all that tells lines apart
+_BINS = 25
 _STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",
     "svg.hashsalt": "tagsite",
@@ -86,11 +87,19 @@ def bars(names: Sequence[str], values: Values, intervals: Values, label: str) ->
 
 def histograms(series: Mapping[str, Values], x_label: str) -> SafeString:
     """Draw histograms of values in [0, 1], with a logarithmic count, as most photos lack most tags."""
+    import numpy as np
+
     with _axes(2.4) as axes:
-        axes.hist(list(series.values()), bins=25, range=(0, 1), color=_SERIES[: len(series)])
+        for number, values in enumerate(series.values()):
+            counts, edges = np.histogram(values, _BINS, (0, 1))
+            # One outline with gaps is drawn far more quickly than a rectangle for each bar.
+            sides = edges[:-1, None] + (0.1 + 0.8 * np.array([number, number + 1]) / len(series)) / _BINS
+            heights = np.column_stack([counts, np.zeros(_BINS)])
+            axes.fill_between(sides.ravel(), heights.ravel(), step="post", color=_SERIES[number], lw=0)
         axes.set_yscale("symlog", linthresh=1)
         axes.yaxis.set_major_formatter("{x:,.0f}")
         axes.set(xlim=(0, 1), xlabel=x_label, ylabel="Photos")
+        axes.set_ylim(bottom=0)
         return _svg(axes, f"Photos by {x_label}")
 
 

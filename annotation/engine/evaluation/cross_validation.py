@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from annotation.engine import metrics
-from annotation.engine.corpus import Vocabulary
+from annotation.engine.corpus import Vocabulary, positions
 from annotation.engine.evaluation.holdout_scores import HoldoutScores, compact
 from annotation.engine.holdout import PARTS, REPORTING_PART
 from annotation.engine.metrics import ConfusionCounts
@@ -68,6 +68,29 @@ class CrossValidation:
             stored = {name.removeprefix(prefix): arrays[name] for name in arrays if name.startswith(prefix)}
             tunings.append(Tuning.from_arrays(stored, tag_ids))
         return cls(HoldoutScores(**holdout), arrays["photo_ids"], tunings, arrays["ground_truth"].item())
+
+
+@dataclass(frozen=True)
+class TagScores:
+    """One tag's scores on the held-out photos that were judged on it."""
+
+    photos: np.ndarray  # their rows in the cross-validation
+    photo_ids: np.ndarray
+    scores: np.ndarray
+    truth: np.ndarray
+    ground_truth: str
+
+    @classmethod
+    def from_arrays(cls, arrays: State, tag_id: int) -> TagScores:
+        """Read one tag from what `CrossValidation.to_arrays` stored. A newer tag has no photo."""
+        [column] = positions(arrays["tag_ids"], [tag_id])
+        byte, bit = divmod(int(column), 8)
+        judged, truth = (
+            np.unpackbits(arrays[name][:, [byte]], axis=1)[:, bit] for name in ("judged", "truth")
+        )
+        photos = np.flatnonzero(judged * (column >= 0))
+        values = arrays["photo_ids"][photos], arrays["scores"][photos, column], truth[photos] > 0
+        return cls(photos, *values, arrays["ground_truth"].item())
 
 
 @dataclass(frozen=True)

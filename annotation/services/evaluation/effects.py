@@ -11,13 +11,15 @@ from annotation.engine.metrics import mean_with_interval
 from annotation.models import Job, Role
 from annotation.services.core.access import Actor
 from annotation.services.core.errors import NotFound
-from annotation.services.evaluation import protocol, stored_scores, wording
+from annotation.services.evaluation import protocol, wording
 from annotation.services.evaluation.protocol import TooLittleData
 from annotation.services.evaluation.results import Column, ReportResult, Row, Table
+from annotation.services.evaluation.stored_scores import StoredScores
 from annotation.services.jobs.job_kinds import TRY_SETTINGS
 from annotation.services.jobs.runner import Run
 from annotation.services.jobs.scheduling import OPEN
-from annotation.services.suggestions.suggester import Suggester, load_suggester
+from annotation.services.suggestions import methods
+from annotation.services.suggestions.suggester import Suggester
 
 Settings = dict[str, Any]  # fields of the collection, which the caller's form has checked
 
@@ -25,16 +27,19 @@ Settings = dict[str, Any]  # fields of the collection, which the caller's form h
 def from_stored_scores(actor: Actor, settings: Settings) -> ReportResult | None:
     """Measure the settings at once. Return None if that takes new scores, and so a job: see `request`."""
     actor.require(Role.OWNER)
-    current = load_suggester(actor, measuring=True)
-    proposed = load_suggester(_with_settings(actor, settings), measuring=True)
-    if (current.method, current.scorer.settings) != (proposed.method, proposed.scorer.settings):
+    current, proposed = actor.collection, _with_settings(actor, settings).collection
+    scorer, proposed_scorer = (methods.scorer_for(each, each.method) for each in (current, proposed))
+    if (current.method, scorer.settings) != (proposed.method, proposed_scorer.settings):
         return None
-    stored = stored_scores.evaluation(current)
+    stored = StoredScores(current).evaluation()
     if not stored:
         return None
-    before, after = stored.reportable(), replace(stored, selector=proposed.selector).reportable()
+    before, after = (
+        stored.reportable(),
+        replace(stored, selector=StoredScores(proposed).selector).reportable(),
+    )
     try:
-        return _compare(before, after, current.scorer.needs_start_tag)
+        return _compare(before, after, scorer.needs_start_tag)
     except TooLittleData as shortage:
         return ReportResult(str(shortage), [], {}, [])
 

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from annotation.engine.evaluation.cross_validation import Evaluation
+from annotation.engine.evaluation.cross_validation import TagScores
 from annotation.engine.evaluation.threshold_curve import ThresholdCurve
 from annotation.models import Photo, Role, Tag
 from annotation.services.core.access import Actor
 from annotation.services.core.errors import Refused
-from annotation.services.evaluation import stored_scores, thresholds
+from annotation.services.evaluation.stored_scores import StoredScores
 from annotation.services.suggestions import tag_review
 from annotation.services.suggestions.suggester import Suggester, load_suggester
 
@@ -41,20 +41,16 @@ class _Score(NamedTuple):
 
 def of(actor: Actor, tag: Tag) -> ThresholdPreview:
     actor.require(Role.OWNER)
-    suggester = load_suggester(actor, measuring=True)
-    if suggester.tag_index.columns([tag.pk])[0] < 0:  # a specific name that was never used
-        suggester = load_suggester(actor)
+    suggester = load_suggester(actor)
     [column] = suggester.tag_index.columns([tag.pk])
     if column < 0 or not suggester.vocabulary.suggestible[column]:
         raise Refused(f"“{tag.name}” is never suggested, so it has no threshold.")
 
     scores = _unjudged_scores(suggester, tag, column)
-    curve = None
-    evaluation = stored_scores.evaluation(suggester)
-    if evaluation:
-        scores |= _held_out_scores(suggester, evaluation, column)
-        if evaluation.holdout.truth[:, column].any():
-            curve = thresholds.curve(suggester, evaluation, column)
+    stored = StoredScores(actor.collection)
+    held_out = stored.of_tag(tag.pk)
+    if held_out:
+        scores |= _held_out_scores(stored, held_out, tag)
 
     scale = suggester.scale
     photos = actor.collection.photos.visible().in_bulk(scores)
@@ -67,23 +63,21 @@ def of(actor: Actor, tag: Tag) -> ThresholdPreview:
     learned = np.nan_to_num(scale.probabilities(suggester.selector.tuning.thresholds[column]), nan=0.5)
     return ThresholdPreview(
         photos=sorted(scored, key=lambda item: -item.probability),
-        curve=curve,
-        ground_truth=evaluation.cross_validation.ground_truth if evaluation else "",
+        curve=stored.curve(held_out) if held_out and held_out.truth.any() else None,
+        ground_truth=held_out.ground_truth if held_out else "",
         threshold=float(learned) if tag.pinned_threshold is None else tag.pinned_threshold,
     )
 
 
-def _held_out_scores(suggester: Suggester, evaluation: Evaluation, column: int) -> dict[int, _Score]:
+def _held_out_scores(stored: StoredScores, held_out: TagScores, tag: Tag) -> dict[int, _Score]:
     """Return, by id, the stored scores of the held-out photos that were judged on the tag."""
-    served = stored_scores.served(suggester, evaluation)
+    served = stored.served() if len(held_out.photos) else None
     if not served:
         return {}
-    holdout, photo_ids = evaluation.holdout, evaluation.photo_ids.tolist()
-    scores, truth = holdout.scores[:, column].tolist(), holdout.truth[:, column].tolist()
-    return {
-        photo_ids[row]: _Score(scores[row], column in served.selection[row], truth[row])
-        for row in np.flatnonzero(holdout.judged[:, column])
-    }
+    [column] = stored.tags.columns([tag.pk])
+    selected = [column in served.selection[row] for row in held_out.photos]
+    scores = map(_Score, held_out.scores.tolist(), selected, held_out.truth.tolist())
+    return dict(zip(held_out.photo_ids.tolist(), scores, strict=True))
 
 
 def _unjudged_scores(suggester: Suggester, tag: Tag, column: int) -> dict[int, _Score]:

@@ -11,6 +11,7 @@ from annotation.services.evaluation import (
     protocol,
     stored_scores,
     threshold_preview,
+    threshold_table,
     thresholds,
     versions,
 )
@@ -29,7 +30,7 @@ def tag(actor, name="beach"):
 
 
 def figures_of(actor, name="beach"):
-    return next(row for row in thresholds.for_all_tags(actor) if row.tag.name == name)
+    return next(row for row in threshold_table.of(actor) if row.tag.name == name)
 
 
 def served(actor, name="beach", start=()):
@@ -179,7 +180,6 @@ def test_asking_for_a_refit_lifts_the_hold_and_is_not_skipped_as_needless(curato
 
 
 def test_a_model_whose_file_is_gone_is_made_again(curator):
-    suggester = load_suggester(curator)
     curator.collection.fitted_models.update(arrays="models/gone.npz")
-    assert stored_scores.evaluation(suggester) is None
+    assert stored_scores.StoredScores(curator.collection).evaluation() is None
     assert job_kinds.LEARN.jobs(curator.collection).filter(arguments={"force": True}).exists()
