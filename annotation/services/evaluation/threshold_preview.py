@@ -7,6 +7,7 @@ import numpy as np
 
 from annotation.engine.evaluation.cross_validation import TagScores
 from annotation.engine.evaluation.threshold_curve import ThresholdCurve
+from annotation.engine.sampling import is_large
 from annotation.models import Photo, Role, Tag
 from annotation.services.core.access import Actor
 from annotation.services.core.errors import Refused
@@ -80,10 +81,17 @@ def _held_out_scores(stored: StoredScores, held_out: TagScores, tag: Tag) -> dic
     return dict(zip(held_out.photo_ids.tolist(), scores, strict=True))
 
 
+def _likeliest(suggester: Suggester, tag: Tag) -> list[int]:
+    """Choose unjudged photos by their scores or, in a large library, by the rankings that propose them."""
+    if not is_large(len(suggester.library)):
+        return [found.photo.pk for found in tag_review.candidates(suggester.actor, tag, UNJUDGED_PHOTOS)]
+    places = tag_review.shortlist(suggester, tag, UNJUDGED_PHOTOS)
+    return sorted(places, key=places.__getitem__)[:UNJUDGED_PHOTOS]
+
+
 def _unjudged_scores(suggester: Suggester, tag: Tag, column: int) -> dict[int, _Score]:
     """Score the likeliest photos on which nobody has judged the tag, by id."""
-    candidates = tag_review.candidates(suggester.actor, tag, UNJUDGED_PHOTOS)
-    photos = suggester.load_photos([candidate.photo.pk for candidate in candidates])
+    photos = suggester.load_photos(_likeliest(suggester, tag))
     scores = {}
     for row, assessment in enumerate(suggester.assess(photos)):
         selected = suggester.choose(photos, row, assessment, 0, all_selected=True)

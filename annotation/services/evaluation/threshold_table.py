@@ -88,7 +88,7 @@ def of(actor: Actor) -> ThresholdTable:
     learned = np.where(tuning.seen, stored.scale.probabilities(tuning.thresholds), np.nan)
     figures = {
         "seen": tuning.seen,
-        "examples": tags.photo_counts(),
+        "examples": _photo_counts(actor, tags),
         "threshold": np.where(np.isnan(pins), learned, pins),
         "pinned": ~np.isnan(pins),
         "held_out": counts.relevant,
@@ -98,6 +98,12 @@ def of(actor: Actor) -> ThresholdTable:
     figures["shown"], figures["acceptance"] = _usage(actor, tags)
     is_listed = ~tags.vocabulary.new | (figures["shown"] > 0) | figures["pinned"]
     return ThresholdTable(tags, figures, np.flatnonzero(is_listed & tags.vocabulary.suggestible))
+
+
+def _photo_counts(actor: Actor, tags: TagIndex) -> np.ndarray:
+    rows = actor.collection.tags.filter(photo_count__gt=0).values_list("id", "photo_count")
+    tag_ids, counts = np.array(rows, np.int64).reshape(-1, 2).T
+    return tags.matrix(np.zeros(len(tag_ids)), tag_ids, 1, counts).toarray()[0].astype(int)
 
 
 def _usage(actor: Actor, tags: TagIndex) -> tuple[np.ndarray, np.ndarray]:

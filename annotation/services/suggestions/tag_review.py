@@ -12,7 +12,6 @@ from annotation.models import Photo, ReviewQueue, Role, StoredSuggestion, Tag
 from annotation.services.core.access import Actor
 from annotation.services.core.errors import Unavailable
 from annotation.services.index import embedding_index, tag_index
-from annotation.services.index.embedding_index import EmbeddingIndex
 from annotation.services.index.photo_store import best_with_regions
 from annotation.services.jobs import job_kinds
 from annotation.services.photos import model_loader
@@ -67,8 +66,7 @@ def candidates(actor: Actor, tag: Tag, count: int = GRID) -> list[Candidate]:
     if column < 0:
         return []
     each = round(CANDIDATES_PER_PLACE * max(count, GRID))
-    stored = tag.stored_suggestions.order_by("-confidence").values_list("photo_id", flat=True)[:each]
-    ranks = _shortlist(suggester, embedding_index.of(collection), column, each, list(stored))
+    ranks = shortlist(suggester, tag, each)
     shortlisted = suggester.load_photos(list(ranks))
     scores = np.array([row.confidence[column] for row in suggester.assess(shortlisted, np.array([column]))])
     # Unlikely photos all have one confidence, so their places in the rankings order them.
@@ -80,11 +78,10 @@ def candidates(actor: Actor, tag: Tag, count: int = GRID) -> list[Candidate]:
     return [Candidate(photos[pk], score, score >= likely) for pk, score in ranked if pk in photos]
 
 
-def _shortlist(
-    suggester: Suggester, embeddings: EmbeddingIndex, column: int, each: int, stored_ids: list[int]
-) -> dict[int, int]:
+def shortlist(suggester: Suggester, tag: Tag, each: int) -> dict[int, int]:
     """Return the ids of the photos worth scoring, each with its best place in any of the rankings."""
-    library = suggester.library
+    library, embeddings = suggester.library, embedding_index.of(suggester.actor.collection)
+    [column] = suggester.tag_index.columns([tag.pk])
     right = library.ids_where(lambda photos: rows_with(photos.tags, column))
     wrong = library.ids_where(lambda photos: rows_with(photos.rejected, column))
     is_open = np.ones(embeddings.size + 1, bool)  # The last is for photos that are not there.
@@ -103,6 +100,9 @@ def _shortlist(
         directions.append(mean(right) - ((sample + mean(wrong)) / 2 if len(wrong) else sample))
     ids, open_vectors = embeddings.ids[is_open[:-1]], embeddings.vectors.select(is_open[:-1])
     rankings = [ids[best_with_regions(ids, open_vectors, direction, each)] for direction in directions]
+    stored_ids = list(
+        tag.stored_suggestions.order_by("-confidence").values_list("photo_id", flat=True)[:each]
+    )
     rankings.append(np.array(stored_ids, np.int64)[positions(ids, stored_ids) >= 0])
     places = [(place, photo_id) for ranking in rankings for place, photo_id in enumerate(ranking.tolist())]
     return {photo_id: place for place, photo_id in sorted(places, reverse=True)}

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from django.core.files.storage import default_storage
 
+from annotation.engine import sampling
 from annotation.models import Offer, Role, StoredSuggestion
 from annotation.services.browsing import overview
 from annotation.services.core import history
@@ -15,9 +16,10 @@ from annotation.services.evaluation import (
     thresholds,
     versions,
 )
+from annotation.services.index import library_index
 from annotation.services.jobs import job_kinds, runner
 from annotation.services.site.accounts import collections
-from annotation.services.suggestions import fitted_models
+from annotation.services.suggestions import fitted_models, tag_review
 from annotation.services.suggestions.suggester import load_suggester
 from tests.factories import give, make_actor, make_photo
 from tests.library import quiet
@@ -131,6 +133,24 @@ def test_a_tags_page_predicts_what_its_pin_will_do(curator):
     after = threshold_preview.of(curator, tag(curator)).photos
     assert {p.photo for p in after if p.selected} == {p.photo for p in preview.photos if p.probability > 0.8}
     assert {item.has_tag for item in after} == {True, False, None}
+
+
+def test_a_large_librarys_page_scores_only_the_photos_that_it_shows(curator, monkeypatch):
+    plain = threshold_preview.of(curator, tag(curator)).photos
+    monkeypatch.setattr(sampling, "LARGE_LIBRARY", 100)
+    monkeypatch.delattr(tag_review, "candidates")
+    assert threshold_preview.of(curator, tag(curator)).photos == plain
+
+
+def test_the_table_is_sorted_with_unknown_figures_last_and_needs_no_library(curator, monkeypatch):
+    give(curator, curator.collection.photos.all()[:1], "newer")
+    curator.collection.refresh_from_db()
+    monkeypatch.delattr(library_index, "of")
+    table = threshold_table.of(curator)
+    for descending in (False, True):
+        *known, unknown = (row.f for row in table.sorted_by("f", descending))
+        assert unknown is None and known == sorted(known, reverse=descending)
+    assert [(row.tag.name, row.examples) for row in table.matching("ewe")] == [("newer", 1)]
 
 
 def test_the_effect_that_is_shown_is_the_one_that_saving_has(curator):
