@@ -3,7 +3,7 @@
     python -m benchmarks.neighbours DATA_FOLDER --validate
 
 No real set is large enough to be searched that way. So the search is made to read as few clusters as it does
-among 100,000 photos (18) and among a million (6). That is harsher, as the clusters here are far smaller.
+among 100,000 photos (18) and among a million (6).
 """
 
 from dataclasses import replace
