@@ -182,7 +182,8 @@ def _check_size(photo_ids: Sequence[int], tags: Sequence[object]) -> None:
 def checked_photo_ids(edit: Edit, photo_ids: Sequence[int]) -> Sequence[int]:
     """Returns the ids, or raises `NotFound` if one is not of the edit's collection."""
     for batch in batched(set(photo_ids)):
-        if edit.collection.photos.filter(pk__in=sql.among(batch)).count() != len(batch):
+        these = f"collection_id = {edit.collection.pk:d} AND id IN ({sql.join_ids(batch)})"
+        if sql.run(f"SELECT count(*) FROM annotation_photo WHERE {these}") != [(len(batch),)]:
             raise NotFound("There is no such photo.")
     return photo_ids
 
@@ -212,5 +213,6 @@ def _names(tags: Sequence[Tag]) -> str:
 def name_photos(photo_ids: Sequence[int]) -> str:
     """What the history calls these photos: one by its name, and several by their number."""
     if len(photo_ids) == 1:
-        return Photo.objects.values_list("name", flat=True).get(pk=photo_ids[0])
+        [(name,)] = sql.run("SELECT name FROM annotation_photo WHERE id = %s", [int(photo_ids[0])])
+        return name
     return f"{len(photo_ids):,} photos"
