@@ -39,6 +39,15 @@ def cells_where(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.divmod(np.flatnonzero(mask), max(mask.shape[1], 1))
 
 
+def columns_where(mask: np.ndarray) -> np.ndarray:
+    """Return each row's ascending (B, K) true columns. Rows with fewer are filled up, in the mask too."""
+    counts = [np.count_nonzero(row) for row in mask]
+    most = max(counts)
+    for row, count in zip(mask, counts, strict=True):
+        row[np.flatnonzero(~row[:most])[: most - count]] = True
+    return np.flatnonzero(mask).reshape(len(mask), most) - mask.shape[1] * np.arange(len(mask))[:, None]
+
+
 def paired_products(vectors: Embeddings, rows: np.ndarray, directions: np.ndarray) -> np.ndarray:
     """Return the (B, V, C) products of each photo's (V, D) directions with the vectors at its C `rows`."""
     vectors = Vectors.of(vectors)

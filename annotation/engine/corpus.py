@@ -344,11 +344,6 @@ def steps_up(parents: np.ndarray, words: np.ndarray) -> Iterator[tuple[np.ndarra
         yield places, words
 
 
-def ancestors(parents: np.ndarray, words: np.ndarray) -> np.ndarray:
-    """Return the ancestors of all the `words`, with repeats. `parents` has -1 for a root."""
-    return np.concatenate([words[:0], *(level for _, level in steps_up(parents, words))])
-
-
 def in_a_loop(parents: np.ndarray, words: np.ndarray) -> np.ndarray:
     """Whether each of the `words` is its own ancestor."""
     found = np.zeros(len(words), bool)

@@ -11,7 +11,7 @@ import numpy as np
 
 from annotation.engine import redundancy, selection, starter
 from annotation.engine.corpus import Vocabulary, steps_up
-from annotation.engine.scorers.base import Assessment
+from annotation.engine.scorers.base import Assessment, Contenders
 from annotation.engine.selection import Tuning
 from annotation.engine.selection.expected_f import best_columns
 from annotation.engine.usual_count import MIN_SELECTED, WORTH_ADDING, with_odds_times
@@ -60,8 +60,8 @@ class Selector:
         if rejected is not None:
             offered[rejected] = False
         if self.calibrated:
-            chances = self._with_eagerness(scores) * offered
-            offered &= self._is_pinned | redundancy.distinct(chances, given, self.vocabulary)
+            columns = np.flatnonzero(offered)
+            offered[list(self._needless(self._with_eagerness(scores[columns]), columns, given))] = False
         return offered
 
     def selected(
@@ -75,16 +75,49 @@ class Selector:
 
         By default the collection's own words and the new ones are selected apart, each by its own rule.
         """
-        scores, selectable = self._with_eagerness(scores), offered & self._selectable
         if self._explicit_strategy:
+            scores, selectable = self._with_eagerness(scores), offered & self._selectable
             return selection.select(self._explicit_strategy, scores, self._tuning, selectable)
-        is_new, pins = self.vocabulary.new, self._tuning.pinned
-        chosen = selectable & is_new & ~self._is_vague & redundancy.are_likely(scores, self.vocabulary)
-        chosen[self._own_selected(scores, selectable & ~is_new, has_labels)] = True
-        forced = selectable & (scores > pins)
-        columns = redundancy.compatible(_best(scores, chosen & ~(scores <= pins)), given, self.vocabulary)
-        forced[columns] = True
-        return _best(scores, forced)
+        columns = np.flatnonzero(offered & (scores >= self.least_selected))
+        return self._selected_among(columns, scores[columns], has_labels, given)
+
+    def selected_contenders(
+        self, contenders: Contenders, given: np.ndarray, rejected: np.ndarray
+    ) -> np.ndarray:
+        """Return what `selected` does for the `offered` tags, by the scores that a photo is served with.
+
+        The `contenders` must hold every tag that reaches `least_selected`.
+        """
+        columns, (scores, _, for_selection) = contenders
+        has_labels = len(given) + len(rejected) > 0
+        if self.pins:  # A pin is set against the figure that people see.
+            for_selection = np.where(self._is_pinned[columns], scores, for_selection)
+        if self._explicit_strategy:
+            return self.selected(for_selection, self.offered(scores, given, rejected), has_labels, given)
+
+        kept = np.flatnonzero(np.maximum(scores, for_selection) >= self.least_selected)
+        kept = kept[self.vocabulary.suggestible[columns[kept]] & (scores[kept] > 0)]
+        kept = kept[_not_in(columns[kept], {*given.tolist(), *rejected.tolist()})]
+        columns, chances, for_selection = (
+            columns[kept],
+            self._with_eagerness(scores[kept]),
+            for_selection[kept],
+        )
+        # Only a likely word, or a likelier one, makes another needless.
+        may_be_chosen = self.vocabulary.new[columns] & (
+            self._with_eagerness(for_selection) >= redundancy.LIKELY
+        )
+        compared = chances >= chances.min(where=may_be_chosen, initial=redundancy.LIKELY)
+        offered = _not_in(columns, self._needless(chances[compared], columns[compared], given))
+        return self._selected_among(columns[offered], for_selection[offered], has_labels, given)
+
+    @cached_property
+    def least_selected(self) -> float:
+        """A score under which no tag is selected, or bears on what is."""
+        if self._explicit_strategy:
+            return -np.inf
+        least = with_odds_times(np.array(MIN_SELECTED), ODDS_PER_STEP**-self.eagerness)
+        return 0.999 * min([float(least), *self.pins.values()])
 
     def listed(self, assessment: Assessment, offered: np.ndarray, count: int) -> np.ndarray:
         """Return the columns of the `count` best tags for one photo, selected or not.
@@ -105,12 +138,24 @@ class Selector:
         """Return the columns of the `count` highest scores."""
         return _best(scores, offered, count)
 
-    def _own_selected(self, scores: np.ndarray, selectable: np.ndarray, has_labels: bool) -> np.ndarray:
-        """Return the own words that the strategy selects, or none if none is likely."""
-        if scores.max(where=selectable, initial=0) < WORTH_ADDING:
-            return _NO_COLUMNS
-        selectable = selectable & (scores >= (WORTH_ADDING if has_labels else MIN_SELECTED))
-        return selection.select(None, scores * ~self.vocabulary.new, self._unpinned, selectable)
+    def _needless(self, chances: np.ndarray, columns: np.ndarray, given: np.ndarray) -> set[int]:
+        return redundancy.needless(chances, columns, given, self.vocabulary).difference(self.pins)
+
+    def _selected_among(
+        self, columns: np.ndarray, scores: np.ndarray, has_labels: bool, given: np.ndarray
+    ) -> np.ndarray:
+        """Select by default among offered tags, which are at the ascending `columns` with those scores."""
+        selectable = self._selectable[columns]
+        columns, scores = columns[selectable], self._with_eagerness(scores[selectable])
+        is_new, pins = self.vocabulary.new[columns], self._tuning.pinned[columns]
+        chosen = is_new & ~self._is_vague[columns] & redundancy.are_likely(scores, columns, self.vocabulary)
+        if scores.max(where=~is_new, initial=0) >= WORTH_ADDING:
+            own = np.flatnonzero(~is_new & (scores >= (WORTH_ADDING if has_labels else MIN_SELECTED)))
+            chosen[own[selection.select_by_default(columns[own], scores[own], self._unpinned)]] = True
+        best = _best(scores, chosen & ~(scores <= pins))
+        kept = scores > pins
+        kept[np.searchsorted(columns, redundancy.compatible(columns[best], given, self.vocabulary))] = True
+        return columns[_best(scores, kept)]
 
     def _best_new(self, scores: np.ndarray, offered: np.ndarray, count: int) -> np.ndarray:
         """Return the best new words. Some places go to fine-grained ones, which are never the likeliest."""
@@ -122,7 +167,8 @@ class Selector:
             is_guess[places] |= adjusted[ancestors] >= redundancy.LIKELY
         is_guess &= vocabulary.fine_grained[names] | ~np.isin(names, vocabulary.implied)
         guesses = names[is_guess][best_columns(scores[names[is_guess]], count // FINE_GRAINED_EVERY)]
-        others = _best(scores, offered & ~np.isin(np.arange(len(scores)), guesses), count)
+        others = _best(scores, offered, count + len(guesses))
+        others = others[_not_in(others, set(guesses.tolist()))][:count]
         places = np.minimum((FINE_GRAINED_EVERY - 1) * np.arange(1, len(guesses) + 1), len(others))
         return np.insert(others, places, guesses)[:count]
 
@@ -167,6 +213,10 @@ class Selector:
 def min_confidence(precision: float) -> float:
     """Return the confidence from which on selected tags together have about that precision."""
     return 1 - ERROR_RATIO * (1 - precision)
+
+
+def _not_in(columns: np.ndarray, excluded: set[int]) -> np.ndarray:
+    return np.array([column not in excluded for column in columns.tolist()], bool)
 
 
 def _best(scores: np.ndarray, among: np.ndarray, count: int | None = None) -> np.ndarray:

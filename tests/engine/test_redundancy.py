@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from annotation.engine import shipped
-from annotation.engine.redundancy import compatible, distinct
+from annotation.engine.redundancy import compatible, needless
 
 STARTER = shipped.load().matcher.starter.new_collection()
 COLUMNS = {name: column for column, name in enumerate(STARTER.names)}
@@ -17,12 +17,12 @@ def columns(names):
 
 
 def offered(chances, has=(), own=(), listed=()):
-    probabilities = np.zeros(len(STARTER))
-    probabilities[columns(chances)] = list(chances.values())
+    possible = sorted((name for name in chances if name not in has), key=COLUMNS.get)
+    probabilities = np.array([chances[name] for name in possible])
     used = np.isin(np.arange(len(STARTER)), columns(own))
     vocabulary = replace(STARTER, used=used, new=~used & ~np.isin(np.arange(len(STARTER)), columns(listed)))
-    worth = distinct(probabilities, columns(has), vocabulary)
-    return {name for name in chances if worth[COLUMNS[name]]}
+    hidden = needless(probabilities, columns(possible), columns(has), vocabulary)
+    return {name for name in chances if COLUMNS[name] not in hidden}
 
 
 def highlighted(*names, has=()):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -24,6 +25,13 @@ class Assessment(NamedTuple):
     @classmethod
     def of(cls, scores: np.ndarray) -> Assessment:
         return cls(scores, scores, scores)
+
+
+class Contenders(NamedTuple):
+    """One photo's scores for some of the tags. It is known of the others only that they score low."""
+
+    columns: np.ndarray  # (K,) ascending
+    scores: Assessment  # of (K,) arrays
 
 
 class Scorer(ABC):
@@ -73,3 +81,13 @@ class Scorer(ABC):
     ) -> Assessment:
         """Do the same for the site's library. Overriding this spares the copy of it after each edit."""
         return self.assess(photos, library.whole, vocabulary, state)
+
+    def contenders(
+        self, photos: Photos, library: RevisedLibrary, vocabulary: Vocabulary, state: State, least: float
+    ) -> Iterator[Contenders]:
+        """Yield each photo's scores for the tags whose confidence or score for selection reaches `least`.
+
+        It may add others. Only a method that saves time by leaving tags out overrides this.
+        """
+        for scores in map(Assessment, *self.assess_revised(photos, library, vocabulary, state)):
+            yield Contenders(np.arange(len(vocabulary)), scores)

@@ -1,6 +1,7 @@
 """The registry of strategies, and the one call that applies them. A new strategy is a function and a line."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 from scipy.special import expit
@@ -32,6 +33,8 @@ STRATEGIES: dict[str, Strategy] = {
     "adaptive": adaptive,
     "expected-f": highest_expected_f,
 }
+# These read nothing of the tags that are not allowed.
+_WITHOUT_PARAMETERS = ("top-k", "expected-f")
 
 
 def select(strategy: str | None, scores: np.ndarray, tuning: Tuning, allowed: np.ndarray) -> np.ndarray:
@@ -49,6 +52,16 @@ def select(strategy: str | None, scores: np.ndarray, tuning: Tuning, allowed: np
     columns = columns[scores[columns] > 0]
     forced = np.flatnonzero(allowed & (scores > tuning.pinned))
     return _best_first(np.union1d(columns, forced), scores) if len(forced) else columns
+
+
+def select_by_default(columns: np.ndarray, scores: np.ndarray, tuning: Tuning) -> np.ndarray:
+    """Do as `select` with no strategy, if only the ascending `columns` are allowed. Return their places."""
+    if tuning.default in _WITHOUT_PARAMETERS:
+        narrow = replace(tuning, thresholds=tuning.thresholds[columns], pinned=tuning.pinned[columns])
+        return select(None, scores, narrow, np.ones(len(columns), bool))
+    every_score, allowed = np.zeros(len(tuning.pinned), scores.dtype), np.zeros(len(tuning.pinned), bool)
+    every_score[columns], allowed[columns] = scores, True
+    return np.searchsorted(columns, select(None, every_score, tuning, allowed))
 
 
 def apply(strategy: str, scores: np.ndarray, tuning: Tuning, allowed: np.ndarray) -> np.ndarray:

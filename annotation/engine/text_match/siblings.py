@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.special import logit
 
+from annotation.engine.by_photo import cells_where
 from annotation.engine.corpus import Photos, Vocabulary
 from annotation.engine.text_match.background import TEMPERATURE
 from annotation.engine.text_match.matcher import NO_TEXT, TextMatcher, to_probabilities
@@ -15,27 +16,26 @@ MIN_RIVAL = -3.0
 def text_logits(matcher: TextMatcher, photos: Photos, vocabulary: Vocabulary) -> np.ndarray:
     """Return the (N, T) text match. Rival siblings share their probability, and their parent gets it."""
     logits = matcher.logits(photos, vocabulary)
-    in_own_tree = np.flatnonzero(~vocabulary.new & (vocabulary.parents >= 0))
-    rows, places = np.nonzero(logits[:, in_own_tree] >= MIN_RIVAL)
-    columns = in_own_tree[places]
-    specific = _are_specific(matcher, vocabulary, columns)
+    in_own_tree = ~vocabulary.new & (vocabulary.parents >= 0)
+    if not in_own_tree.any():
+        return logits
+    rows, columns = cells_where(logits >= MIN_RIVAL)
+    specific = in_own_tree[columns]
+    specific[specific] = _are_specific(matcher, vocabulary, columns[specific])
     rows, columns = rows[specific], columns[specific]
     groups = rows * len(vocabulary) + vocabulary.parents[columns]
     _, group_of, sizes = np.unique(groups, return_inverse=True, return_counts=True)
     contested = sizes[group_of] > 1
-    if not contested.any():
-        return logits
-
-    asked = np.unique(rows[contested])
-    views = photos.take(asked).views()
-    for group in np.flatnonzero(sizes > 1):
-        row, rivals = rows[group_of == group][0], columns[group_of == group]
-        shares = _shares(views[np.searchsorted(asked, row)], vocabulary.text_vectors[rivals])
-        # The starter words have competed already, with more rivals than these.
-        shared = to_probabilities(logits[row, rivals]) * np.where(
-            vocabulary.starter_rows[rivals] < 0, shares, 1
-        )
-        logits[row, rivals] = logit(shared).clip(NO_TEXT + 1, logits[row, rivals])
+    # The starter words have competed already, with more rivals than these. Only their parent gains.
+    asked = np.unique(rows[contested & (vocabulary.starter_rows[columns] < 0)])
+    views = dict(zip(asked.tolist(), photos.take(asked).views(), strict=True)) if len(asked) else {}
+    order = np.argsort(group_of, kind="stable")
+    for end, size in zip(np.cumsum(sizes)[sizes > 1].tolist(), sizes[sizes > 1].tolist(), strict=True):
+        row, rivals = int(rows[order[end - 1]]), columns[order[end - size : end]]
+        shared, are_own = to_probabilities(logits[row, rivals]), vocabulary.starter_rows[rivals] < 0
+        if are_own.any():
+            shared *= np.where(are_own, _shares(views[row], vocabulary.text_vectors[rivals]), 1)
+            logits[row, rivals] = logit(shared).clip(NO_TEXT + 1, logits[row, rivals])
         parent = vocabulary.parents[rivals[0]]
         logits[row, parent] = max(logits[row, parent], logit(min(shared.sum(), 0.95)))
     return logits

@@ -10,43 +10,44 @@ from annotation.formats.metadata.locations import Position
 from annotation.gazetteer.database import KM_PER_DEGREE
 from annotation.models import Collection
 from annotation.models.places import PlaceRejection
+from annotation.services.core import sql
 from annotation.services.index.tag_index import TagIndex
 
 TOWN_KM = 100
 
 
-def rule_out(
-    found: Assessment,
-    collection: Collection,
-    tags: TagIndex,
-    photo_ids: Sequence[int],
-    unstored: Mapping[int, Position],
-) -> Assessment:
-    """Return the (N, T) scores with the lowest one for far-away tags, and for rejected places."""
-    stored = collection.locations.filter(photo_id__in=photo_ids).defer("sources")
+def ruled_out(
+    collection: Collection, tags: TagIndex, photo_ids: Sequence[int], unstored: Mapping[int, Position]
+) -> list[list[int]]:
+    """Return for each photo the columns of the far-away tags, and of its rejected places."""
+    stored = collection.locations.filter(photo_id__in=sql.among(photo_ids)).defer("sources")
     positions = {location.pk: location.position for location in stored if location.position} | dict(unstored)
-    if not (stored or positions):
+    found: dict[int, list[int]] = {photo_id: [] for photo_id in photo_ids}
+    if stored or positions:
+        rejected = PlaceRejection.objects.filter(photo_id__in=sql.among(photo_ids), place__tag__isnull=False)
+        for photo_id, tag_id in rejected.values_list("photo", "place__tag"):
+            found[photo_id] += [column for column in tags.columns([tag_id]).tolist() if column >= 0]
+        columns, sites = _sites(collection, tags)
+        north, east = np.radians(sites[:, :2]).T
+        for photo_id in found.keys() & positions.keys():
+            latitude, longitude = np.radians(np.array(positions[photo_id], float))
+            cosines = np.sin(north) * np.sin(latitude)
+            cosines += np.cos(north) * np.cos(latitude) * np.cos(east - longitude)
+            is_near = np.degrees(np.arccos(cosines.clip(-1, 1))) * KM_PER_DEGREE <= sites[:, 2]
+            found[photo_id] += np.setdiff1d(
+                columns, columns[is_near]
+            ).tolist()  # A tag may have several sites.
+    return [found[photo_id] for photo_id in photo_ids]
+
+
+def lowered(found: Assessment, places: np.ndarray | list[int]) -> Assessment:
+    """Return one photo's scores, with the lowest one at those places."""
+    if not len(places):
         return found
     found = Assessment(*(scores.copy() for scores in found))
-    rejected = PlaceRejection.objects.filter(photo_id__in=photo_ids, place__tag__isnull=False)
-    for photo_id, tag_id in rejected.values_list("photo", "place__tag"):
-        column = tags.columns([tag_id])
-        _lower(found, photo_ids.index(photo_id), column[column >= 0])
-    columns, sites = _sites(collection, tags)
-    north, east = np.radians(sites[:, :2]).T
-    for row in (row for row, pk in enumerate(photo_ids) if pk in positions):
-        latitude, longitude = np.radians(np.array(positions[photo_ids[row]], float))
-        cosines = np.sin(north) * np.sin(latitude) + np.cos(north) * np.cos(latitude) * np.cos(
-            east - longitude
-        )
-        is_near = np.degrees(np.arccos(cosines.clip(-1, 1))) * KM_PER_DEGREE <= sites[:, 2]
-        _lower(found, row, np.setdiff1d(columns, columns[is_near]))  # A tag may have several sites.
-    return found
-
-
-def _lower(found: Assessment, row: int, columns: np.ndarray) -> None:
     for scores in found:
-        scores[row, columns] = scores[row].min(initial=0)
+        scores[places] = scores.min(initial=0)
+    return found
 
 
 def _sites(collection: Collection, tags: TagIndex) -> tuple[np.ndarray, np.ndarray]:

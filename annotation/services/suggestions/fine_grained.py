@@ -37,7 +37,7 @@ def ranked(suggester: Suggester, photo: Photos, tag_id: int, count: int = SHOWN)
     # Unlikely names all have one confidence, and the person may know that it is one of them.
     matches = vocabulary.text_vectors[names] @ photo.embeddings[:1][0]
     best = names[np.lexsort((-matches, -scores[names].round(2)))[:count]]
-    return [suggester.suggestion(name, scores, selected=False) for name in best.tolist()]
+    return [suggester.suggestion(name, scores[name], selected=False) for name in best.tolist()]
 
 
 def _is_name(vocabulary: Vocabulary) -> np.ndarray:

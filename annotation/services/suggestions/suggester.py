@@ -13,7 +13,7 @@ from annotation.engine import selection
 from annotation.engine.corpus import Photos, Vocabulary, columns_of
 from annotation.engine.revised_library import RevisedLibrary
 from annotation.engine.score_scale import ScoreScale
-from annotation.engine.scorers.base import Assessment, Scorer
+from annotation.engine.scorers.base import Assessment, Contenders, Scorer
 from annotation.engine.selection import Tuning
 from annotation.engine.selector import Selector
 from annotation.formats.metadata.locations import Position
@@ -31,7 +31,7 @@ logger = logging.getLogger(__name__)
 
 MAX_TOP = 1000
 WORD_GROUPS = ("own", "new")
-_PHOTOS_PER_BATCH = 96
+_PHOTOS_PER_BATCH = 192
 
 
 @dataclass(frozen=True)
@@ -79,20 +79,30 @@ class Suggester:
 
     def assess(self, photos: Photos, focus: np.ndarray | None = None) -> Iterator[Assessment]:
         """Yield each photo's (T,) scores. The columns in `focus` are shortlisted, however unlikely."""
-        tagger = self.actor.user.pk if self.actor.user else -1
-        photos, vocabulary = replace(photos, taggers=np.full(len(photos), tagger)), self.vocabulary
+        vocabulary = self.vocabulary
         if focus is not None:
             vocabulary = replace(vocabulary, suggestible=np.isin(np.arange(len(vocabulary)), focus))
-        for start in range(0, len(photos), _PHOTOS_PER_BATCH):
-            part = photos.take(slice(start, start + _PHOTOS_PER_BATCH))
+        for part, ruled_out in self._batches(photos):
             if len(vocabulary):
                 found = self.scorer.assess_revised(part, self.library, vocabulary, self.fit.scorer)
-                found = far_away.rule_out(
-                    found, self.actor.collection, self.tag_index, part.ids.tolist(), self.positions
-                )
             else:
                 found = Assessment.of(np.zeros((len(part), 0), np.float32))
-            yield from map(Assessment, *found)
+            yield from map(far_away.lowered, map(Assessment, *found), ruled_out)
+
+    def selections(self, photos: Photos) -> Iterator[tuple[np.ndarray, Assessment]]:
+        """Yield each photo's selected columns and their scores. It is quicker than `assess` and `choose`."""
+        if not len(self.vocabulary):
+            yield from ((np.zeros(0, int), scores) for scores in self.assess(photos))
+            return
+        least = self.selector.least_selected
+        for part, ruled_out in self._batches(photos):
+            found = self.scorer.contenders(part, self.library, self.vocabulary, self.fit.scorer, least)
+            for row, (columns, scores) in enumerate(found):
+                if ruled_out[row]:
+                    scores = far_away.lowered(scores, np.flatnonzero(np.isin(columns, ruled_out[row])))
+                selected = self._selected(part, row, Contenders(columns, scores))
+                places = np.searchsorted(columns, selected)
+                yield selected, Assessment(*(values[places] for values in scores))
 
     def suggest(
         self, photos: Photos, top: int | None = None, words: str | None = None
@@ -101,8 +111,13 @@ class Suggester:
         if top is not None and not 1 <= top <= MAX_TOP:
             raise Refused(f"“top” must be between 1 and {MAX_TOP}.")
         wanted = None if words is None else self.vocabulary.new == (words == "new")
-        for row, assessment in enumerate(self.assess(photos)):
-            yield self.choose(photos, row, assessment, top or 0, all_selected=top is None, wanted=wanted)
+        if top:
+            for row, assessment in enumerate(self.assess(photos)):
+                yield self.choose(photos, row, assessment, top, all_selected=False, wanted=wanted)
+            return
+        for columns, scores in self.selections(photos):
+            found = self._in_order(columns, scores, selected=columns)
+            yield [one for one in found if words is None or one.new == (words == "new")]
 
     def require_no_obstacle(self, photo: Photos) -> None:
         if obstacle := self.obstacle(photo):
@@ -123,28 +138,22 @@ class Suggester:
         The collection's own words come first, in the order of habit, and then the new ones by confidence.
         Only those in the `wanted` mask are given, and that changes nothing of what is selected.
         """
-        scores, is_new = assessment.confidence, self.vocabulary.new
-        if not len(scores):
+        if not len(self.vocabulary):
             return []
-        given, rejected = columns_of(photos.tags, row), columns_of(photos.rejected, row)
-        offered = self.selector.offered(scores, given, rejected)
-        for_selection, pinned = assessment.for_selection.copy(), list(self.selector.pins)
-        for_selection[pinned] = scores[pinned]  # A pin is set against the figure that people see.
-        selected = self.selector.selected(for_selection, offered, len(given) + len(rejected) > 0, given)
+        selected = self._selected(photos, row, Contenders(np.arange(len(self.vocabulary)), assessment))
+        best = selected[:0]
+        if top:
+            given, rejected = columns_of(photos.tags, row), columns_of(photos.rejected, row)
+            offered = self.selector.offered(assessment.confidence, given, rejected)
+            best = self.selector.listed(assessment, offered if wanted is None else offered & wanted, top)
         if wanted is not None:
-            offered, selected = offered & wanted, selected[wanted[selected]]
-        best = self.selector.listed(assessment, offered, top) if top else selected[:0]
-        columns = np.union1d(best, selected) if all_selected else np.sort(best)
-        order_by = np.where(is_new[columns], scores[columns], assessment.habit[columns])
-        chosen = set(selected.tolist())
-        return [
-            self.suggestion(column, scores, column in chosen)
-            for column in columns[np.lexsort((-order_by, is_new[columns]))].tolist()
-        ]
+            selected = selected[wanted[selected]]
+        columns = np.union1d(best, selected) if all_selected else best
+        return self._in_order(columns, Assessment(*(scores[columns] for scores in assessment)), selected)
 
-    def suggestion(self, column: int, scores: np.ndarray, selected: bool) -> Suggestion:
+    def suggestion(self, column: int, confidence: float, selected: bool) -> Suggestion:
         is_new, is_noise = bool(self.vocabulary.new[column]), bool(self.selector.noise[column])
-        return Suggestion(self.tag_index.tag(column), float(scores[column]), selected, is_new, is_noise)
+        return Suggestion(self.tag_index.tag(column), float(confidence), selected, is_new, is_noise)
 
     def obstacle(self, photos: Photos, row: int = 0) -> str:
         """Say why the method can suggest nothing for that photo, or return ""."""
@@ -153,6 +162,27 @@ class Suggester:
         if self.scorer.needs_fit and not self.fit.scorer:
             return f"The {self.method} method is not trained yet. Choose it in Settings, and tag photos."
         return ""
+
+    def _batches(self, photos: Photos) -> Iterator[tuple[Photos, list[list[int]]]]:
+        """Yield the photos in parts, as the actor's to tag, with the columns that their places rule out."""
+        photos = replace(photos, taggers=np.full(len(photos), self.actor.user.pk if self.actor.user else -1))
+        for start in range(0, len(photos), _PHOTOS_PER_BATCH):
+            part = photos.take(slice(start, start + _PHOTOS_PER_BATCH))
+            yield (
+                part,
+                far_away.ruled_out(self.actor.collection, self.tag_index, part.ids.tolist(), self.positions),
+            )
+
+    def _selected(self, photos: Photos, row: int, contenders: Contenders) -> np.ndarray:
+        given, rejected = columns_of(photos.tags, row), columns_of(photos.rejected, row)
+        return self.selector.selected_contenders(contenders, given, rejected)
+
+    def _in_order(self, columns: np.ndarray, scores: Assessment, selected: np.ndarray) -> list[Suggestion]:
+        """Make suggestions of the tags at `columns`, which have those scores."""
+        is_new, chosen = self.vocabulary.new[columns], set(selected.tolist())
+        order = np.lexsort((columns, -np.where(is_new, scores.confidence, scores.habit), is_new))
+        pairs = zip(columns[order].tolist(), scores.confidence[order].tolist(), strict=True)
+        return [self.suggestion(column, confidence, column in chosen) for column, confidence in pairs]
 
 
 def load_suggester(

@@ -146,12 +146,12 @@ def test_far_away_landmarks_and_towns_are_ruled_out_and_the_bird_keeps_its_place
     places.accept_all(owner)
     assert owner.collection.tags.filter(key="turkey").count() == 2
     tags = tag_index.of(owner.collection)
-    scores = Assessment.of(np.ones((2, len(tags)), np.float32))
-    found = far_away.rule_out(scores, owner.collection, tags, [rome.pk, nowhere.pk], {}).confidence
-    ruled_out = {tags.tag(column).name for column in np.flatnonzero(found[0] == 0)}
+    in_rome, unplaced = far_away.ruled_out(owner.collection, tags, [rome.pk, nowhere.pk], {})
+    scores = far_away.lowered(Assessment.of(np.ones(len(tags), np.float32)), in_rome)
+    ruled_out = {tags.tag(column).name for column in np.flatnonzero(scores.confidence == 0)}
     assert {"eiffel tower", "Ponte Vecchio", "Istanbul"} <= ruled_out
     assert not ruled_out & {"colosseum", "Pantheon", "Rome", "landmark"}
-    assert found[1].all()
+    assert not unplaced
     landmarks = {row for row, word in enumerate(starter.words()) if word.parent == "landmark"}
     assert landmarks == starter.landmark_sites().keys()
 

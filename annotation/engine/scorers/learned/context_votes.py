@@ -1,8 +1,10 @@
 """Votes for tags from a photo's context: the tags that it has, its folder and its tagger."""
 
 import numpy as np
+from scipy import sparse
 
-from annotation.engine.corpus import Photos, columns_of
+from annotation.engine.by_photo import gather
+from annotation.engine.corpus import Photos
 from annotation.engine.scorers.learned.label_index import LabelIndex
 from annotation.engine.scorers.learned.neighbours import Neighbours
 
@@ -11,26 +13,43 @@ class CooccurrenceVotes:
     """Votes by co-occurrence. Each start tag has one, shared among the annotated photos that have it."""
 
     def __init__(self, photos: Photos, labels: LabelIndex, neighbours: Neighbours) -> None:
-        self.votes = np.zeros(photos.tags.shape, np.float32)  # (B, T)
-        self.total = np.zeros((len(photos), 1), np.float32)  # the weight of all the photos that vote
-        shares = np.zeros_like(self.votes)  # each start tag's vote, for one photo that has it
-        given = labels.given[neighbours.own.rows[:, 0]]
-        for row in np.flatnonzero(np.diff(photos.tags.indptr)).tolist():
-            starts = columns_of(photos.tags, row)
-            own_tags = columns_of(given, row)
-            if not (neighbours.is_own[row] and neighbours.own.annotated[row]):
-                own_tags = own_tags[:0]
-            has_own = (starts[:, None] == own_tags).any(axis=1)
-            photo_counts = labels.among_annotated.yes[starts] - has_own
-            shares[row, starts] = share = 1 / (photo_counts + 2) / len(starts)
-            self.total[row] = share @ photo_counts
-            for start, part in zip(starts.tolist(), share, strict=True):
-                columns, counts = labels.together(start)
-                self.votes[row, columns] += part * counts
-            self.votes[row, own_tags] = (self.votes[row, own_tags] - share @ has_own).clip(0)
+        tags, own = photos.tags, neighbours.own
+        lengths = np.diff(tags.indptr)
+        rows = np.repeat(np.arange(len(photos)), lengths)  # of each start tag
+        cells = rows * tags.shape[1] + tags.indices
+        own_cells = own.cells(neighbours.is_own * own.annotated, own.given)
+        has_own = np.isin(cells, own_cells)
+        photo_counts = labels.among_annotated.yes[tags.indices] - has_own
+        shares = (1 / (photo_counts + 2) / lengths[rows]).astype(np.float32)  # for one photo that has it
+        # (B, 1) the weight of all the photos that vote
+        self.total = np.bincount(rows, shares * photo_counts, len(photos)).astype(np.float32)[:, None]
         # (B, M) the weight of each visual neighbour, by the start tags that it has and by its similarity
-        self.alike = neighbours.visual.sum_over_tags(shares) * neighbours.visual.annotated
+        self.alike = np.zeros(neighbours.visual.rows.shape, np.float32)
+        self._votes: np.ndarray | None = None  # (B, T)
+        if not tags.nnz:
+            return
+
+        self._votes = votes = np.zeros(tags.shape, np.float32)
+        votes.put(cells, shares)
+        self.alike = neighbours.visual.sum_over_tags(votes) * neighbours.visual.annotated
         self.alike *= neighbours.visual_weights["broad"]
+        starts, places = np.unique(tags.indices, return_inverse=True)
+        columns, counts = zip(*map(labels.together, starts.tolist()), strict=True)
+        ends = np.cumsum([0, *map(len, columns)])
+        entries = np.concatenate(counts).astype(np.float32), np.concatenate(columns), ends
+        together = sparse.csr_array(entries, (len(starts), tags.shape[1]))
+        (sparse.csr_array((shares, places, tags.indptr), (len(photos), len(starts))) @ together).toarray(
+            out=votes
+        )
+        own_votes = np.bincount(rows, shares * has_own, len(photos))[own_cells // tags.shape[1]]
+        votes.put(own_cells, (votes.take(own_cells) - own_votes).clip(0))
+
+    def add_votes(self, votes: np.ndarray) -> None:
+        if self._votes is not None:
+            votes += self._votes
+
+    def votes_at(self, columns: np.ndarray) -> np.ndarray:
+        return np.zeros(columns.shape, np.float32) if self._votes is None else gather(self._votes, columns)
 
 
 class GroupVotes:
@@ -51,9 +70,9 @@ class GroupVotes:
         shares = np.zeros_like(self.holds_own)
         for rows, size, sums in self._groups:
             shares[rows] = 1 / (size + 1 - self.holds_own[rows])
-            votes[rows] += sums.yes * shares[rows]
-        if self.holds_own.any():
-            votes -= self._own.votes(shares * self.holds_own, self._own.given)
+            columns = np.flatnonzero(sums.yes > 0)
+            votes[rows[:, None], columns] += sums.yes[columns] * shares[rows]
+        self._own.add_votes(votes, -shares * self.holds_own, self._own.given)
 
     def sums_at(self, columns: np.ndarray) -> np.ndarray:
         """Return the fields of a `VoteSums` at (B, C) columns, with the photos' own rows still in."""

@@ -3,6 +3,7 @@
 import numpy as np
 from scipy import sparse
 
+from annotation.engine.by_photo import cells_where
 from annotation.engine.cooccurrence import tag_counts
 from annotation.engine.corpus import Photos, Vocabulary
 from annotation.engine.scorers.base import State
@@ -36,11 +37,12 @@ def raise_implied(habit: np.ndarray, photos: Photos, vocabulary: Vocabulary, sta
     if not len(strengths := state.get("implication_strengths", np.zeros(0))):
         return
     (implying, implied), ids = state["implications"], vocabulary.ids
-    known = np.maximum(habit, photos.tags.toarray())
-    rows, columns = np.nonzero(known >= MIN_CHANCE)
+    likely, given = cells_where(habit >= MIN_CHANCE), photos.tags.nonzero()
+    rows, columns = np.hstack([likely, given])
+    known = np.append(habit[likely], np.ones(len(given[0]), np.float32))
     starts, ends = (np.searchsorted(implying, ids[columns], side) for side in ("left", "right"))
     lengths = ends - starts
     pairs = np.arange(lengths.sum()) + np.repeat(ends - np.cumsum(lengths), lengths)
     targets = np.searchsorted(ids, implied[pairs]).clip(max=len(ids) - 1)
-    chances = np.repeat(known[rows, columns], lengths) * strengths[pairs] * (ids[targets] == implied[pairs])
+    chances = np.repeat(known, lengths) * strengths[pairs] * (ids[targets] == implied[pairs])
     np.maximum.at(habit, (np.repeat(rows, lengths), targets), chances)

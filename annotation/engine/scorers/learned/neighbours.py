@@ -35,26 +35,38 @@ class NeighbourVotes:
         """Return the (B, T) weight of the photos with each tag in `given`, `rejected` or `evidence`."""
         return 0.0 if matrix is None else (matrix @ weights.ravel()).reshape(len(weights), -1)
 
+    def add_votes(self, votes: np.ndarray, weights: np.ndarray, matrix: sparse.csc_array | None) -> None:
+        """Add what `votes` returns to a contiguous (B, T) array, touching only the tags that have any."""
+        if matrix is not None:
+            values = np.repeat(weights.astype(votes.dtype).ravel(), np.diff(matrix.indptr)) * matrix.data
+            np.add.at(votes.reshape(-1), matrix.indices, values)
+
+    def cells(self, weights: np.ndarray, matrix: sparse.csc_array | None) -> np.ndarray:
+        """Return where photos with any weight vote, as indices into a flat (B, T) array."""
+        if matrix is None:
+            return np.zeros(0, int)
+        return matrix.indices[np.repeat(weights.ravel() > 0, np.diff(matrix.indptr)) & (matrix.data > 0)]
+
     def sum_over_tags(self, values: np.ndarray) -> np.ndarray:
         """Sum (B, T) values over each library photo's tags, as (B, M)."""
         if self.given is None:
             return np.zeros(self.rows.shape, np.float32)
         return (self.given.T @ values.ravel()).reshape(self.rows.shape)
 
-    def sum_function(self, numbers: np.ndarray, columns: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+    def sum_function(self, slots: np.ndarray, columns: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
         """Return a function from weights to the (5, B, C) fields of a `VoteSums`.
 
-        `numbers` and `columns` are a `Shortlist`'s.
+        `slots` and `columns` are a `Shortlist`'s.
         """
         batch, length = columns.shape
-        listed = {
-            field: sparse.csc_array(
-                (matrix.data, numbers.ravel()[matrix.indices], matrix.indptr),
-                (batch * length + 1, self.rows.size),
-            )
-            for field, matrix in enumerate((self.given, self._partial, self.rejected, self.evidence))
-            if matrix is not None
-        }
+        listed = {}
+        for field, matrix in enumerate((self.given, self._partial, self.rejected, self.evidence)):
+            if matrix is not None:
+                counts = np.diff(matrix.indptr[:: self.rows.shape[1]])
+                numbers = np.repeat(np.arange(batch, dtype=np.int32) * (length + 1), counts)
+                numbers += slots.take(matrix.indices)
+                shape = (batch * (length + 1), self.rows.size)
+                listed[field] = sparse.csc_array((matrix.data, numbers, matrix.indptr), shape)
         asked, places = np.nonzero(self._labels.only_judged[self.rows])
         judged = self._labels.are_judged(self.rows[asked, places, None], columns[asked])
         has_evidence = self._labels.has_evidence[self.rows]
@@ -62,7 +74,7 @@ class NeighbourVotes:
         def sums_of(weights: np.ndarray) -> np.ndarray:
             fields = np.zeros((5, batch, length), np.float32)
             for field, matrix in listed.items():
-                fields[field] = (matrix @ weights.ravel())[:-1].reshape(batch, -1)
+                fields[field] = (matrix @ weights.ravel()).reshape(batch, -1)[:, :-1]
             fields[1] += np.sum(weights * self.annotated, axis=1, keepdims=True)
             if len(asked):
                 by_photo = (weights[asked, places], (asked, np.arange(len(asked))))

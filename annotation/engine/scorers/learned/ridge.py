@@ -63,10 +63,6 @@ class Ridge:
     def unfitted(cls, width: int) -> Ridge:
         return cls(_NO_PHOTOS, np.zeros(width, np.float32), np.zeros((width, width), np.float32))
 
-    def directions(self, vectors: np.ndarray) -> np.ndarray:
-        """Return (B, D) vectors whose products with centred library vectors are the dual weights."""
-        return (vectors - self.mean) @ self.inverse
-
 
 class RidgeScores:
     """The (B, C) scores. They are linear, so a tag's follows from the sum of its photos' vectors."""
@@ -74,45 +70,42 @@ class RidgeScores:
     def __init__(self, shortlist: Shortlist, votes: Votes, ridge: Ridge) -> None:
         neighbours, fitted = shortlist.neighbours, _fitted(shortlist.labels, ridge)
         self.mean = ridge.mean
-        self.directions = ridge.directions(neighbours.vectors)
+        views = shortlist.views
+        # (B, V, D) those of the whole photo, and how each region's differ from them
+        directions = np.hstack([views[:, :1] - ridge.mean, views[:, 1:] - views[:, :1]])
+        directions = (directions.reshape(-1, views.shape[-1]) @ ridge.inverse).reshape(views.shape)
+        self.directions = directions[:, 0]
         own_fitted = neighbours.is_own * fitted.mask[neighbours.own.rows]
-        own_leverage = totals(self.directions * (shortlist.own_vectors - ridge.mean))
+        own_leverages = np.vecdot(directions, (shortlist.own_vectors - ridge.mean)[:, None])[..., None]
+        own_leverage = own_leverages[:, 0]
 
-        def leverages(sums: np.ndarray, counts: np.ndarray) -> np.ndarray:
-            centred = sums - counts[:, None].astype(np.float32) * ridge.mean
-            return shortlist.pick(centred @ self.directions.T)
+        def leverages(sums: np.ndarray, counts: np.ndarray, directions: np.ndarray) -> np.ndarray:
+            of_mean = (directions @ ridge.mean)[..., None] * counts[shortlist.places][:, None]
+            return shortlist.products(sums, directions) - of_mean
+
+        counts = shortlist.labels.sums.counts[shortlist.wanted].astype(np.float32)
+        of_fitted = of_all = leverages(shortlist.sums, counts, directions)
+        if (unfitted_counts := fitted.others.counts[shortlist.wanted].astype(np.float32)).any():
+            unfitted_sums = fitted.others.of(shortlist.wanted)
+            of_fitted = of_all - leverages(unfitted_sums, unfitted_counts, directions)
 
         # Unlike the model itself, this also counts the examples that it was not fitted on.
-        counts = shortlist.labels.sums.counts[shortlist.wanted]
-        pull = (leverages(shortlist.sums, counts) - votes.own.yes * own_leverage) * (votes.overall.yes > 0)
+        pull = (of_all[:, 0] - votes.own.yes * own_leverage) * (votes.overall.yes > 0)
         to_itself = totals(self.directions * (neighbours.vectors - ridge.mean))
         self.similarity = pull / np.maximum(votes.overall.yes, 1) / (to_itself + 1e-6)
 
-        sums = shortlist.sums - fitted.others.of(shortlist.wanted)
-        counts = counts - fitted.others.counts[shortlist.wanted]
         base = 1 / max(len(ridge.photo_ids), 1)
         self.photos = fitted.count - own_fitted  # (B, 1) that it was fitted on
-        self.examples = counts[shortlist.places] - votes.own.yes * own_fitted
-        weight = leverages(sums, counts) - votes.own.yes * own_fitted * own_leverage + base * self.examples
+        self.examples = (counts - unfitted_counts)[shortlist.places] - votes.own.yes * own_fitted
+        of_fitted = of_fitted - (votes.own.yes * own_fitted)[:, None] * own_leverages
+        weight = of_fitted[:, 0] + base * self.examples
         all_leverages = (self.directions @ fitted.centred_sum)[:, None]
         total = all_leverages - own_fitted * own_leverage + base * self.photos
-        self.in_best_region = _in_best_region(shortlist, ridge, sums, counts, votes.own.yes * own_fitted)
-        self.in_best_region *= self.examples > 0
+        # How much higher the model scores a tag's best region than the whole photo.
+        self.in_best_region = of_fitted[:, 1:].max(axis=1) * (self.examples > 0)
         # The weights of all the fitted photos add up to 1. Scaling the rest back up to that is exactly
         # the model that would have been fitted without the photo itself.
         self.prediction = (weight * (self.examples > 0) / total.clip(0.2, 2)).astype(np.float32)
-
-
-def _in_best_region(
-    shortlist: Shortlist, ridge: Ridge, sums: np.ndarray, counts: np.ndarray, own_fitted: np.ndarray
-) -> np.ndarray:
-    """Return how much higher the model scores a tag's best region than the whole photo, as (B, C)."""
-    views = shortlist.views
-    differences = (views[:, 1:] - views[:, :1]).reshape(-1, views.shape[-1]) @ ridge.inverse
-    directions = differences.reshape(len(views), -1, views.shape[-1])
-    centred = (sums - counts[:, None].astype(np.float32) * ridge.mean)[shortlist.places]
-    centred -= own_fitted[..., None] * (shortlist.own_vectors - ridge.mean)[:, None]
-    return (centred @ directions.mT).max(axis=-1)
 
 
 def _fitted(labels: LabelIndex, ridge: Ridge) -> _Fitted:

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy import sparse
 
+from annotation.engine.by_photo import gather, highest_in_rows, paired_products
 from annotation.engine.corpus import Photos, Vocabulary
-from annotation.engine.nearest import highest
 from annotation.engine.revised_library import Library
 from annotation.engine.scorers.learned.context_votes import CooccurrenceVotes, GroupVotes
 from annotation.engine.scorers.learned.label_index import LabelIndex, VoteSums
@@ -12,7 +12,9 @@ from annotation.engine.scorers.learned.neighbours import Neighbours, totals
 from annotation.engine.text_match.matcher import MIN_LOGIT, to_probabilities
 
 LENGTH = 64
-_PHOTOS_PER_BATCH, _CELLS_PER_BATCH = 48, 700_000
+_PHOTOS_PER_BATCH, _CELLS_PER_BATCH = 64, 2_000_000
+# How much the text counts in a rough score, beside votes that are up to 1 each.
+_TEXT_WEIGHT = 0.2
 
 
 def batches(count: int, vocabulary: Vocabulary) -> list[slice]:
@@ -36,22 +38,19 @@ class Shortlist:
         self.views = photos.views()
         self.own_vectors = self.labels.vectors[self.neighbours.own.rows[:, 0]]
         self.supported = self._supported()  # (B, T) tags that another photo has, or has evidence for
-        self.text = np.maximum(text, MIN_LOGIT)  # so that stored and fresh matches agree
-        self.rough_scores = (self._votes() + 0.2 * to_probabilities(self.text)) * self.supported  # (B, T)
-        np.multiply(self.rough_scores, 1e-6, out=self.rough_scores, where=~vocabulary.suggestible)
-        self.columns = highest(self.rough_scores, min(LENGTH, len(vocabulary)))  # (B, C)
-        # (B, T) the listed tags numbered through all the photos, and B·C for the others
-        self.numbers = np.full(self.text.shape, self.columns.size, np.int32)
-        numbers = np.arange(self.columns.size).reshape(len(photos), -1)
-        np.put_along_axis(self.numbers, self.columns, numbers, 1)
+        self.rough_scores = self._rough_scores(text)  # (B, T)
+        self.columns = highest_in_rows(self.rough_scores, min(LENGTH, len(vocabulary)))  # (B, C)
+        self.text = np.maximum(self.gather(text), MIN_LOGIT)  # so that stored and fresh matches agree
+        # (B, T) each listed tag's place on its photo's list, and C for the others
+        self.slots = np.full(text.shape, self.columns.shape[1], np.uint8)
+        np.put_along_axis(self.slots, self.columns, np.arange(self.columns.shape[1])[None], axis=1)
         # The K columns on any photo's list, and where each photo's own are among them.
         self.wanted, self.places = np.unique(self.columns, return_inverse=True)
-        self.texts = vocabulary.text_vectors[self.wanted]  # (K, D)
         self.sums, self.exemplar_sums = self.labels.tag_sums(self.wanted)
 
     def gather(self, values: np.ndarray) -> np.ndarray:
         """Take the shortlisted (B, C) out of (B, T) values."""
-        return np.take_along_axis(values, self.columns, axis=1)
+        return gather(values, self.columns)
 
     def scatter(self, listed: np.ndarray) -> np.ndarray:
         """Put (B, C) probabilities into (B, T). Other tags rank below them, by their rough scores."""
@@ -61,39 +60,52 @@ class Shortlist:
         np.put_along_axis(spread, self.columns, listed, axis=1)
         return spread
 
-    def pick(self, values: np.ndarray) -> np.ndarray:
-        """Take the shortlisted (B, C) out of (K, B) values for the `wanted` columns."""
-        return np.take_along_axis(values.T, self.places, axis=1)
+    def products(self, vectors: np.ndarray, directions: np.ndarray) -> np.ndarray:
+        """Multiply each photo's (V, D) directions with its share of the `wanted` tags' vectors: (B, V, C)."""
+        return paired_products(vectors, self.places, directions)
 
     def indicators(self, matrix: sparse.csr_array) -> np.ndarray:
         """Take the shortlisted (B, n, C) out of a sparse (B·n, T) matrix of ones."""
         count, length = self.columns.shape
         rows = np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
-        numbers = self.numbers[rows // (matrix.shape[0] // count), matrix.indices]
-        is_listed = numbers < self.columns.size
-        indicators = np.zeros((matrix.shape[0], length), np.float32)
-        indicators[rows[is_listed], numbers[is_listed] % length] = 1
-        return indicators.reshape(count, -1, length)
+        slots = self.slots.take(rows // (matrix.shape[0] // count) * matrix.shape[1] + matrix.indices)
+        indicators = np.zeros((matrix.shape[0], length + 1), np.float32)
+        indicators[rows, slots] = 1
+        return indicators[:, :-1].reshape(count, -1, length)
 
     def _supported(self) -> np.ndarray:
         support, own = self.labels.support, self.neighbours.own
-        if self.neighbours.is_own.any():
-            matrices = (own.given, own.evidence)
-            support = support - sum(np.asarray(own.votes(self.neighbours.is_own, m)) > 0 for m in matrices)
-        return np.broadcast_to(support > 0, self.photos.tags.shape)
+        supported = np.tile(support > 0, (len(self.photos), 1))
+        cells = np.concatenate([own.cells(self.neighbours.is_own, m) for m in (own.given, own.evidence)])
+        cells, counts = np.unique(cells, return_counts=True)
+        supported.put(cells, support[cells % len(support)] > counts)
+        return supported
 
-    def _votes(self) -> np.ndarray:
+    def _rough_scores(self, text: np.ndarray) -> np.ndarray:
+        least = _TEXT_WEIGHT * to_probabilities(np.array([MIN_LOGIT], np.float32))
+        scores = np.full(text.shape, least)
+        matched = np.flatnonzero(text > MIN_LOGIT)
+        scores.put(matched, _TEXT_WEIGHT * to_probabilities(text.take(matched)))
+        self._add_votes(scores)
+        scores *= np.where(self.vocabulary.suggestible, 1, np.float32(1e-6)) * (self.labels.support > 0)
+        own = self.neighbours.own
+        for matrix in (own.given, own.evidence):
+            cells = own.cells(self.neighbours.is_own, matrix)
+            scores.put(cells, scores.take(cells) * self.supported.take(cells))
+        return scores
+
+    def _add_votes(self, votes: np.ndarray) -> None:
         neighbours, visual = self.neighbours, self.neighbours.visual
         # One vote is among annotated photos alone, so that no review of a tag crowds the others out.
         broad, near = neighbours.visual_weights["broad"] * visual.annotated, neighbours.visual_weights["near"]
         near = near / (totals(near) + 1e-9)
-        votes = self.cooccurrence.votes + visual.votes(near + broad / (totals(broad) + 1e-9), visual.given)
-        votes += visual.votes(near, visual.evidence)
+        visual.add_votes(votes, near + broad / (totals(broad) + 1e-9), visual.given)
+        visual.add_votes(votes, near, visual.evidence)
         kernels = neighbours.time_weights.values()
         in_time = np.sum([kernel / (totals(kernel) + 1) for kernel in kernels], axis=0)
-        votes += neighbours.time.votes(in_time, neighbours.time.given)
+        neighbours.time.add_votes(votes, in_time, neighbours.time.given)
+        self.cooccurrence.add_votes(votes)
         self.groups["folder"].add_votes(votes)
-        return votes.clip(0, out=votes)
 
 
 class Votes:
@@ -102,7 +114,7 @@ class Votes:
     def __init__(self, shortlist: Shortlist) -> None:
         neighbours = shortlist.neighbours
         visual, in_time, in_own = (
-            group.sum_function(shortlist.numbers, shortlist.columns)
+            group.sum_function(shortlist.slots, shortlist.columns)
             for group in (neighbours.visual, neighbours.time, neighbours.own)
         )
         own = in_own(neighbours.is_own)

@@ -12,7 +12,7 @@ from annotation.engine.network import Sign, Signal
 from annotation.engine.scorers.learned.neighbours import SHARPNESS, totals
 from annotation.engine.scorers.learned.ridge import Ridge, RidgeScores
 from annotation.engine.scorers.learned.shortlist import Shortlist, Votes
-from annotation.engine.scorers.learned.spaces import Space
+from annotation.engine.scorers.learned.spaces import Space, Sums
 from annotation.engine.scorers.learned.tag_sums import EXEMPLARS
 from annotation.engine.vector_table import Vectors
 
@@ -23,16 +23,37 @@ _TINY = 1e-30
 def signals_of(shortlist: Shortlist, ridge: Ridge, spaces: dict[str, Space]) -> dict[str, Signal]:
     votes = Votes(shortlist)
     linear = RidgeScores(shortlist, votes, ridge)
+    texts = _Texts(shortlist, linear)
     signals = [
         *_label_counts(shortlist, votes, linear),
-        *_models(shortlist, linear),
+        *_models(shortlist, linear, texts),
         *_similar_photos(votes),
         *_cooccurrence(shortlist, votes),
         *_context(votes),
-        *_words(shortlist, linear),
-        *_exemplars(shortlist, votes, linear, spaces),
+        *_words(shortlist, texts),
+        *_exemplars(shortlist, votes, texts, spaces),
     ]
     return {signal.name: signal for signal in signals}
+
+
+class _Texts:
+    """The products of the shortlisted tags' text vectors, each (B, C) unless stated."""
+
+    def __init__(self, shortlist: Shortlist, linear: RidgeScores) -> None:
+        vocabulary, (count, length) = shortlist.vocabulary, shortlist.columns.shape
+        self.vectors = vocabulary.text_vectors[shortlist.wanted]  # (K, D)
+        starts = Vectors.of(vocabulary.text_vectors).sums(shortlist.photos.tags)
+        starts /= np.linalg.norm(starts, axis=1, keepdims=True) + 1e-6
+        others = [linear.directions, shortlist.neighbours.local_mean, starts, shortlist.own_vectors]
+        directions = np.hstack([np.stack(others, axis=1), shortlist.views], dtype=np.float32)
+        products = np.empty((count, directions.shape[1], length), np.float32)
+        self.each_other = np.empty((count, length, length), np.float32)  # (B, C, C)
+        for row, places in enumerate(shortlist.places):  # One photo's vectors stay in the processor's cache.
+            listed = self.vectors.take(places, axis=0)
+            products[row], self.each_other[row] = directions[row] @ listed.T, listed @ listed.T
+        self.whitened, self.neighbours, self.start_tags, self.own = products.swapaxes(0, 1)[: len(others)]
+        self.views = products[:, len(others) :]  # (B, V, C)
+        self.usual = (self.vectors @ linear.mean)[shortlist.places]
 
 
 def _label_counts(shortlist: Shortlist, votes: Votes, linear: RidgeScores) -> Iterator[Signal]:
@@ -57,7 +78,7 @@ def _label_counts(shortlist: Shortlist, votes: Votes, linear: RidgeScores) -> It
     yield Signal("judged", EITHER, judged / (annotated + 1))
 
 
-def _models(shortlist: Shortlist, linear: RidgeScores) -> Iterator[Signal]:
+def _models(shortlist: Shortlist, linear: RidgeScores, texts: _Texts) -> Iterator[Signal]:
     """Yield the predictions of the global and the local ridge model, and what follows from them."""
     neighbours, photos = shortlist.neighbours, shortlist.photos
     theirs = shortlist.labels.given[neighbours.closest.ravel()]
@@ -78,8 +99,7 @@ def _models(shortlist: Shortlist, linear: RidgeScores) -> Iterator[Signal]:
     agreed = (weights[:, None] @ carried)[:, 0] / (weights.sum(axis=1, keepdims=True) + 1e-9)
     yield Signal("agreement", FOR, np.log((agreed + 0.01) / (1.01 - agreed)))
 
-    texts = shortlist.texts[shortlist.places]
-    similarity = np.exp(30 * (texts @ texts.mT - 1)) * (1 - np.eye(texts.shape[1], dtype=np.float32))
+    similarity = np.exp(30 * (texts.each_other - 1)) * (1 - np.eye(guess.shape[1], dtype=np.float32))
     for_alike = (similarity @ guess[..., None])[..., 0]
     yield Signal("guess for words of like meaning", EITHER, np.log(for_alike.clip(0) + 1e-3))
 
@@ -101,7 +121,7 @@ def _similar_photos(votes: Votes) -> Iterator[Signal]:
 
 def _cooccurrence(shortlist: Shortlist, votes: Votes) -> Iterator[Signal]:
     """Yield co-occurrence with the photo's own tags, over the library and among similar photos."""
-    together = shortlist.gather(shortlist.cooccurrence.votes)
+    together = shortlist.cooccurrence.votes_at(shortlist.columns)
     by_chance = votes.overall.yes / (votes.overall.labelled + 1) * shortlist.cooccurrence.total
     alike = votes.alike_with_start_tags.yes / (totals(shortlist.cooccurrence.alike) + 1e-6)
     yield Signal("start tags", EITHER, np.log1p(np.diff(shortlist.photos.tags.indptr))[:, None])
@@ -122,44 +142,56 @@ def _context(votes: Votes) -> Iterator[Signal]:
         yield Signal(f"{name} excess", FOR, (yes - expected) / (labelled + 1))
 
 
-def _words(shortlist: Shortlist, linear: RidgeScores) -> Iterator[Signal]:
+def _words(shortlist: Shortlist, texts: _Texts) -> Iterator[Signal]:
     """Yield how the tag's text matches the photo, the library, the photo's neighbours and its own tags."""
-    texts = shortlist.texts
-    matches = texts[shortlist.places] @ shortlist.views.mT  # (B, C, views)
-    yield Signal("text", FOR, shortlist.gather(shortlist.text))
-    yield Signal("match", FOR, matches[..., 0])
-    yield Signal("best region's match", FOR, matches[..., 1:].max(axis=-1))
-    yield Signal("usual cosine", EITHER, (texts @ linear.mean)[shortlist.places])
-    yield Signal("whitened cosine", EITHER, shortlist.pick(texts @ linear.directions.T))
-    yield Signal("neighbours' cosine", EITHER, shortlist.pick(texts @ shortlist.neighbours.local_mean.T))
-    starts = Vectors.of(shortlist.vocabulary.text_vectors).sums(shortlist.photos.tags)
-    starts /= np.linalg.norm(starts, axis=1, keepdims=True) + 1e-6
-    yield Signal("start tags' match", FOR, shortlist.pick(texts @ starts.T))
+    yield Signal("text", FOR, shortlist.text)
+    yield Signal("match", FOR, texts.views[:, 0])
+    yield Signal("best region's match", FOR, texts.views[:, 1:].max(axis=1))
+    yield Signal("usual cosine", EITHER, texts.usual)
+    yield Signal("whitened cosine", EITHER, texts.whitened)
+    yield Signal("neighbours' cosine", EITHER, texts.neighbours)
+    yield Signal("start tags' match", FOR, texts.start_tags)
 
 
 def _exemplars(
-    shortlist: Shortlist, votes: Votes, linear: RidgeScores, spaces: dict[str, Space]
+    shortlist: Shortlist, votes: Votes, texts: _Texts, spaces: dict[str, Space]
 ) -> Iterator[Signal]:
-    """Yield how the tag's latest photos match its text, each other, and this photo."""
-    texts, by_tag = shortlist.texts[shortlist.places], shortlist.labels.sums
-    exemplars = shortlist.labels.exemplars(shortlist.wanted)[shortlist.places]
+    """Yield how the tag's latest photos match its text, each other, and this photo.
+
+    All is linear in their sum, so the photo's own share is taken off the products, not off the vectors.
+    """
+    by_tag, sums, places = shortlist.labels.sums, shortlist.exemplar_sums, shortlist.places
+    exemplars = shortlist.labels.exemplars(shortlist.wanted)[places]
     is_exemplar = votes.own.yes * (exemplars == shortlist.neighbours.own.rows[..., None]).any(axis=-1)
-    count = np.minimum(by_tag.counts[shortlist.columns], EXEMPLARS).astype(np.float32) - is_exemplar
-    sums = shortlist.exemplar_sums[shortlist.places] - is_exemplar[..., None] * shortlist.own_vectors[:, None]
-    fit, square = np.vecdot(sums, texts), np.vecdot(sums, sums)
+    whole = np.minimum(by_tag.counts[shortlist.wanted], EXEMPLARS).astype(np.float32)
+    count = whole[places] - is_exemplar
+
+    def without_own(
+        products: np.ndarray, among: np.ndarray, squares: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return the (B, V, C) products with the views and the (B, C) squared lengths, less the own row.
+
+        `products` are the sums' with the own row and the views, and `among` are the own row's with the same.
+        """
+        squares = squares[places] - is_exemplar * (2 * products[:, 0] - among[:, :1])
+        with_views = products[:, 1:] - is_exemplar[:, None] * among[:, 1:, None]
+        return with_views * (count > 0)[:, None], squares.clip(0) * (count > 0)
+
+    vectors = np.hstack([shortlist.own_vectors[:, None], shortlist.views], dtype=np.float32)
+    plain = shortlist.products(sums, vectors)
+    to_views, square = without_own(plain, np.vecdot(vectors, vectors[:, :1]), np.vecdot(sums, sums))
+    fit = np.vecdot(sums, texts.vectors)[places] - is_exemplar * texts.own
     yield Signal("examples' fit to the word", EITHER, fit / np.maximum(count, 1))
-    usual_fit = count * (texts @ linear.mean)
-    yield Signal("examples' fit above the usual", EITHER, (fit - usual_fit) / (count + 0.5))
+    yield Signal("examples' fit above the usual", EITHER, (fit - count * texts.usual) / (count + 0.5))
     # Mean cosines, which start from ordinary values while there are too few examples to have one.
     yield Signal("examples' cohesion", EITHER, (square - count + 0.7) / (count * (count - 1) + 1))
-    yield Signal("examples' closeness", FOR, (np.vecdot(sums, shortlist.views[:, :1]) + 0.06) / (count + 0.1))
+    yield Signal("examples' closeness", FOR, (to_views[:, 0] + 0.06) / (count + 0.1))
     for name, space in spaces.items():
-        own = space.project(shortlist.own_vectors - space.mean)
-        whole = np.minimum(by_tag.counts[shortlist.wanted], EXEMPLARS).astype(np.float32)
-        centres = space.project(shortlist.exemplar_sums - whole[:, None] * space.mean)[shortlist.places]
-        centres = (centres - is_exemplar[..., None] * own[:, None]) / np.maximum(count, 1)[..., None]
-        lengths = np.linalg.norm(centres, axis=-1)
-        cosines = centres @ space.directions(shortlist.views).mT / (lengths[..., None] + 1e-6)
+        found = space.products(Sums(sums, whole, places), vectors, plain)
+        to_views, square = without_own(found.between, found.with_first, found.of_sums)
+        lengths = np.sqrt(square) / np.maximum(count, 1)
+        to_views /= np.sqrt(found.of_vectors[:, 1:, None].clip(0)) + 1e-6
+        cosines = to_views / (np.maximum(count, 1) * (lengths + 1e-6))[:, None]
         yield Signal(f"examples' distinctness in {name}", EITHER, lengths)
-        yield Signal(f"examples' closeness in {name}", FOR, cosines[..., 0])
-        yield Signal(f"best region's closeness in {name}", FOR, cosines[..., 1:].max(axis=-1))
+        yield Signal(f"examples' closeness in {name}", FOR, cosines[:, 0])
+        yield Signal(f"best region's closeness in {name}", FOR, cosines[:, 1:].max(axis=1))
