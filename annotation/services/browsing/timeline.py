@@ -98,7 +98,7 @@ class Timeline:
 
     @property
     def _days(self) -> np.ndarray:
-        return self._index.column("added_on") if self._by_addition else self._index.dated_on
+        return self._index.column("added_on" if self._by_addition else "dated_on")
 
 
 def _number_of(day: date) -> int:

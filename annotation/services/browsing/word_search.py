@@ -130,7 +130,7 @@ class WordSearch:
         parts = [words] if term.is_quoted or is_a_tag else filter(None, map(words_of, term.text.split()))
         wanted = [Phrase(part, may_go_on and len("".join(part)) > 1) for part in parts]
         find = self._in_texts if is_a_tag else self._anywhere
-        found = np.ones(len(self._index.photos), bool)
+        found = np.ones(self._index.size, bool)
         for part in wanted:
             found &= find(part)
             if not found.any():

@@ -9,44 +9,45 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 from django.db.models import BooleanField, ExpressionWrapper, Q
-from django.utils.functional import cached_property
 
 from annotation.models import Collection, Tagging
+from annotation.services.core import sql
 from annotation.services.core.sql import batched
 from annotation.services.index import photo_arrays
 from annotation.services.index.collection_index import Part, SnapshotFormat
 from annotation.services.index.snapshots import Arrays, Snapshot
+from annotation.services.index.taggings_by_tag import Taggings, TaggingsByTag
 
 SECONDS_PER_DAY = 24 * 60 * 60
 
 _PHOTO = np.dtype(
     [
         *(("id", "i8"), ("dated_at", "f8"), ("folder", "i8"), ("camera", "i4")),
-        ("added_on", "i4"),  # in days since 1970
+        *(("dated_on", "i4"), ("added_on", "i4")),  # in days since 1970
         *(("machine_taggings", "u2"), ("rating", "i1")),
         *((name, "?") for name in ("trashed", "complete", "tagged", "has_taggings")),
         ("has_clock", "?"),  # Its date has a time of day.
-    ],
-    align=True,
+    ]
 )
-_TAGGING = np.dtype([("photo", "i8"), ("tag", "i8"), ("by_machine", "?")])
+_FIELDS = _PHOTO.names or ()
 
 
 @dataclass(frozen=True)
 class SearchIndex:
-    """The photos and taggings as arrays. A mask has one truth value for each of the `photos`."""
+    """The photos and taggings as arrays. A mask has one truth value for each photo."""
 
     revision: int = -1
-    photos: np.ndarray = field(default_factory=lambda: np.empty(0, _PHOTO))  # in the order of their ids
+    # An array for each field, in the order of the photos' ids. An edit copies only those that it changes.
+    columns: dict[str, np.ndarray] = field(
+        default_factory=lambda: {name: np.empty(0, _PHOTO[name]) for name in _FIELDS}
+    )
     cameras: dict[str, int] = field(default_factory=dict)
-    # One entry a tagging, in the order of the tags: the tag, and its photo's row.
-    tag_ids: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))
-    tagged_rows: np.ndarray = field(default_factory=lambda: np.empty(0, np.int32))
+    taggings: TaggingsByTag = field(default_factory=TaggingsByTag)
     unsaved: int = 0
 
     @property
     def size(self) -> int:
-        return len(self.photos)
+        return len(self.ids)
 
     def among(self, photo_ids: Iterable[int]) -> np.ndarray:
         """Return the mask of the photos with those ids. Other collections' ids are passed over."""
@@ -62,35 +63,19 @@ class SearchIndex:
         return self.column("id")
 
     def column(self, name: str) -> np.ndarray:
-        """Return a field of the `photos` as an array of its own, which is far quicker to go through."""
-        if name not in self._columns:
-            self._columns[name] = np.ascontiguousarray(self.photos[name])
-        return self._columns[name]
-
-    @cached_property
-    def _columns(self) -> dict[str, np.ndarray]:
-        return {}
-
-    @cached_property
-    def dated_on(self) -> np.ndarray:
-        """Each photo's date, in days since 1970."""
-        return np.floor(self.column("dated_at") / SECONDS_PER_DAY).astype(np.int32)
+        return self.columns[name]
 
     @property
     def tagging_count(self) -> int:
-        return len(self.tag_ids)
+        return len(self.taggings)
 
     def tagging_counts(self, tag_ids: np.ndarray) -> np.ndarray:
         """Return how many taggings each of the tags has, with the machine's and those in the trash."""
-        return self.tag_ids.searchsorted(tag_ids, "right") - self.tag_ids.searchsorted(tag_ids)
+        return self.taggings.counts(tag_ids)
 
     def with_any_tag(self, tag_ids: Iterable[int]) -> np.ndarray:
         """Return the mask of the photos that have any of the tags."""
-        mask, wanted = np.zeros(len(self.photos), bool), np.fromiter(tag_ids, np.int64)
-        starts, ends = self.tag_ids.searchsorted(wanted), self.tag_ids.searchsorted(wanted, "right")
-        for start, end in zip(starts, ends, strict=True):
-            mask[self.tagged_rows[start:end]] = True
-        return mask
+        return self.taggings.mask_of(np.fromiter(tag_ids, np.int64), self.size)
 
     def taken_with(self, part_of_name: str) -> np.ndarray:
         fits = np.array([part_of_name.casefold() in name.casefold() for name in self.cameras], bool)
@@ -109,12 +94,11 @@ def _refresh(old: SearchIndex | None, collection: Collection) -> SearchIndex:
 
 
 def _without(old: SearchIndex, rows: np.ndarray) -> SearchIndex:
-    stays = np.ones(len(old.photos), bool)
+    stays, taggings = np.ones(old.size, bool), old.taggings.whole()
     stays[rows] = False
-    kept, new_rows = stays[old.tagged_rows], np.cumsum(stays, dtype=np.int32) - 1
-    return replace(
-        old, photos=old.photos[stays], tag_ids=old.tag_ids[kept], tagged_rows=new_rows[old.tagged_rows[kept]]
-    )
+    kept, new_rows = taggings.take(stays[taggings.rows]), np.cumsum(stays, dtype=np.int32) - 1
+    columns = {name: values[stays] for name, values in old.columns.items()}
+    return replace(old, columns=columns, taggings=TaggingsByTag(Taggings(kept.tag_ids, new_rows[kept.rows])))
 
 
 def _updated(old: SearchIndex, collection: Collection) -> SearchIndex:
@@ -122,31 +106,28 @@ def _updated(old: SearchIndex, collection: Collection) -> SearchIndex:
     fresh = _read_photos(collection, old.revision, cameras)
     if not len(fresh):
         return replace(old, revision=collection.revision)
-    rows = old.photos["id"].searchsorted(fresh["id"])
-    known = int((rows < len(old.photos)).sum())
-    if not np.array_equal(old.photos["id"][rows[:known]], fresh["id"][:known]):
+    rows = old.ids.searchsorted(fresh["id"])
+    known = rows[rows < old.size]
+    if not np.array_equal(old.ids[known], fresh["id"][: len(known)]):
         return _updated(SearchIndex(), collection)  # An undo has put a photo back under its old id.
-    rows[known:] += np.arange(len(fresh) - known)
+    rows[len(known) :] += np.arange(len(fresh) - len(known))
 
-    taggings = _read_taggings(fresh["id"].tolist())
-    owners = fresh["id"].searchsorted(taggings["photo"])
+    photo_ids, tag_ids, by_machine = _read_taggings(fresh["id"].tolist())
+    owners = fresh["id"].searchsorted(photo_ids)
     fresh["has_taggings"][owners] = True
-    fresh["machine_taggings"] = np.bincount(owners[taggings["by_machine"]], minlength=len(fresh))
-    # As plain bytes, which NumPy copies ten times as fast as it does fields.
-    photos = np.concatenate([old.photos.view(np.uint8), fresh[known:].view(np.uint8)]).view(_PHOTO)
-    photos[rows[:known]] = fresh[:known]
+    fresh["machine_taggings"] = np.bincount(owners[by_machine > 0], minlength=len(fresh))
+    columns = {name: _patched(values, known, fresh[name]) for name, values in old.columns.items()}
+    taggings = old.taggings.revised(known[old.column("has_taggings")[known]], Taggings(tag_ids, rows[owners]))
+    return SearchIndex(collection.revision, columns, cameras, taggings, old.unsaved + len(fresh))
 
-    tag_ids, tagged_rows = old.tag_ids, old.tagged_rows
-    if old.photos["has_taggings"][rows[:known]].any():
-        unchanged = np.ones(len(photos), bool)
-        unchanged[rows] = False
-        kept = unchanged.take(tagged_rows)
-        tag_ids, tagged_rows = tag_ids[kept], tagged_rows[kept]
-    if len(taggings):
-        places = tag_ids.searchsorted(taggings["tag"])
-        tag_ids = np.insert(tag_ids, places, taggings["tag"])
-        tagged_rows = np.insert(tagged_rows, places, rows[owners])
-    return SearchIndex(collection.revision, photos, cameras, tag_ids, tagged_rows, old.unsaved + len(fresh))
+
+def _patched(values: np.ndarray, rows: np.ndarray, fresh: np.ndarray) -> np.ndarray:
+    """Return a column with the first `fresh` values at those rows, and the others at its end."""
+    if np.array_equal(values[rows], fresh):
+        return values
+    values = np.concatenate([values, fresh[len(rows) :]])
+    values[rows] = fresh[: len(rows)]
+    return values
 
 
 def _read_photos(collection: Collection, revision: int, cameras: dict[str, int]) -> np.ndarray:
@@ -159,7 +140,7 @@ def _read_photos(collection: Collection, revision: int, cameras: dict[str, int])
     rows = (
         (
             *(pk, dated.timestamp(), folder or 0, cameras.setdefault(camera, len(cameras))),
-            *(added.timestamp() // SECONDS_PER_DAY, 0, rating or 0),
+            *(dated.timestamp() // SECONDS_PER_DAY, added.timestamp() // SECONDS_PER_DAY, 0, rating or 0),
             *(trashed is not None, judged is not None, tags > 0, False, clock),
         )
         for pk, dated, folder, camera, added, rating, trashed, judged, tags, clock in changed.iterator()
@@ -169,26 +150,21 @@ def _read_photos(collection: Collection, revision: int, cameras: dict[str, int])
 
 
 def _read_taggings(photo_ids: list[int]) -> np.ndarray:
-    machine = Tagging.How.MACHINE.value
-    rows = (
-        (photo, tag, how == machine)
-        for batch in batched(photo_ids)
-        for photo, tag, how in Tagging.objects.filter(photo__in=batch).values_list("photo", "tag", "how")
-    )
-    taggings = np.fromiter(rows, _TAGGING)
-    return taggings[taggings["tag"].argsort(kind="stable")]
+    """Read the photos' taggings as (3, n): the photo, the tag, and whether the machine gave it."""
+    query = "SELECT photo_id, tag_id, how = %s FROM annotation_tagging WHERE photo_id IN ({})"
+    queries = (query.format(sql.join_ids(batch)) for batch in batched(photo_ids))
+    return np.hstack([photo_arrays.integers(one, [Tagging.How.MACHINE.value], 3) for one in queries])
 
 
 def _to_arrays(index: SearchIndex) -> Arrays:
-    arrays = {name: getattr(index, name) for name in ("photos", "tag_ids", "tagged_rows")}
-    return arrays | {"cameras": np.array(list(index.cameras), str)}
+    return index.columns | index.taggings.whole()._asdict() | {"cameras": np.array(list(index.cameras), str)}
 
 
 def _from_snapshot(snapshot: Snapshot, collection: Collection) -> SearchIndex:
     arrays = snapshot.arrays
     cameras = {name: number for number, name in enumerate(arrays["cameras"].tolist())}
-    photos = arrays["photos"].view(_PHOTO)
-    return SearchIndex(snapshot.revision, photos, cameras, arrays["tag_ids"], arrays["tagged_rows"])
+    taggings = TaggingsByTag(Taggings(arrays["tag_ids"], arrays["rows"]))
+    return SearchIndex(snapshot.revision, {name: arrays[name] for name in _FIELDS}, cameras, taggings)
 
 
 of = Part(_refresh, SnapshotFormat("search", _to_arrays, _from_snapshot)).of

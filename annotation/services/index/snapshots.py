@@ -23,7 +23,7 @@ from annotation.engine.vector_table import Vectors
 from annotation.image_model.store import MODEL_ID
 from annotation.models import Collection, IndexSnapshot
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _ROWS_PER_WRITE = 4096
 
 Arrays = dict[str, Any]  # `Vectors` are written as their table holds them, and come back as an array.

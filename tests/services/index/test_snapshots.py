@@ -53,9 +53,9 @@ def contents(collection):
     collection_index.wait_for_snapshots()
     return held | {
         "vectors": embeddings.vectors[:].tobytes(),
-        "searched": search.photos.tolist(),
+        "searched": {name: values.tolist() for name, values in search.columns.items()},
         "cameras": search.cameras,
-        "taggings": sorted(zip(search.tag_ids.tolist(), search.tagged_rows.tolist(), strict=True)),
+        "taggings": sorted(np.transpose(search.taggings.whole()).tolist()),
     }
 
 
