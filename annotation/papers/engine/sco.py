@@ -3,8 +3,10 @@
 import numpy as np
 from scipy import sparse
 
-from annotation.engine.corpus import Photos, Vocabulary
+from annotation.engine.corpus import Photos, Vocabulary, lengths_of
 from annotation.engine.scorers.base import Scorer, State
+
+_MAX_KNOWN_GROUPS = 1000
 
 
 class Sco(Scorer):
@@ -34,14 +36,25 @@ class Sco(Scorer):
         The paper takes Flickr's most interesting photos. Here those with more of the start tags come
         first, then those with more tags of any kind, then the newest.
         """
-        shared = library.tags @ photo.tags.toarray()[0]
-        rows = np.flatnonzero((shared > 0) & (library.ids != photo.ids[0]))
-        order = np.lexsort((-library.ids[rows], -np.diff(library.tags.indptr)[rows], -shared[rows]))
-        return rows[order[: self.group_size]]
+        # Many photos have the same start tags, and finding their group reads the whole library.
+        known, key = library.derived(_known_groups), (self.group_size, *photo.tags.indices.tolist())
+        if (rows := known.get(key)) is None:
+            shared = library.tags @ photo.tags.toarray()[0]
+            rows = np.flatnonzero(shared)
+            order = np.lexsort((-library.ids[rows], -lengths_of(library.tags, rows), -shared[rows]))
+            rows = rows[order[: self.group_size + 1]]  # One more, for the photo itself.
+            if len(known) < _MAX_KNOWN_GROUPS:
+                known[key] = rows
+        return rows[library.ids[rows] != photo.ids[0]][: self.group_size]
 
     def votes(self, photo: Photos, group: np.ndarray, library: Photos) -> np.ndarray:
         """How much each photo of the group counts."""
         return np.ones(len(group))
+
+
+def _known_groups(library: Photos) -> dict[tuple[int, ...], np.ndarray]:
+    """Start a library's cache of groups, by their size and start tags."""
+    return {}
 
 
 def _without_ties(votes: np.ndarray, tags: sparse.csr_array, vocabulary: Vocabulary) -> np.ndarray:

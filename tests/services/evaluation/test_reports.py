@@ -6,7 +6,8 @@ import pytest
 from scipy import sparse
 from sklearn import metrics as reference
 
-from annotation.engine.evaluation.cross_validation import CrossValidation
+from annotation.engine import sampling
+from annotation.engine.evaluation.cross_validation import CrossValidation, TagScores
 from annotation.engine.metrics import as_mask
 from annotation.engine.selection import STRATEGIES
 from annotation.papers.reports import selection
@@ -144,6 +145,28 @@ def test_photos_that_made_another_strategy_the_default_are_not_reported_on(evalu
 def test_results_are_the_same_after_json(selected, annotated, recommended):
     for result in (selected, annotated, recommended):
         assert ReportResult.from_json(json.loads(json.dumps(asdict(result), allow_nan=False))) == result
+
+
+def test_a_large_librarys_learning_curve_ends_on_the_scores_that_the_report_has(monkeypatch):
+    def curve():
+        tables = annotation_report.measure(config_for(library())).tables
+        return next(table.rows for table in tables if table.name == "learning_curve")
+
+    fitted = curve()
+    monkeypatch.setattr(sampling, "LARGE_LIBRARY", 100)
+    reused = curve()
+    assert reused[:-1] == fitted[:-1] and reused[-1]["photos"] == fitted[-1]["photos"]
+    assert reused[-1]["mean_f"] == pytest.approx(fitted[-1]["mean_f"], abs=0.05)
+
+
+def test_one_tags_stored_scores_are_its_column_of_them_all(evaluation):
+    holdout = evaluation.holdout
+    arrays = evaluation.cross_validation.to_arrays(evaluation.selector.vocabulary)
+    for column in range(len(NAMES)):
+        found, rows = TagScores.from_arrays(arrays, column), holdout.judged[:, column]
+        assert np.array_equal(found.scores, holdout.scores[rows, column])
+        assert np.array_equal(found.truth, holdout.truth[rows, column])
+    assert not len(TagScores.from_arrays(arrays, len(NAMES)).photos)
 
 
 def test_stored_scores_follow_a_vocabulary_that_lost_and_gained_a_tag(evaluation):
