@@ -12,6 +12,8 @@ from annotation.models.collections import Collection
 from annotation.models.photos import Photo
 from annotation.models.tags import Tag, Tagging
 
+_ROWS_PER_STATEMENT = 10_000
+
 
 class Features(models.Model):
     photo = models.OneToOneField(Photo, models.CASCADE, primary_key=True, related_name="features")
@@ -132,7 +134,7 @@ def _lengthen_queues(changes: Mapping[int, int]) -> None:
 
 
 class StoredSuggestionQuerySet(models.QuerySet["StoredSuggestion"]):
-    """`bulk_create` and `delete` keep the review queues' counts, and are the only ways to write."""
+    """`bulk_create`, `replace` and `delete` keep the review queues' counts, and are the only ways to write."""
 
     def bulk_create(self, objs: Iterable["StoredSuggestion"], *args: Any, **options: Any) -> list[Any]:
         rows = super().bulk_create(objs, *args, **options)
@@ -146,6 +148,28 @@ class StoredSuggestionQuerySet(models.QuerySet["StoredSuggestion"]):
         return super().delete()
 
     delete.queryset_only = True  # type: ignore[attr-defined]
+
+    def replace(self, confidences: Mapping[tuple[int, int], float]) -> None:
+        """Make these rows be those given by photo id and tag id. A row that is the same is not written."""
+        missing, stale, changes = dict(confidences), [], Counter[int]()
+        for pk, photo_id, tag_id, confidence in self.values_list("id", "photo", "tag", "confidence"):
+            if missing.get((photo_id, tag_id)) == confidence:
+                del missing[photo_id, tag_id]
+            else:
+                stale.append(str(pk))
+                changes[tag_id] -= 1
+        changes.update(tag_id for _, tag_id in missing)
+        # Numbers are written into the statements, as binding them takes longer than storing them.
+        rows = [f"({photo_id:d},{tag_id:d},{value:.17g})" for (photo_id, tag_id), value in missing.items()]
+        table = StoredSuggestion._meta.db_table
+        with connection.cursor() as cursor:
+            for start in range(0, len(stale), _ROWS_PER_STATEMENT):
+                ids = ",".join(stale[start : start + _ROWS_PER_STATEMENT])
+                cursor.execute(f"DELETE FROM {table} WHERE id IN ({ids})")
+            for start in range(0, len(rows), _ROWS_PER_STATEMENT):
+                values = ",".join(rows[start : start + _ROWS_PER_STATEMENT])
+                cursor.execute(f"INSERT INTO {table} (photo_id, tag_id, confidence) VALUES {values}")
+        _lengthen_queues({tag_id: change for tag_id, change in changes.items() if change})
 
     def judged(self) -> "StoredSuggestionQuerySet":
         """Those that a person has given or rejected. Every click asks, and the ORM's subqueries are slow."""

@@ -8,6 +8,7 @@ from annotation.formats.metadata.faces import Box
 from annotation.models import Photo, ReviewQueue, StoredSuggestion, Tag, Tagging
 from annotation.services.browsing import place_lists
 from annotation.services.core.access import Actor
+from annotation.services.suggestions import scoring_basis
 from annotation.services.tags import people
 
 SHOWN = 48
@@ -53,7 +54,8 @@ def _things(actor: Actor, apart_from: set[int]) -> list[Subject]:
 
 def is_updating(actor: Actor) -> bool:
     """Whether photos have changed since their suggestions were stored."""
-    return actor.collection.photos.visible().filter(revision__gt=actor.collection.scored_revision).exists()
+    changed = actor.collection.photos.visible().filter(revision__gt=actor.collection.scored_revision)
+    return scoring_basis.is_passing(actor.collection) or changed.exists()
 
 
 def _subjects(actor: Actor, tag_ids: set[int]) -> list[Subject]:

@@ -21,7 +21,7 @@ from annotation.services.core.edits import Edit, editing
 from annotation.services.core.errors import Refused
 from annotation.services.index import photo_arrays
 from annotation.services.jobs import job_kinds
-from annotation.services.suggestions import automatic_places, fitted_models, methods
+from annotation.services.suggestions import automatic_places, fitted_models, methods, scoring_basis
 
 DEFAULT_PRECISION = 0.8
 
@@ -149,7 +149,18 @@ def photos_to_reconcile(collection: Collection, rule: Rule, photos: PhotoQuerySe
 def is_applied(collection: Collection) -> bool:
     """Whether the photos have the tags that the setting asks for, but for those changed since the scoring."""
     scored = collection.photos.filter(revision__lte=collection.scored_revision)
-    return bool(collection.scored_with) and not photos_to_reconcile(collection, Rule.of(collection), scored)
+    if not collection.scored_with or scoring_basis.is_passing(collection):
+        return False
+    return not photos_to_reconcile(collection, Rule.of(collection), scored)
+
+
+def setting_digest(collection: Collection, rule: Rule) -> int:
+    """Hash all that decides a photo's automatic tags, besides the photo's own rows."""
+    if not (precision := collection.automatic_precision):
+        return scoring_basis.digest_of(collection.automatic_stopped_at)
+    places = list(collection.places.order_by("id").values_list("id", "tag", "tag__never_suggest", "path"))
+    are_allowed = automatic_places.are_allowed(collection)
+    return scoring_basis.digest_of([precision, rule.threshold(precision), are_allowed, places])
 
 
 def _wanted_and_present(

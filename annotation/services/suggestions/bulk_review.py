@@ -9,7 +9,7 @@ from annotation.models import Photo, StoredSuggestion, Tag
 from annotation.services.core import sql
 from annotation.services.core.access import Actor
 from annotation.services.core.errors import Unavailable
-from annotation.services.suggestions import place_suggestions
+from annotation.services.suggestions import place_suggestions, scoring_basis
 from annotation.services.suggestions.suggester import Suggestion, load_suggester
 from annotation.services.tags import places
 
@@ -52,12 +52,13 @@ def found_in(actor: Actor, photos: Sequence[Photo], *, score_now: bool) -> dict[
     found, unscored = {}, []
     for photo in photos:
         is_closed = photo.trashed_at or photo.judged_tags_id or photo.status == Photo.Status.FAILED
-        is_scored = photo.status == Photo.Status.READY and photo.revision <= collection.scored_revision
+        is_ready = photo.status == Photo.Status.READY
+        is_scored = is_ready and scoring_basis.is_scored(collection, photo.pk, photo.revision)
         if is_closed or is_scored or photo.pk in stored:
             # The place is last: a whole shoot shares it, and a tile has room for few words.
             place = [place_of[photo.pk]] if photo.pk in place_of else []
             found[photo.pk] = list(dict.fromkeys(stored[photo.pk] + place))
-        elif photo.status == Photo.Status.READY:
+        elif is_ready:
             unscored.append(photo.pk)
     if score_now and unscored:
         found |= {photo_id: [] for photo_id in unscored}
