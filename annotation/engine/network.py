@@ -76,5 +76,6 @@ class Network:
 
 def rectify(units: np.ndarray) -> None:
     """Apply ReLU in place, mirrored on every other row, or positive weights could only bend upward."""
-    np.minimum(units[0::2], 0, out=units[0::2])
-    np.maximum(units[1::2], 0, out=units[1::2])
+    zeros = np.zeros(units.shape[1:], units.dtype)  # NumPy is several times slower with a scalar.
+    np.minimum(units[0::2], zeros, out=units[0::2])
+    np.maximum(units[1::2], zeros, out=units[1::2])

@@ -134,7 +134,7 @@ def _lengthen_queues(changes: Mapping[int, int]) -> None:
 
 
 class StoredSuggestionQuerySet(models.QuerySet["StoredSuggestion"]):
-    """`bulk_create`, `replace` and `delete` keep the review queues' counts, and are the only ways to write."""
+    """`bulk_create`, `replace` and `delete` keep the review queues' counts, and alone may write."""
 
     def bulk_create(self, objs: Iterable["StoredSuggestion"], *args: Any, **options: Any) -> list[Any]:
         rows = super().bulk_create(objs, *args, **options)

@@ -1,13 +1,15 @@
 """Collections of made-up photos that can be learned from, with no image model."""
 
+import numpy as np
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 
+from annotation.engine.scorers.base import Assessment
 from annotation.models import Photo
 from annotation.services.jobs import job_kinds, runner
 from annotation.services.photos import previews
 from annotation.services.suggestions import training
-from annotation.services.suggestions.suggester import Suggester, Suggestion, load_suggester
+from annotation.services.suggestions.suggester import Suggester, load_suggester
 from tests.engine.scorers import world
 from tests.factories import give, make_photo
 from tests.library import jpeg
@@ -47,9 +49,12 @@ def suggested(actor, photo, method=None, top=None):
 def always_suggest(actor, monkeypatch, confidences):
     """Has every photo suggested these own tags with these confidences. Returns the tags by name."""
     tags = {tag.name: tag for tag in give(actor, [make_photo(actor)], *confidences)}
-    fields = dict.fromkeys(Suggestion.__dataclass_fields__, False) | {"selected": True}
-    found = [Suggestion(**fields | {"tag": tags[name], "confidence": c}) for name, c in confidences.items()]
-    monkeypatch.setattr(Suggester, "suggest", lambda self, photos: [found] * len(photos))
+    scores = Assessment.of(np.array(list(confidences.values())))
+
+    def selections(suggester, photos):
+        return [(suggester.tag_index.columns([tags[name].pk for name in confidences]), scores)] * len(photos)
+
+    monkeypatch.setattr(Suggester, "selections", selections)
     return tags
 
 

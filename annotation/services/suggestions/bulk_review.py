@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from annotation.models import Photo, StoredSuggestion, Tag
+from annotation.models.photos import PhotoQuerySet
 from annotation.services.core import sql
 from annotation.services.core.access import Actor
 from annotation.services.core.errors import Unavailable
@@ -25,14 +26,17 @@ class SharedSuggestion:
 
 def suggestions(actor: Actor, photo_ids: Sequence[int]) -> list[SharedSuggestion]:
     """Suggest tags for the first `MAX_SCORED` photos, the most widely suggested first."""
-    own = actor.collection.photos.filter(pk__in=photo_ids[:MAX_SCORED]).values_list("id", flat=True)
+    own = actor.collection.photos.filter(pk__in=sql.among(photo_ids[:MAX_SCORED]))
+    tags_by_photo = _stored(actor, own)
+    if others := [pk for pk in own.values_list("id", flat=True) if pk not in tags_by_photo]:
+        tags_by_photo |= {pk: [one.tag for one in selected] for pk, selected in _suggest(actor, others)}
     by_tag, by_path = defaultdict(list), dict[tuple[str, ...], Tag]()
-    for photo_id, selected in _suggest(actor, list(own)):
-        for suggestion in selected:
+    for photo_id in sorted(tags_by_photo):
+        for tag in tags_by_photo[photo_id]:
             # Files may spell one place in several ways.
-            by_tag[by_path.setdefault(tuple(suggestion.tag.path), suggestion.tag)].append(photo_id)
+            by_tag[by_path.setdefault(tuple(tag.path), tag)].append(photo_id)
     shared = [SharedSuggestion(tag, ids) for tag, ids in by_tag.items()]
-    return sorted(shared, key=lambda suggestion: -len(suggestion.photo_ids))[:SHOWN]
+    return sorted(shared, key=lambda one: -len(one.photo_ids))[:SHOWN]
 
 
 def found_in(actor: Actor, photos: Sequence[Photo], *, score_now: bool) -> dict[int, list[tuple[int, str]]]:
@@ -66,6 +70,30 @@ def found_in(actor: Actor, photos: Sequence[Photo], *, score_now: bool) -> dict[
             for photo_id, selected in _suggest(actor, unscored):
                 likeliest = sorted(selected, key=lambda suggestion: -suggestion.confidence)
                 found[photo_id] = [(suggestion.tag.pk, suggestion.tag.name) for suggestion in likeliest]
+    return found
+
+
+def _stored(actor: Actor, photos: PhotoQuerySet) -> dict[int, list[Tag]]:
+    """Return the selected tags, with the place first, of those photos whose stored ones are current."""
+    collection = actor.collection
+    if not scoring_basis.is_current(collection):
+        return {}
+    # A complete photo has none stored.
+    revisions = (
+        photos.visible().filter(status=Photo.Status.READY, judged_tags=None).values_list("id", "revision")
+    )
+    found: dict[int, list[Tag]] = {
+        pk: [] for pk, revision in revisions if scoring_basis.is_scored(collection, pk, revision)
+    }
+    stored = StoredSuggestion.objects.filter(photo_id__in=sql.among(found))
+    pairs = list(stored.order_by("-confidence", "tag").values_list("photo", "tag"))
+    tags = collection.tags.filter(pk__in=sql.among({tag_id for _, tag_id in pairs})).in_bulk()
+    for photo_id, tag_id in pairs:
+        if tag_id in tags:
+            found[photo_id].append(tags[tag_id])
+    for photo_id, location in places.suggested_for(actor, list(found)).items():
+        if place := location.place:
+            found[photo_id] = [place.as_tag(), *(tag for tag in found[photo_id] if tag.pk != place.tag_id)]
     return found
 
 

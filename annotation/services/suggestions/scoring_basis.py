@@ -71,6 +71,13 @@ def is_passing(collection: Collection) -> bool:
     return bool(basis and basis.next_photo_id)
 
 
+def is_current(collection: Collection) -> bool:
+    """Whether a rescoring has dealt with every change to the labels, the tags and the settings."""
+    basis = Basis.parse(collection.scored_with)
+    last_change = max(collection.labels_revision, collection.vocabulary_revision)
+    return bool(basis and not basis.tags_may_differ and last_change <= collection.scored_revision)
+
+
 def is_scored(collection: Collection, photo_id: int, revision: int) -> bool:
     """Whether the photo's suggestions were stored since it got that revision."""
     basis = Basis.parse(collection.scored_with)

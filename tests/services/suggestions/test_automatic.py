@@ -169,7 +169,7 @@ def test_a_precision_that_is_no_share_is_refused(owner, precision):
 
 def test_only_owners_choose_and_withdraw(owner):
     tagger = make_actor("tagger", owner.collection, Role.TAGGER)
-    for call in (lambda actor: automatic.choose(actor, 0.8), automatic.withdraw_all, automatic.previews):
+    for call in (lambda actor: automatic.choose(actor, 0.8), automatic.withdraw_all, automatic_previews.of):
         with pytest.raises(Forbidden):
             call(tagger)
 

@@ -8,7 +8,14 @@ from annotation.services.browsing import subjects
 from annotation.services.core import history
 from annotation.services.index import embedding_index, tag_vectors
 from annotation.services.photos import vectors
-from annotation.services.suggestions import affected_photos, automatic, rescoring, scoring_basis, tag_review
+from annotation.services.suggestions import (
+    affected_photos,
+    automatic,
+    bulk_review,
+    rescoring,
+    scoring_basis,
+    tag_review,
+)
 from annotation.services.tags import decisions, tag_editing
 from tests.factories import give, look, make_photo, tags_of
 from tests.services.scenes import rescore, scene, tagged_library
@@ -125,6 +132,23 @@ def test_a_click_reads_no_tag_settings_and_checks_no_other_automatic_tags(owner,
     )
     assert coast.pk in scored()
     assert checked == {coast}
+
+
+def test_a_selection_gets_the_same_tags_from_stored_suggestions_while_they_are_current(
+    owner, coast, scored, monkeypatch
+):
+    ids = [coast.pk, *(photo.pk for photo in scene(owner, "coast", 2, seed=2))]
+
+    def shared():
+        owner.collection.refresh_from_db()
+        return {one.tag.name: one.photo_ids for one in bulk_review.suggestions(owner, ids)}
+
+    decisions.reject(owner, ids[:1], [tag(owner, "sea").pk])
+    fresh = shared()
+    assert fresh and coast.pk not in fresh.get("sea", [])
+    scored()
+    monkeypatch.delattr(bulk_review, "load_suggester")
+    assert shared() == fresh
 
 
 def test_unchanged_suggestions_are_not_written_again(owner, coast, scored):

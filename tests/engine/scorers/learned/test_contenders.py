@@ -45,6 +45,7 @@ def test_the_contenders_have_the_scores_and_give_the_selection_of_all_tags(setti
     selector, photos = replace(Selector.plain(vocabulary), **settings), library.take(slice(0, None, 3))
     whole = Learned().assess(photos, library, vocabulary, {})
     found = Learned().contenders(photos, library, vocabulary, {}, selector.least_selected)
+    selected = 0
     for row, contenders in enumerate(found):
         assert len(contenders.columns) < len(vocabulary) / 2
         for few, every in zip(contenders.scores, whole, strict=True):
@@ -52,9 +53,12 @@ def test_the_contenders_have_the_scores_and_give_the_selection_of_all_tags(setti
         given, rejected = columns_of(photos.tags, row), columns_of(photos.rejected, row)
         scores, pinned = whole.for_selection[row], list(selector.pins)
         scores[pinned] = whole.confidence[row, pinned]
-        expected = selector.selected(scores, selector.offered(whole.confidence[row], given, rejected), True, given)
-        assert len(expected)
+        expected = selector.selected(
+            scores, selector.offered(whole.confidence[row], given, rejected), True, given
+        )
+        selected += len(expected)
         assert selector.selected_contenders(contenders, given, rejected).tolist() == expected.tolist()
+    assert selected > len(photos)
 
 
 def test_small_chances_count_toward_the_usual_count_as_they_would_one_by_one():
