@@ -1,10 +1,9 @@
-"""`fiksvm` on Corel5k: the cost of training, and compressed tables against the ensembles that they replace.
+"""`fiksvm` on Corel5k: compressed tables against the ensembles that they replace.
 
-python -m benchmarks.fiksvm_speed DATA_FOLDER [--every N] [--skip-training]
+python -m benchmarks.fiksvm_speed DATA_FOLDER [--every N]
 """
 
 import argparse
-import resource
 import time
 from collections.abc import Callable
 from functools import partial
@@ -19,7 +18,6 @@ from annotation.engine.holdout import REPORTING_PART
 from annotation.papers.engine.fiksvm import bootstrap, examples, platt, svm, tables
 from annotation.papers.engine.fiksvm.scorer import FikSvm
 from benchmarks import visual_words
-from training import libraries
 
 ROUNDS = (1, 5, 10)
 
@@ -30,17 +28,6 @@ def timed(work: Callable[[], np.ndarray]) -> tuple[np.ndarray, float]:
     while not runs or time.process_time() - start < 0.5:
         result, runs = work(), runs + 1
     return result, (time.process_time() - start) / runs
-
-
-def train_all(train: Photos, test: Photos, vocabulary: Vocabulary) -> None:
-    scorer, start = FikSvm(), time.process_time()
-    state = scorer.fit(train, vocabulary)
-    seconds, peak = time.process_time() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3
-    print(f"{len(state['tags'])} tags trained in {seconds:.0f} s of CPU, within {peak:.0f} MB")
-    scores, seconds = timed(partial(scorer.score, libraries.untagged(test), train, vocabulary, state))
-    print(f"model {sum(array.nbytes for array in state.values()) / 1e6:.0f} MB", end="; ")
-    print(f"{1e3 * seconds / len(test):.2f} ms a photo", end="; ")
-    print(f"mAP {metrics.mean_average_precision(test.tags.toarray(), scores):.3f}", flush=True)
 
 
 def compare(train: Photos, test: Photos, vocabulary: Vocabulary, every: int) -> None:
@@ -87,13 +74,9 @@ def compare(train: Photos, test: Photos, vocabulary: Vocabulary, every: int) -> 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--every", type=int, default=4, help="compare on every Nth tag, by frequency")
-    parser.add_argument("--skip-training", action="store_true")
+    parser.add_argument("--every", type=int, default=13, help="compare on every Nth tag, by frequency")
     arguments = parser.parse_args()
-    sets = visual_words.split(arguments.data, "corel5k")
-    if not arguments.skip_training:
-        train_all(*sets)
-    compare(*sets, arguments.every)
+    compare(*visual_words.split(arguments.data, "corel5k"), arguments.every)
 
 
 if __name__ == "__main__":

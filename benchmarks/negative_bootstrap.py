@@ -1,6 +1,6 @@
 """What each part of `fiksvm` adds, on MIRFLICKR: learned from users' tags, judged on the annotated concepts.
 
-python -m benchmarks.negative_bootstrap DATA_FOLDER [--methods fiksvm fiksvm-embedding]
+python -m benchmarks.negative_bootstrap DATA_FOLDER [--methods fiksvm fiksvm-embedding] [--seeds N]
 
 No public set here has search ranks or clicks, so the fusion rows use logs simulated from the concepts.
 """
@@ -20,7 +20,6 @@ from annotation.papers.engine.fiksvm.scorer import FikSvm, FikSvmEmbedding
 from benchmarks import visual_words
 from training import datasets, libraries
 
-SEEDS = 3
 SCORERS = {"fiksvm": FikSvm(), "fiksvm-embedding": FikSvmEmbedding()}
 # The share of a simulated log's photos that really show the query, and the photos it has for a query.
 SEARCH_PRECISION, CLICK_PRECISION, LOG_LENGTH = 0.5, 0.8, 60
@@ -33,7 +32,7 @@ def concepts_of(data: Path, part: str, names: list[str]) -> np.ndarray:
 
 
 def compare_examples(
-    scorer: FikSvm, train: Photos, test: Photos, vocabulary: Vocabulary, truth: np.ndarray
+    scorer: FikSvm, train: Photos, test: Photos, vocabulary: Vocabulary, truth: np.ndarray, seeds: int
 ) -> None:
     """No tag here has 1,000 photos, so the choice of positives is tried on half of each tag's."""
     plan = examples.choose(train, vocabulary)
@@ -42,7 +41,7 @@ def compare_examples(
     for tag, relevant in zip(plan["tags"], truth.T, strict=True):
         ranked, pool = examples.positives(plan, tag)[-1], examples.negatives(plan, tag)
         half = len(ranked) // 2
-        for seed in range(SEEDS):
+        for seed in range(seeds):
             random = np.random.default_rng([tag, seed])
             variants = {
                 "all positives, Negative Bootstrap": (ranked, bootstrap.CANDIDATES_PER_NEGATIVE),
@@ -58,7 +57,7 @@ def compare_examples(
                     metrics.average_precisions(relevant[None], table.decision_function(asked)[None])[0]
                 )
 
-    by_tag = {label: np.reshape(values, (-1, SEEDS)).mean(axis=1) for label, values in precisions.items()}
+    by_tag = {label: np.reshape(values, (-1, seeds)).mean(axis=1) for label, values in precisions.items()}
     labels = list(by_tag)
     for ours, theirs in zip(labels[::2], labels[1::2], strict=True):
         gains = by_tag[ours] - by_tag[theirs]
@@ -127,6 +126,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("--methods", nargs="+", choices=list(SCORERS), default=list(SCORERS))
+    parser.add_argument("--seeds", type=int, default=1)
     arguments = parser.parse_args()
 
     train, test, vocabulary = visual_words.split(arguments.data, "mirflickr")
@@ -142,7 +142,7 @@ def main() -> None:
         if method == "fiksvm-embedding":
             train = replace(train, embeddings=datasets.load(arguments.data, "mirflickr/train.csv").embeddings)
             test = replace(test, embeddings=datasets.load(arguments.data, "mirflickr/test.csv").embeddings)
-        compare_examples(SCORERS[method], train, test, vocabulary, truths[1])
+        compare_examples(SCORERS[method], train, test, vocabulary, truths[1], arguments.seeds)
         compare_fusion(SCORERS[method], train, test, vocabulary, truths)
 
 

@@ -1,45 +1,127 @@
-"""Table 1 of "Adaptive Tag Selection for Image Annotation" on Corel5k, with `expected-f` added.
+"""Table 1 of "Adaptive Tag Selection for Image Annotation" on three photo sets, with `expected-f` added.
 
-python -m benchmarks.selection DATA_FOLDER [--runs METHOD:SETTING ...] [--splits N] [--unfamiliar]
+python -m benchmarks.selection DATA_FOLDER [--runs SET:METHOD:SETTING ...] [--splits N]
 
-In every setting 1,000 random training photos are ground truth for the seen words, and the 499 test photos are
-judged on all 260.
+1,000 random training photos are ground truth for the seen words, and the test photos are judged on all words.
+The other training photos have weak tags: their users' in MIRFLICKR, and simulated noise in the other sets.
 
-weak     134 random words are seen; the other 3,500 photos, with noise in their tags, are training data too
-judged   134 random words are seen, and there is nothing else to learn from
-skewed   like judged, but the 30 commonest words are seen, and the starter vocabulary joins the novel ones
+random   as large a share of the words is seen as in the paper; each split draws them anew
+common   as many are seen, but they are the commonest, as the paper's seen words are the everyday ones
+judged   like random, but without the weakly tagged photos
+skewed   like judged, but only the 30 commonest words are seen, and the starter words join the novel ones
 
-The shipped zero-shot calibration was fitted on Corel5k's training photos among others, so no word is wholly
-novel to it. `--unfamiliar` puts one in its place that is fitted on MIRFLICKR alone.
+`fiksvm-raw` is `fiksvm` without the fitted sigmoids, of which the paper says nothing. `learned` gets a text
+match that was calibrated without the set, so that its words are as new to it as a user's own.
 """
 
 import argparse
 import time
 from collections import defaultdict
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
 from scipy import sparse
 
-from annotation import papers
 from annotation.engine import metrics, shipped
 from annotation.engine.cooccurrence import tag_counts
 from annotation.engine.corpus import Photos, Vocabulary, keep_taggings, tag_matrix
 from annotation.engine.evaluation.tuning import tune
-from annotation.engine.scorers import make_scorer
+from annotation.engine.scorers.base import Scorer, State
+from annotation.engine.scorers.learned import Learned
 from annotation.engine.selection import STRATEGIES, select
+from annotation.papers.engine.fiksvm import platt
+from annotation.papers.engine.fiksvm import scorer as fiksvm
 from benchmarks import visual_words
-from training import libraries
-from training.calibration import fit_matcher
+from benchmarks.serving import matcher_without, row, table
+from training import datasets, labelled_sets, libraries
 
 JUDGED_PHOTOS = 1000
-SEEN_WORDS = 134
+SEEN_SHARE = 107 / 207
 SEEN_WORDS_WHEN_SKEWED = 30
 DROPPED = 0.3
 ADDED_PER_PHOTO = 1.0
-RUNS = ("fiksvm:weak", "learned:weak", "learned:judged", "learned:skewed")
+MAX_K = 20
+# The users' tags that stand for a concept of MIRFLICKR, beside its name. They are model-chosen.
+USERS_WORDS = {
+    "animals": ["animal"],
+    "female": ["woman", "women", "girl"],
+    "indoor": ["interior"],
+    "male": ["man", "men", "boy"],
+    "plant life": ["plant", "plants"],
+    "structures": ["structure", "architecture", "building", "buildings"],
+    "transport": ["car", "train", "bus", "boat", "bike", "bicycle", "airplane"],
+}
+RUNS = (
+    *(
+        f"{name}:{method}:{setting}"
+        for name in labelled_sets.COLLECTIONS
+        for method in ("fiksvm-raw", "fiksvm", "learned")
+        for setting in ("random", "common")
+    ),
+    "corel5k:learned:judged",
+    "corel5k:learned:skewed",
+)
+
+
+@dataclass(frozen=True)
+class Task:
+    scorer: Scorer
+    train: Photos  # with their true tags
+    weak: Photos  # the same photos, with their weak tags
+    test: Photos
+    vocabulary: Vocabulary
+
+
+class SvmsTrainedOnce(fiksvm.FikSvm):
+    """As in the paper, the SVMs never see a judged photo. So every split can use the same ones."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.trained: dict[int, State] = {}
+
+    def plan(self, library: Photos, vocabulary: Vocabulary) -> State:
+        with patch.object(fiksvm, "HELD_OUT_SHARE", 0.5):  # A site holds out at most a quarter.
+            plan = super().plan(library, vocabulary)
+        assert len(plan["held_out"]) == JUDGED_PHOTOS
+        return plan
+
+    def train_tag(self, plan: State, tag_id: int, library: Photos) -> State:
+        if tag_id not in self.trained:
+            self.trained[tag_id] = super().train_tag(plan, tag_id, library)
+        return self.trained[tag_id]
+
+
+@lru_cache(maxsize=1)
+def svm_task(data: Path, name: str) -> Task:
+    train, test, vocabulary = visual_words.split(data, name, concepts=name == "mirflickr")
+    return Task(SvmsTrainedOnce(), train, weakly_tagged(data, name, train, vocabulary), test, vocabulary)
+
+
+@lru_cache(maxsize=1)
+def learned_task(data: Path, name: str, with_starter: bool) -> Task:
+    train_set, test_set = (labelled_sets.load(data, name, part) for part in visual_words.SPLITS)
+    vocabulary = libraries.vocabulary_of(train_set.english, with_starter)
+    matcher = matcher_without(data, name)
+    train, test = (
+        libraries.with_text_matches(libraries.photos_of(photos, vocabulary, first_id), vocabulary, matcher)
+        for photos, first_id in ((train_set.photos, 0), (test_set.photos, len(train_set.photos.files)))
+    )
+    scorer = Learned(replace(shipped.load(), matcher=matcher))
+    return Task(scorer, train, weakly_tagged(data, name, train, vocabulary), test, vocabulary)
+
+
+def weakly_tagged(data: Path, name: str, train: Photos, vocabulary: Vocabulary) -> Photos:
+    if name != "mirflickr":
+        tags = noisy(train.tags, np.random.default_rng(1))
+        return replace(train, tags=tags, keyworded=np.diff(tags.indptr) > 0)
+    _, users_tags = datasets.read_table(data / "mirflickr/train.csv")
+    words = [{concept, *USERS_WORDS.get(concept, ())} for concept in vocabulary.names]
+    columns = ([column for column, some in enumerate(words) if some & set(tags)] for tags in users_tags)
+    keyworded = np.array([bool(tags) for tags in users_tags])
+    return replace(train, tags=tag_matrix(columns, len(words)), keyworded=keyworded)
 
 
 def noisy(tags: sparse.csr_array, random: np.random.Generator) -> sparse.csr_array:
@@ -49,90 +131,115 @@ def noisy(tags: sparse.csr_array, random: np.random.Generator) -> sparse.csr_arr
     return kept.maximum(tag_matrix(added, tags.shape[1]))
 
 
-def library_for(setting: str, train: Photos, seed: int) -> Photos:
-    random = np.random.default_rng(seed)
-    judged = random.permutation(len(train)) < JUDGED_PHOTOS
+def library_for(task: Task, setting: str, seed: int) -> Photos:
+    train = task.train
+    judged = np.random.default_rng(0).permutation(len(train)) < JUDGED_PHOTOS
     counts = tag_counts(train.tags)
-    seen = random.permutation(np.flatnonzero(counts))[:SEEN_WORDS]
-    if setting == "skewed":
-        seen = np.argsort(-counts, kind="stable")[:SEEN_WORDS_WHEN_SKEWED]
+    words = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
+    if setting in ("random", "judged"):
+        words = np.random.default_rng(seed).permutation(np.sort(words))
+    seen = words[: SEEN_WORDS_WHEN_SKEWED if setting == "skewed" else round(SEEN_SHARE * len(words))]
 
     truth = keep_taggings(train.tags, np.isin(train.tags.indices, seen))
-    weak = noisy(train.tags, random) * (setting == "weak")
-    tags = sparse.csr_array(np.where(judged[:, None], truth.toarray(), weak.toarray()), dtype=np.float32)
-    # As with `add --complete`, the photos are judged on the words that their table uses.
-    judged_sets = tag_matrix([truth[judged].indices], len(counts))
-    keyworded = np.diff(tags.indptr) > 0
+    is_weak = ~judged & task.weak.keyworded & (setting in ("random", "common"))
+    tags = sparse.csr_array(truth * judged[:, None] + task.weak.tags * is_weak[:, None], dtype=np.float32)
+    tags.eliminate_zeros()
     library = replace(
-        train, tags=tags, keyworded=keyworded, judged=np.where(judged, 0, -1), judged_sets=judged_sets
+        train,
+        tags=tags,
+        keyworded=is_weak | (np.diff(tags.indptr) > 0),
+        judged=np.where(judged, 0, -1),
+        # As with `add --complete`, the photos are judged on the words that their table uses.
+        judged_sets=tag_matrix([truth[judged].indices], len(counts)),
     )
-    return library.take(np.flatnonzero(judged | keyworded))
+    return library.take(np.flatnonzero(judged | is_weak))
 
 
-def measure(method: str, library: Photos, test: Photos, vocabulary: Vocabulary) -> dict[str, list[float]]:
-    scorer = make_scorer(method)
-    start = time.process_time()
+def best_k(scores: np.ndarray, truth: np.ndarray) -> int:
+    order = np.argsort(-scores, axis=1, kind="stable")[:, :MAX_K]
+    masks = (metrics.as_mask(order[:, :k], scores.shape[1]) for k in range(1, MAX_K + 1))
+    return 1 + int(np.argmax([metrics.mean_f(truth, mask) for mask in masks]))
+
+
+def measure(task: Task, library: Photos) -> dict[str, metrics.ConfusionCounts]:
+    """Tune on the library, and count what each strategy selects for the test photos."""
+    scorer, vocabulary = task.scorer, task.vocabulary
+    started = time.process_time()
     state = scorer.fit(library, vocabulary)
-    fitted = time.process_time()
+    seconds = time.process_time() - started
     tuned = tune(scorer, library, vocabulary, state=state)
-    tuning, report = tuned.tuning, tuned.summary
-    print(f"  fit {fitted - start:.0f} s, tuning {time.process_time() - fitted:.1f} s", end="; ")
-    print(f"default {report.strategy}, unsafe {report.unsafe}; w {report.weight}", end="; ")
+    assert tuned.cross_validation
+    tuning, holdout = tuned.tuning, tuned.cross_validation.holdout
+    # In this baseline's favour, k is chosen with the truth of the novel words too.
+    k = best_k(holdout.scores * holdout.allowed, task.train.tags[library.ids[holdout.rows]].toarray() > 0)
+
+    scores = scorer.assess(libraries.untagged(task.test), library, vocabulary, state).for_selection
+    truth = task.test.tags.toarray() > 0
+    seen_share = truth[:, tuning.seen].sum() / truth.sum()
     print(
-        f"{report.novel_tags_with_similarity} of {report.novel_tags} novel tags have a similarity", flush=True
+        f"{tuning.seen.sum()} seen words with {seen_share:.0%} of the true tags;",
+        f"k {k}, w {tuning.weight}, default {tuning.default};",
+        f"mAP {metrics.mean_average_precision(truth, scores):.3f}; the fit took {seconds:.0f} s",
     )
-
-    scores = scorer.assess(libraries.untagged(test), library, vocabulary, state).for_selection
-    truth = test.tags.toarray() > 0
-    rows = {name: (name, tuning) for name in STRATEGIES}
-    rows["adaptive, w = 1"] = ("adaptive", replace(tuning, weight=1))
-    rows["adaptive, w = 0.5"] = ("adaptive", replace(tuning, weight=0.5))
-    figures = {}
-    for label, (strategy, tuned_as) in (rows | {"default": (None, tuning)}).items():
-        columns = (select(strategy, row, tuned_as, vocabulary.suggestible) for row in scores)
-        selected = metrics.as_mask(columns, len(vocabulary))
-        counts = selected.sum(axis=1)
-        novel = selected[:, ~tuning.seen].sum(axis=1)
-        figures[label] = [metrics.mean_f(truth, selected), counts.mean(), novel.mean(), counts.max()]
-    return figures | {"mAP": [metrics.mean_average_precision(truth, scores)]}
+    variants = {name: (name, tuning) for name in STRATEGIES}
+    variants["top-k, tuned k"] = ("top-k", replace(tuning, k=k))
+    variants["adaptive, w = 1"] = ("adaptive", replace(tuning, weight=1))
+    variants["adaptive, w = 0.5"] = ("adaptive", replace(tuning, weight=0.5))
+    counts = {}
+    for label, (strategy, tuned_as) in variants.items():
+        columns = (select(strategy, photo, tuned_as, vocabulary.suggestible) for photo in scores)
+        counts[label] = metrics.ConfusionCounts.of(truth, metrics.as_mask(columns, len(vocabulary)))
+    return counts
 
 
-def run(data: Path, method: str, setting: str, splits: int) -> None:
-    print(f"\n{method}, {setting}", flush=True)
-    if method == "fiksvm":
-        train, test, vocabulary = visual_words.split(data, "corel5k")
-    else:
-        tables = ("corel5k/train.csv", "corel5k/test.csv")
-        train, test, vocabulary = libraries.split(data, *tables, with_starter=setting == "skewed")
+def commonest_words(task: Task) -> tuple[int, float]:
+    """A control that never looks at the picture: how many of the commonest words to give, and their mF."""
+    counts, truth = tag_counts(task.train.tags), task.test.tags.toarray() > 0
+    k = best_k(np.broadcast_to(counts, task.train.tags.shape), task.train.tags.toarray() > 0)
+    words = np.argsort(-counts, kind="stable")[:k]
+    return k, metrics.mean_f(truth, metrics.as_mask([words] * len(truth), len(counts)))
+
+
+def with_error(values: np.ndarray, sign: str = "") -> str:
+    """The mean of (splits, photos) values, with its standard error over both."""
+    variance = sum(means.var(ddof=1) / len(means) for means in map(values.mean, (0, 1)) if len(means) > 1)
+    return f"{values.mean():{sign}.3f} ± {np.sqrt(variance):.3f}"
+
+
+def run(data: Path, name: str, method: str, setting: str, splits: int) -> None:
+    task = learned_task(data, name, setting == "skewed") if method == "learned" else svm_task(data, name)
+    sizes = np.diff(task.test.tags.indptr)
+    print(f"\n# {name}, {method}, {setting}")
+    print(f"{len(sizes)} test photos have {sizes.mean():.1f} of {len(task.vocabulary)} words,", end=" ")
+    print(f"deviation {sizes.std():.1f}; photos by their number of words: {np.bincount(sizes).tolist()}")
+    if method != "learned":
+        print("the {} commonest words give mF {:.3f}".format(*commonest_words(task)))
+
+    def without_sigmoids(decisions: np.ndarray, *_: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return np.ones(len(decisions)), np.zeros(len(decisions))
+
     results = defaultdict(list)
-    for seed in range(splits):
-        for label, figures in measure(method, library_for(setting, train, seed), test, vocabulary).items():
-            results[label].append(figures)
-    print(f"  {'':<18}{'mF':>6}{'tags':>8}{'novel':>8}{'most':>8}   by split")
-    for label, by_split in results.items():
-        first, *counts = np.mean(by_split, axis=0)
-        each = " ".join(f"{figures[0]:.3f}" for figures in by_split)
-        print(
-            f"  {label:<18}{first:6.3f}{''.join(f'{count:8.1f}' for count in counts):<24}   {each}",
-            flush=True,
-        )
+    with patch.object(platt, "calibrate", without_sigmoids if method == "fiksvm-raw" else platt.calibrate):
+        for seed in range(splits if setting in ("random", "judged") else 1):
+            for label, counts in measure(task, library_for(task, setting, seed)).items():
+                results[label].append(counts)
+
+    f_scores = {label: np.array([counts.f for counts in by_split]) for label, by_split in results.items()}
+    table("strategy", "mF", "against top-5", "against the tuned k", "tags a photo")
+    for label, values in f_scores.items():
+        gains = (with_error(values - f_scores[other], "+") for other in ("top-k", "top-k, tuned k"))
+        selected = np.mean([counts.selected for counts in results[label]])
+        row(label, with_error(values), *gains, f"{selected:.1f}")
 
 
 def main() -> None:
-    papers.register()
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--runs", nargs="+", default=RUNS)
-    parser.add_argument("--splits", type=int, default=3)
-    parser.add_argument("--unfamiliar", action="store_true")
+    parser.add_argument("--runs", nargs="+", default=RUNS, choices=RUNS, metavar="SET:METHOD:SETTING")
+    parser.add_argument("--splits", type=int, default=5)
     arguments = parser.parse_args()
-    if arguments.unfamiliar:
-        weights = shipped.load()
-        matcher = fit_matcher(arguments.data, weights.matcher.starter, ("mirflickr", "flickr8k"))
-        patch.object(shipped, "load", return_value=replace(weights, matcher=matcher)).start()
-    for name in arguments.runs:
-        method, setting = name.split(":")
-        run(arguments.data, method, setting, arguments.splits)
+    for name, method, setting in (each.split(":") for each in arguments.runs):
+        run(arguments.data, name, method, setting, arguments.splits)
 
 
 if __name__ == "__main__":

@@ -20,6 +20,12 @@ def keywords() -> list[dict[str, list[str]]]:
 
 def load(data: Path, split: str, limit: int | None = None) -> DataSet:
     """Load the "train" or "test" photos, with English keywords."""
+    files, tags = read_keywords(data, split, limit)
+    return DataSet(files, tags, views_of(data, files))
+
+
+def read_keywords(data: Path, split: str, limit: int | None = None) -> tuple[list[Path], list[list[str]]]:
+    """Return the split's files and their keywords, without vectors."""
     captions: dict[str, dict[str, str]] = defaultdict(lambda: defaultdict(str))
     with (data / f"flickr8k/{split}-captions.csv").open(newline="", encoding="utf-8") as stream:
         for row in csv.DictReader(stream):
@@ -40,5 +46,4 @@ def load(data: Path, split: str, limit: int | None = None) -> DataSet:
         ]
         for name in names
     ]
-    files = [data / "flickr8k" / name for name in names]
-    return DataSet(files, tags, views_of(data, files))
+    return [data / "flickr8k" / name for name in names], tags
