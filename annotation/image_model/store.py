@@ -22,7 +22,7 @@ __all__ = ["DIMENSIONS", "MODEL_ID", "REGIONS", "ModelError", "default_folder", 
 # Vectors of different ids are never compared, so a new id has every stored photo analysed again.
 MODEL_ID = f"siglip2-base-224-{checkpoint.REVISION[:7]}-int8-1"
 # Raise this with any change to the converted files. Recipes of one id give vectors that may be mixed.
-RECIPE = 3
+RECIPE = 4
 DIMENSIONS = 768
 REGIONS = 8
 # In the order in which they are made. The starter words need only the first, a quarter of the download.

@@ -28,8 +28,7 @@ def image_tower(model: Transformer, merged_to: Mapping[int, int] = MERGED_TO) ->
     x = model.norm(x, "post_layernorm")
     focus = g("Mul", regions(g, x, sizes, min([REGIONS, *merged_to.values()])), REGION_FOCUS)
     x = _pool(model, x, g("Add", g("Pad", focus, [1, 0, 0, 0]), g("Log", sizes)))
-    hidden = model.hidden(model.norm(x, "head.layernorm"), model.linear("head.mlp.fc1"))
-    g.output("embedding", g("Add", x, model.apply(hidden, model.linear("head.mlp.fc2"))))
+    g.output("embedding", g("Add", x, model.head_mlp(x)))
 
 
 def _image_tokens(model: Transformer, merged_to: Mapping[int, int]) -> tuple[str, str]:

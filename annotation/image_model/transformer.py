@@ -51,13 +51,15 @@ class Transformer:
 
     def mix(self, qkv: str, log_sizes: str | None = None) -> tuple[str, str]:
         g = self.graph
-        heads = g("Transpose", g("Reshape", qkv, [0, -1, HEAD_WIDTH]), perm=[1, 0, 2])
-        query, key, value = g.several(3, "Split", heads, num_outputs=3)
-        scores = g("FusedMatMul", query, key, transB=1, alpha=HEAD_WIDTH**-0.5)
+        parts = g.several(3, "Split", qkv, axis=1, num_outputs=3)
+        query, key, value = (g("Reshape", part, [0, -1, HEAD_WIDTH]) for part in parts)
+        # With transBatch, a product reads (tokens, heads, width) head by head, and needs no transposed copy.
+        scores = g("FusedMatMul", query, key, transBatchA=1, transBatchB=1, transB=1, alpha=HEAD_WIDTH**-0.5)
         if log_sizes:
             scores = g("Add", scores, log_sizes)
         weights = g("Softmax", scores)
-        return g("Reshape", g("Transpose", g("MatMul", weights, value), perm=[1, 0, 2]), [0, -1]), weights
+        heads = g("FusedMatMul", weights, value, transBatchB=1)
+        return g("Reshape", g("Transpose", heads, perm=[1, 0, 2]), [0, -1]), weights
 
     def mlp_input(self, x: str, layer: str) -> str:
         return self.norm(x, f"{layer}.layer_norm2")
@@ -67,6 +69,11 @@ class Transformer:
         self.linear_inputs[f"{layer}.fc1"] = normed = self.mlp_input(x, layer)
         self.linear_inputs[f"{layer}.fc2"] = hidden = self.hidden(normed, self.linear(f"{layer}.mlp.fc1"))
         return self.apply(hidden, self.linear(f"{layer}.mlp.fc2"))
+
+    def head_mlp(self, x: str) -> str:
+        """What the pooling head's perceptron adds to x."""
+        hidden = self.hidden(self.norm(x, "head.layernorm"), self.linear("head.mlp.fc1"))
+        return self.apply(hidden, self.linear("head.mlp.fc2"))
 
     def hidden(self, x: str, linear: Linear) -> str:
         return self.graph("FastGelu", self.apply(x, linear))
@@ -114,6 +121,11 @@ class Int8Transformer(Transformer):
         peaks = g("Max", g("ReduceMax", hidden, [1]), MIN_PEAK)
         levelled = g("Mul", hidden, g("Reciprocal", peaks))
         return g("Add", exact, g("Mul", g("DynamicQuantizeMatMul", levelled, rounded, scale), peaks))
+
+    def head_mlp(self, x: str) -> str:
+        # The head has no loud neurons, and no layer follows that could enlarge its rounding.
+        hidden = self._int8(self.norm(x, "head.layernorm"), self.linear("head.mlp.fc1"))
+        return self._int8(self.graph("FastGelu", hidden), self.linear("head.mlp.fc2"))
 
     def _smooth_mlp(self, x: str, layer: str) -> tuple[str, Linear]:
         first = self.linear(f"{layer}.mlp.fc1")

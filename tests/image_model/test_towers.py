@@ -2,11 +2,12 @@ from functools import partial
 
 import numpy as np
 import pytest
+from scipy.special import softmax
 
 from annotation.image_model import convert, towers, transformer
 from annotation.image_model.encoders import Tower
 from annotation.image_model.quantisation import Ranges
-from annotation.image_model.transformer import Int8Transformer, Transformer
+from annotation.image_model.transformer import HEAD_WIDTH, Int8Transformer, Transformer
 from tests.image_model.tiny_model import WIDTH, reader
 from training.activation_ranges import measure_ranges
 
@@ -39,6 +40,16 @@ def test_the_check_notices_products_that_are_computed_wrongly(monkeypatch):
 
     monkeypatch.setattr(transformer, "quantise", saturating)
     assert not int8_agrees(towers.text_tower, (64, WIDTH))
+
+
+def test_attention_gives_the_result_of_the_plain_computation():
+    qkv = np.random.default_rng(0).normal(size=(5, 3 * WIDTH)).astype(np.float32)
+    model = Transformer(reader(tokens=5))
+    model.graph.output("mixed", model.mix(model.graph.input("qkv", np.float32, qkv.shape))[0])
+    (mixed,) = Tower(model.graph.serialise()).session.run(None, {"qkv": qkv})
+    query, key, value = qkv.reshape(5, 3, -1, HEAD_WIDTH).transpose(1, 2, 0, 3)
+    heads = softmax(query @ key.mT / np.sqrt(HEAD_WIDTH), axis=-1) @ value
+    np.testing.assert_allclose(mixed, np.hstack(heads), atol=1e-5)
 
 
 def test_merging_equal_tokens_leaves_the_embedding_as_it_was(monkeypatch):

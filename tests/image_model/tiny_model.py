@@ -26,10 +26,10 @@ def reader(tokens):
         usual = (WIDTH, WIDTH) if name.endswith("weight") else (WIDTH,)
         shape = next((shape for end, shape in shapes.items() if name.endswith(end)), usual)
         values = rng.normal(0, 0.05, shape).astype(np.float32)
-        # One neuron as loud as the real model's loudest, which plain int8 cannot hold.
-        if name.endswith("fc1.weight"):
+        # One neuron as loud as the real model's loudest, which plain int8 cannot hold. Its head has none.
+        if name.startswith("encoder") and name.endswith("fc1.weight"):
             values[7] *= 1000
-        if name.endswith("fc2.weight"):
+        if name.startswith("encoder") and name.endswith("fc2.weight"):
             values[:, 7] /= 1000
         return values
 
