@@ -1,30 +1,33 @@
-"""Photos a second of the whole of `tagsite add`, against a transformers script that only embeds them.
+"""CPU time a photo of the whole of `tagsite add`, against a transformers script that only embeds them.
 
 python -m benchmarks.analysis_speed DATA_FOLDER --reference-python PYTHON_WITH_TRANSFORMERS
 
-Each side runs on a small folder and on a large one; the difference leaves start-up out.
+The two take turns, each computing on one thread, so the figures hold on a busy machine. Both are started and
+have loaded their model before the first run.
 """
 
-import os
-import shutil
-import sys
 import tempfile
 import time
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from collections.abc import Sequence
+from contextlib import redirect_stderr
+from io import StringIO
 from pathlib import Path
+from uuid import uuid4
 
 import numpy as np
+import psutil
+from django.core.management import call_command
 from PIL import Image, ImageChops, ImageFilter
 
-from benchmarks.reference import parse_arguments, run_baseline, run_quietly
+import benchmarks.home  # noqa: F401
+
+from annotation.models import Regions
+from annotation.services.photos import inference
+from benchmarks import reference
 from training import datasets
 
-SMALL_FOLDER = 16
-PHOTOS, LARGE_PHOTOS = 208, 80  # whole batches of the baseline
+RUNS = 3
 TWELVE_MEGAPIXELS = (4000, 3000)
-SERVERS = {"DATABASE_URL", "CELERY_BROKER_URL", "TAGSITE_S3_BUCKET"}
 
 
 def enlarge(file: Path, folder: Path, grain: Image.Image) -> Path:
@@ -40,50 +43,65 @@ def enlarge(file: Path, folder: Path, grain: Image.Image) -> Path:
     return folder / file.name
 
 
-def tagsite_add(folder: Path) -> None:
-    with tempfile.TemporaryDirectory() as home:
-        # Never the user's own database or broker.
-        env = {name: os.environ[name] for name in os.environ.keys() - SERVERS}
-        tagsite = Path(sys.executable).with_name("tagsite")
-        run_quietly(tagsite, "add", folder, env=env | {"TAGSITE_HOME": home})
+def cpu_seconds() -> float:
+    """The CPU time of this process and of its decoders so far. The baseline's process rests meanwhile."""
+    children = (child.cpu_times() for child in psutil.Process().children())
+    return time.process_time() + sum(used.user + used.system for used in children)
 
 
-def baseline(python: str, folder: Path) -> None:
-    run_baseline(python, sorted(folder.iterdir()), folder / "embeddings.npy")
+def add_seconds(files: Sequence[Path], collection: str) -> float:
+    """The CPU time of adding the photos."""
+    started = cpu_seconds()
+    with redirect_stderr(StringIO()):
+        call_command("add", *files, collection=collection)
+    return cpu_seconds() - started
 
 
-def seconds(run: Callable[[Path], None], files: Sequence[Path]) -> float:
-    with tempfile.TemporaryDirectory() as folder:
-        for file in files:
-            shutil.copy(file, folder)
-        start = time.perf_counter()
-        run(Path(folder))
-        return time.perf_counter() - start
+def tagsite_seconds(files: Sequence[Path]) -> float:
+    """CPU time a photo. The first photo makes a collection, and the second shows what any command costs."""
+    collection = uuid4().hex
+    _, one, many = (add_seconds(part, collection) for part in (files[:1], files[1:2], files[2:]))
+    assert Regions.objects.filter(photo__collection__name=collection).count() == len(files)
+    return (many - one) / (len(files[2:]) - 1)
 
 
-def photos_a_second(run: Callable[[Path], None], files: Sequence[Path]) -> float:
-    # The quicker of two, as the first run also reads the model and the libraries from disk.
-    small = min(seconds(run, files[:SMALL_FOLDER]) for _ in range(2))
-    return (len(files) - SMALL_FOLDER) / (seconds(run, files) - small)
+def one_run(baseline: reference.Baseline, files: Sequence[Path]) -> list[float]:
+    """CPU time a photo, of Tagsite and then of each of the baseline's precisions."""
+    timed = files[2:]
+    theirs = [baseline.embed(timed, precision)[0] / len(timed) for precision in baseline.precisions]
+    return [tagsite_seconds(files), *theirs]
+
+
+def with_spread(values: np.ndarray, digits: int) -> str:
+    return f"{np.median(values):.{digits}f} ({values.min():.{digits}f} to {values.max():.{digits}f})"
+
+
+def compare(baseline: reference.Baseline, name: str, files: Sequence[Path]) -> None:
+    ours, *theirs = np.transpose([one_run(baseline, files) for _ in range(RUNS)])
+    cells = [
+        name,
+        f"{np.mean([file.stat().st_size for file in files]) / 1e6:.2f}",
+        with_spread(1000 * ours, 0),
+    ]
+    for seconds in theirs:
+        cells += [with_spread(1000 * seconds, 0), with_spread(seconds / ours, 2)]
+    print(f"| {' | '.join(cells)} |", flush=True)
 
 
 def main() -> None:
-    arguments = parse_arguments("Times `tagsite add` against a transformers script.")
-    datasets.model_folder()
-    photos, _ = datasets.read_table(arguments.data / "mirflickr-500px/concepts.csv")
-    print("| photos | MB each | transformers, photos/s | tagsite add, photos/s | ratio |")
-    print("|---" * 5 + "|")
-    with tempfile.TemporaryDirectory() as folder:
+    parser = reference.argument_parser("Times `tagsite add` against a transformers script.", photos=32)
+    arguments = parser.parse_args()
+    photos = datasets.read_table(arguments.data / "mirflickr-500px/concepts.csv")[0][: 2 + arguments.photos]
+    inference.MAX_THREADS = 1
+    with reference.baseline(arguments.reference_python) as baseline, tempfile.TemporaryDirectory() as folder:
+        one_run(baseline, photos[:4])
+        headings = ["photos", "MB each", "tagsite add, ms"]
+        for precision in baseline.precisions:
+            headings += [f"transformers in {precision}, ms", "ratio"]
+        print(f"| {' | '.join(headings)} |\n{'|---' * len(headings)}|")
+        compare(baseline, "mirflickr-500px", photos)
         grain = Image.effect_noise(TWELVE_MEGAPIXELS, 3).convert("RGB")
-        with ThreadPoolExecutor(datasets.THREADS) as pool:
-            enlarged = list(pool.map(lambda file: enlarge(file, Path(folder), grain), photos[:LARGE_PHOTOS]))
-        for name, files in {"mirflickr-500px": photos[:PHOTOS], "12 MP JPEGs": enlarged}.items():
-            theirs = photos_a_second(partial(baseline, arguments.reference_python), files)
-            ours = photos_a_second(tagsite_add, files)
-            megabytes = np.mean([file.stat().st_size for file in files]) / 1e6
-            print(
-                f"| {name} | {megabytes:.1f} | {theirs:.2f} | {ours:.2f} | {ours / theirs:.2f} |", flush=True
-            )
+        compare(baseline, "12 MP JPEGs", [enlarge(file, Path(folder), grain) for file in photos])
 
 
 if __name__ == "__main__":

@@ -1,18 +1,29 @@
 """How near the converted model's photo vectors, and the tags that they give, are to the published model's.
 
 python -m benchmarks.fidelity DATA_FOLDER --reference-python PYTHON_WITH_TRANSFORMERS
+
+transformers gives no regions. So the reference is Tagsite's graph in fp32 with no token merged, and its first
+vectors of each set are checked against those of transformers.
 """
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import cache, partial
+from pathlib import Path
 
 import numpy as np
+from huggingface_hub import hf_hub_download
+from PIL import Image
 
 from annotation.engine import metrics, shipped
 from annotation.engine.corpus import Photos, Vocabulary, tag_matrix
 from annotation.engine.scorers.learned import Learned
 from annotation.engine.scorers.zero_shot import ZeroShot
 from annotation.engine.selection import expected_f
+from annotation.image_model import checkpoint, convert, inputs, store, towers
+from annotation.image_model.encoders import Tower
+from annotation.image_model.transformer import Transformer
 from benchmarks import reference
 from benchmarks.recommendation import SUGGESTIONS
 from benchmarks.serving import serve
@@ -25,6 +36,8 @@ SETS = {
     "mirflickr-500px": ("concepts.csv", "tags.csv"),
 }
 PHOTOS = 700  # of a set, at most: fp32 takes about half a second of CPU for each
+CHECKED_PHOTOS = 4
+MIN_AGREEMENT = 0.9999
 FOLDS = 5
 START_TAGS = 3  # draws for each photo
 
@@ -84,38 +97,70 @@ def _f_scores(truth: np.ndarray, scores: np.ndarray) -> np.ndarray:
     return metrics.precision_recall_f(truth, selected)[2]
 
 
+@cache
+def _exact_tower() -> Tower:
+    weights = hf_hub_download(checkpoint.REPOSITORY, checkpoint.WEIGHTS.name, revision=checkpoint.REVISION)
+    model = Transformer(convert.reader(Path(weights), "vision"))
+    return Tower(convert.graph(partial(towers.image_tower, merged_to={}), model))
+
+
+def exact_views(name: str, files: list[Path]) -> np.ndarray:
+    """The reference's vectors and regions. They are kept under `name`, beside the converted model."""
+    cached = store.cache_folder() / f"fp32-regions-{checkpoint.REVISION[:7]}-{name}-{len(files)}.npy"
+    if not cached.exists():
+        photos = (inputs.patches(Image.open(file).convert("RGB")) for file in files)
+        with ThreadPoolExecutor(datasets.THREADS) as pool:
+            np.save(cached, list(pool.map(_exact_tower().embed_all, photos)))
+    return np.load(cached)
+
+
 def compared(
     measure: Measure, data_set: datasets.DataSet, exact: np.ndarray, vocabulary: Vocabulary | None = None
-) -> str:
-    """With the set's own words, unless a vocabulary is given."""
+) -> np.ndarray:
+    """Each photo's figure in fp32, and converted. With the set's own words, unless a vocabulary is given."""
     if vocabulary is None:
         vocabulary = libraries.vocabulary_of(sorted(set().union(*data_set.tags)), with_starter=False)
-    photos = replace(libraries.photos_of(data_set, vocabulary), store=None)  # The reference has no regions.
-    theirs, ours = measure(replace(photos, embeddings=exact), vocabulary), measure(photos, vocabulary)
-    error = np.std(ours - theirs) / np.sqrt(len(ours))
-    return f"{theirs.mean():.3f}: {np.mean(ours - theirs):+.4f} ± {error:.4f}"
+    both = (replace(data_set, views=exact), data_set)
+    return np.array([measure(libraries.photos_of(one, vocabulary), vocabulary) for one in both])
+
+
+def print_row(name: str, cosines: np.ndarray, *comparisons: np.ndarray) -> None:
+    cells = [name, str(len(cosines)), f"{cosines.mean():.3f}"]
+    for theirs, ours in comparisons:
+        error = np.std(ours - theirs) / np.sqrt(len(ours))
+        cells.append(f"{theirs.mean():.3f}: {np.mean(ours - theirs):+.4f} ± {error:.4f}")
+    print(f"| {' | '.join(cells)} |", flush=True)
 
 
 def main() -> None:
-    arguments = reference.parse_arguments("Compares the converted model with the published one.")
+    parser = reference.argument_parser("Compares the converted model with the published one.", PHOTOS)
+    arguments = parser.parse_args()
     words = shipped.load().matcher.starter.new_collection()
     print("Each measure is fp32's figure, then the converted model's difference ± its standard error.\n")
     print("| set | photos | cosine | mF, cold start | mF, starter words | mF, learned | recommendation |")
     print("|---" * 7 + "|")
-    for name, tables in SETS.items():
-        judged, keyworded = (datasets.load(arguments.data, f"{name}/{table}", PHOTOS) for table in tables)
-        assert judged.files == keyworded.files
-        exact = reference.embeddings(arguments.reference_python, name, judged.files)
-        labels = zip(judged.tags, keyworded.tags, strict=True)
-        in_starter_words = [sorted({*some, *more}.intersection(words.names)) for some, more in labels]
-        cells = [
-            f"{name} | {len(exact)} | {(exact * judged.embeddings).sum(axis=1).mean():.3f}",
-            compared(cold_start, judged, exact),
-            compared(starter_words, replace(judged, tags=in_starter_words), exact, words),
-            compared(learned, judged, exact),
-            compared(recommendation, keyworded, exact),
-        ]
-        print(f"| {' | '.join(cells)} |", flush=True)
+    rows = []
+    with reference.baseline(arguments.reference_python) as baseline:
+        for name, tables in SETS.items():
+            judged, keyworded = (
+                datasets.load(arguments.data, f"{name}/{table}", arguments.photos) for table in tables
+            )
+            assert judged.files == keyworded.files
+            exact = exact_views(name, judged.files)
+            _, published = baseline.embed(judged.files[:CHECKED_PHOTOS])
+            assert np.vecdot(published, exact[:CHECKED_PHOTOS, 0]).min() > MIN_AGREEMENT
+            labels = zip(judged.tags, keyworded.tags, strict=True)
+            in_starter_words = [sorted({*some, *more}.intersection(words.names)) for some, more in labels]
+            row = [
+                np.vecdot(exact[:, 0], judged.embeddings),
+                compared(cold_start, judged, exact),
+                compared(starter_words, replace(judged, tags=in_starter_words), exact, words),
+                compared(learned, judged, exact),
+                compared(recommendation, keyworded, exact),
+            ]
+            print_row(name, *row)
+            rows.append(row)
+    print_row("all", *map(np.hstack, zip(*rows, strict=True)))
 
 
 if __name__ == "__main__":
