@@ -4,8 +4,10 @@ It claims the same rows as a worker does, so the two can run side by side.
 """
 
 import logging
+import threading
 import time
-from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
 
 from django.db import connection
 from django.db.models import Q
@@ -41,30 +43,46 @@ def _analyse_all(collection: Collection, progress: Progress) -> None:
     total = pending.count()
     if not total:
         return
-    model_loader.prepare(progress)
-    stop = False
+
+    def report() -> None:
+        progress("Analysing photos", max(0, total - pending.count()), total)
+
+    while True:
+        model_loader.prepare(progress)  # Each time, as another process may have found it damaged.
+        _analyse_unclaimed(collection, report)
+        if not pending.exists():
+            break
+        analysis.recover()  # The rest is in the hands of another process, which may have died.
+        time.sleep(runner.POLL_SECONDS)
+    progress("Analysing photos", total, total)
+
+
+def _analyse_unclaimed(collection: Collection, report: Callable[[], None]) -> None:
+    """Analyse batches until none is left to claim. Counting is slow, so only a batch's end reports it."""
+    stopping, batch_done = threading.Event(), threading.Event()
 
     def work() -> None:
         try:
-            while not stop and pending.exists():
-                if not analysis.analyse_batch(Q(collection=collection)):
-                    analysis.recover()
-                    model_loader.prepare(progress)  # in case another process found it damaged
-                    time.sleep(runner.POLL_SECONDS)
+            while not stopping.is_set() and analysis.analyse_batch(Q(collection=collection)):
+                batch_done.set()
+        except BaseException:
+            stopping.set()
+            raise
         finally:
             connection.close()
 
+    report()
     with ThreadPoolExecutor(analysis.CONCURRENT_BATCHES) as feeders:
         running = [feeders.submit(work) for _ in range(analysis.CONCURRENT_BATCHES)]
         try:
-            while not any(feeder.done() for feeder in running):
-                progress("Analysing photos", max(0, total - pending.count()), total)
-                wait(running, 0.5, FIRST_EXCEPTION)
+            while wait(running, 0.5).not_done:
+                if batch_done.is_set():
+                    batch_done.clear()
+                    report()
         finally:
-            stop = True
+            stopping.set()
     for feeder in running:
         feeder.result()
-    progress("Analysing photos", total, total)
 
 
 def learn(collection: Collection, progress: Progress) -> None:
