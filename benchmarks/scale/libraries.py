@@ -15,7 +15,8 @@ from urllib.parse import urlsplit
 
 from tests.running_site import Site, on_server
 
-STOCK, MANY = "stock", "20 collections"
+COLLECTIONS = 20
+STOCK, MANY = "stock", f"{COLLECTIONS} collections"
 # A larger library is measured in place, and keeps what the measurements change.
 MOST_PHOTOS_COPIED = 200_000
 
@@ -68,7 +69,7 @@ class Library:
         with tempfile.TemporaryDirectory(dir=self.work) as folder:
             if self.version.name == "0.2.0":
                 data = _split_at_spaces(data, Path(folder))
-            collections, stock = 20 if self.kind == MANY else 1, "yes" * (self.kind == STOCK)
+            collections, stock = COLLECTIONS if self.kind == MANY else 1, "yes" * (self.kind == STOCK)
             script = Path(__file__).with_name("building.py")
             subprocess.run(
                 [self.version.python, script, data, str(self.photos), str(collections), stock, self.home],
@@ -85,6 +86,7 @@ class Library:
     @contextmanager
     def itself(self) -> Iterator[Site]:
         with self._site(TAGSITE_HOME=str(self.home), DATABASE_URL=self._url(self.name)) as site:
+            site.home = self.home
             yield site
 
     @contextmanager
