@@ -28,6 +28,8 @@ from annotation.image_model.store import MODEL_ID
 from annotation.models import Action, Collection, Features, Folder, Job, Photo, Regions, Role, Tagging
 from annotation.services.core import access, sql
 from annotation.services.core.edits import editing
+from annotation.services.index import photo_arrays, tag_index
+from annotation.services.index.photo_store import StoredPhotos
 from annotation.services.photos import locations, place_lookup, vectors
 from benchmarks import bulk_loading, filling
 from tests.running_site import PASSWORD
@@ -42,6 +44,8 @@ PHOTOS_A_CAPTION = 7
 SHOOTS_A_POSITION = 21
 CAMERAS = ("Canon EOS R6", "NIKON Z 6", "iPhone 15")
 FIRST_DAY = datetime(2010, 1, 1, tzinfo=UTC)
+# Matching the words takes over an hour for a million photos, so a larger library gets copies.
+MOST_PHOTOS_MATCHED = 200_000
 STOCK_KEYWORDS = 40
 STOCK_VOCABULARY = 5000
 
@@ -146,8 +150,29 @@ def build(data: Path, size: int, stock: bool = False) -> access.Actor:
         actions = [{"summary": "Tagged"}] * (recipe.size // PHOTOS_AN_ACTION)
         bulk_loading.copy(Action, actions, past | {"journal": []})
     place_lookup.update(actor.collection, lambda *_: None)
+    if size > MOST_PHOTOS_MATCHED:
+        copy_text_matches(recipe, actor.collection)
     Job.objects.filter(collection=actor.collection).delete()
     return actor
+
+
+def copy_text_matches(recipe: Recipe, collection: Collection) -> None:
+    """Match the words with one photo from each source, and store that for the source's other photos too."""
+    collection.refresh_from_db()
+    ids, tags = list(collection.photos.order_by("id").values_list("id", flat=True)), tag_index.of(collection)
+    matched: dict[int, int] = {}
+    pairs = [(pk, matched.setdefault(recipe.source_row(n), pk)) for n, pk in enumerate(ids[: recipe.size])]
+    for batch in sql.batched(matched.values()):
+        StoredPhotos(tags).store_matches(photo_arrays.load(batch, tags))
+    with bulk_loading.trusted():
+        for copies in sql.batched(f"({pk}, {original})" for pk, original in pairs if pk != original):
+            sql.run(
+                "INSERT INTO annotation_textmatches (regions_id, made_with, revision, starter, own)"
+                " SELECT (SELECT id FROM annotation_regions WHERE photo_id = column1),"
+                f" made_with, revision, starter, own FROM (VALUES {', '.join(copies)}) copies"
+                " JOIN annotation_textmatches"
+                " ON regions_id = (SELECT id FROM annotation_regions WHERE photo_id = column2)"
+            )
 
 
 def _photo(recipe: Recipe, number: int) -> dict[str, Any]:
