@@ -1,10 +1,12 @@
 """What a worker lets go of, and how little its sweep reads."""
 
 import io
+import time
 import weakref
 
 from annotation.models import Photo
 from annotation.services.photos import analysis, decoders, model_loader
+from annotation.services.site import sweep
 from annotation.services.site.backup import database
 from tests.image_model.real_model import converted_model
 from tests.library import jpeg
@@ -31,6 +33,14 @@ def test_an_encoder_is_freed_once_it_has_been_idle(monkeypatch):
     monkeypatch.setitem(model_loader.IDLE_SECONDS, "ImageEncoder", 0)
     model_loader.release_idle()
     assert encoder() is None
+
+
+def test_only_the_worker_that_people_wait_for_keeps_the_text_encoder(monkeypatch):
+    monkeypatch.setattr(model_loader, "_encoders", {"TextEncoder": (object(), time.monotonic() - 60)})
+    sweep.release_idle_models(["interactive"])
+    assert model_loader._encoders
+    sweep.release_idle_models(["import"])
+    assert not model_loader._encoders
 
 
 def test_the_next_batch_is_found_without_sorting_all_pending_photos(owner):

@@ -2,11 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
 from pathlib import Path
 
-from django.db.models import QuerySet
-from django.utils import timezone
+from django.db.models import Max, QuerySet
 
 from annotation.formats.file_names import real_file
 from annotation.formats.tables.tag_tables import TableFile
@@ -22,6 +20,10 @@ from annotation.services.jobs.runner import Progress
 from annotation.services.photos import indexing, scanned_files, scanning, stored_uploads, uploads
 
 
+def _last_photo_id() -> int:
+    return Photo.objects.aggregate(last=Max("id", default=0))["last"]
+
+
 @dataclass
 class AddedPhotos:
     """All that a command was asked to add, whether or not it was in the collection before."""
@@ -31,7 +33,7 @@ class AddedPhotos:
     folders: list[IndexedFolder] = field(default_factory=list)
     files: list[str] = field(default_factory=list)
     photo_ids: set[int] = field(default_factory=set)
-    started_at: datetime = field(default_factory=timezone.now)
+    last_id_before: int = field(default_factory=_last_photo_id)
 
     def has_photos(self) -> bool:
         usable = (photos.exclude(status=Photo.Status.FAILED) for photos in self._photos())
@@ -46,7 +48,7 @@ class AddedPhotos:
             found.update(failed.values_list("path", "photo__error"))
         for photos in self._photos():
             found.update(photos.filter(status=Photo.Status.FAILED, files=None).values_list("name", "error"))
-        new = self.actor.collection.photos.filter(added_at__gte=self.started_at).visible().count()
+        new = self.actor.collection.photos.filter(pk__gt=self.last_id_before).visible().count()
         self.summary.counts[indexing.ADDED] = min(self.summary.counts[indexing.ADDED], new)
         self.summary.problems += sorted(found)
         return sorted(found)

@@ -5,6 +5,7 @@ The image tower comes first, and is enough for the starter words. The text tower
 
 import hashlib
 import logging
+import math
 import os
 import socket
 import threading
@@ -152,11 +153,11 @@ def text_encoder() -> "TextEncoder":
     return _encoder("TextEncoder")
 
 
-def release_idle() -> None:
-    """Unload the encoders that have not been used lately."""
+def release_idle(at_most_seconds: float = math.inf) -> None:
+    """Unload the encoders that have not been used lately, or for that long."""
     with _loading:
         for name, (_, used_at) in list(_encoders.items()):
-            if time.monotonic() - used_at >= IDLE_SECONDS[name]:
+            if time.monotonic() - used_at >= min(IDLE_SECONDS[name], at_most_seconds):
                 del _encoders[name]
 
 

@@ -32,6 +32,7 @@ logger = logging.getLogger(__name__)
 
 INTERVAL_SECONDS = 2
 WORKER_HEARTBEAT_SECONDS = 8
+BACKGROUND_IDLE_SECONDS = 15
 
 
 def run_until_stopped(queues: Sequence[str]) -> None:
@@ -47,7 +48,8 @@ def run_until_stopped(queues: Sequence[str]) -> None:
         (submissions.delete_old, 600),
         (leases.delete_stale_locks, 600),
         (snapshots.delete_outdated, 600),
-        (model_loader.release_idle, 0),
+        (lambda: release_idle_models(queues), 0),
+        (collection_index.forget_if_idle, 0),
         (decoders.release_idle, 0),
         (memory.malloc_trim, 0),
     ]
@@ -56,8 +58,6 @@ def run_until_stopped(queues: Sequence[str]) -> None:
         steps += [(analysis.redo_outdated, 60), (_wake_analysis, 0), (_check_storage, 10)]
         steps += [(stored_files.request_if_due, 30), (upgrading.request_due, 20)]
         steps += [(place_lookup.request_due, 10), (syncing.request_due, 10)]
-    if Queue.TRAINING in queues:
-        steps += [(collection_index.forget_if_idle, 0)]
     due = dict.fromkeys(steps, 0.0)
     while not runner.stopping.is_set():
         for step, pause in steps:
@@ -65,6 +65,14 @@ def run_until_stopped(queues: Sequence[str]) -> None:
                 _attempt(step)
                 due[step, pause] = time.monotonic() + pause
         runner.stopping.wait(INTERVAL_SECONDS)
+
+
+def release_idle_models(queues: Sequence[str]) -> None:
+    """Unload idle encoders. Only a worker that people wait for keeps the text's, 150 MB, for minutes."""
+    if Queue.INTERACTIVE in queues:
+        model_loader.release_idle()
+    else:
+        model_loader.release_idle(BACKGROUND_IDLE_SECONDS)
 
 
 def clamp_future_times() -> None:

@@ -119,8 +119,8 @@ def spellings(word: str, language: str) -> frozenset[str]:
 
 def named_by(key: str, language: str = ENGLISH) -> set[str]:
     """Return the words of which this key is a spelling."""
-    own = _words_by_own_spelling(language).get(key) or _words_by_own_spelling(ENGLISH).get(key, set())
-    return own | _words_by_branch_spelling().get(key, set())
+    own = _words_by_own_spelling(language).get(key) or _words_by_own_spelling(ENGLISH).get(key, ())
+    return {*own, *_words_by_branch_spelling().get(key, ())}
 
 
 def singulars(key: str, language: str) -> set[str]:
@@ -183,19 +183,20 @@ def _parents() -> dict[str, list[str]]:
 
 
 @cache
-def _words_by_own_spelling(language: str) -> dict[str, set[str]]:
+def _words_by_own_spelling(language: str) -> dict[str, tuple[str, ...]]:
     every = (*starter.words_in(language), *(group.strip("[]") for group in starter.groups()))
     return _by_key({word: _own_spellings(word, language) for word in every})
 
 
 @cache
-def _words_by_branch_spelling() -> dict[str, set[str]]:
+def _words_by_branch_spelling() -> dict[str, tuple[str, ...]]:
     return _by_key({word: _branch_spellings(word) for word in _branch_names()})
 
 
-def _by_key(keys_by_word: dict[str, set[str]]) -> dict[str, set[str]]:
-    words = defaultdict(set)
+def _by_key(keys_by_word: dict[str, set[str]]) -> dict[str, tuple[str, ...]]:
+    # A set for each of these keys would take 10 MB more in every process.
+    words: dict[str, tuple[str, ...]] = {}
     for word, keys in keys_by_word.items():
         for key in keys:
-            words[key].add(word)
+            words[key] = (*words.get(key, ()), word)
     return words

@@ -133,7 +133,7 @@ def _lost_files(packed: zipfile.ZipFile, names: set[str]) -> list[str]:
 @drives.without_timeouts()
 def _load_files(packed: zipfile.ZipFile, on_failure: ExitStack, progress: Progress) -> None:
     """Copy the files into storage. One that is there already stays, since a name follows from the content."""
-    members = archive.file_members(packed)
+    members, there = archive.file_members(packed), set(storage.names_under())
     written: list[str] = []
 
     @on_failure.callback
@@ -143,7 +143,7 @@ def _load_files(packed: zipfile.ZipFile, on_failure: ExitStack, progress: Progre
 
     for done, member in enumerate(members):
         progress("Restoring the files", done, len(members))
-        if not default_storage.exists(name := member.filename.removeprefix(archive.FILES)):
+        if (name := member.filename.removeprefix(archive.FILES)) not in there:
             with packed.open(member) as content:
                 written.append(default_storage.save(name, File(content)))
 
