@@ -6,7 +6,6 @@ from typing import Any
 from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
-from django.urls import reverse
 from django.views.decorators.http import require_GET, require_POST
 
 from annotation.admin.forms import TargetForm, ThresholdForm
@@ -20,7 +19,7 @@ from annotation.services.core.errors import Refused
 from annotation.services.evaluation import threshold_preview, threshold_table, thresholds
 from annotation.services.evaluation.threshold_preview import ThresholdPreview
 from annotation.services.evaluation.threshold_table import ThresholdTable
-from annotation.templatetags.pages import image_url
+from annotation.templatetags.pages import image_url, page_url
 from annotation.views.base import announce, back, ids_in, page, valid
 
 PAGE_SIZE = 100
@@ -111,7 +110,7 @@ def _for_slider(preview: ThresholdPreview) -> dict[str, Any]:
     photos = [
         {
             "name": item.photo.name,
-            "page": reverse("photo", args=[item.photo.pk]),
+            "page": page_url(item.photo),
             "image": image_url(item.photo),
             "score": item.probability,
             "selected": item.selected,

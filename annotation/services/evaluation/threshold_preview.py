@@ -54,7 +54,7 @@ def of(actor: Actor, tag: Tag) -> ThresholdPreview:
         scores |= _held_out_scores(stored, held_out, tag)
 
     scale = suggester.scale
-    photos = actor.collection.photos.visible().in_bulk(scores)
+    photos = actor.collection.photos.visible().only("collection", "name", "digest").in_bulk(scores)
     probabilities = scale.probabilities(np.array([score.value for score in scores.values()])).tolist()
     scored = [
         ScoredPhoto(photos[photo_id], probability, score.selected, score.has_tag)
@@ -94,7 +94,11 @@ def _unjudged_scores(suggester: Suggester, tag: Tag, column: int) -> dict[int, _
     photos = suggester.load_photos(_likeliest(suggester, tag))
     scores = {}
     for row, assessment in enumerate(suggester.assess(photos)):
-        selected = suggester.choose(photos, row, assessment, 0, all_selected=True)
+        confidence = float(assessment.confidence[column])
+        stands_a_chance = (
+            max(confidence, assessment.for_selection[column]) >= suggester.selector.least_selected
+        )
+        selected = suggester.choose(photos, row, assessment, 0, all_selected=True) if stands_a_chance else []
         is_selected = any(suggestion.tag == tag for suggestion in selected)
-        scores[int(photos.ids[row])] = _Score(float(assessment.confidence[column]), is_selected, None)
+        scores[int(photos.ids[row])] = _Score(confidence, is_selected, None)
     return scores

@@ -135,6 +135,13 @@ def test_a_tags_page_predicts_what_its_pin_will_do(curator):
     assert {item.has_tag for item in after} == {True, False, None}
 
 
+def test_a_tags_page_takes_no_query_for_each_photo(curator, client, django_assert_max_num_queries):
+    client.force_login(curator.user)
+    with django_assert_max_num_queries(90):
+        page = client.get(f"/admin/tags/{tag(curator).pk}/")
+    assert len(page.context["data"]["photos"]) == 140
+
+
 def test_a_large_librarys_page_scores_only_the_photos_that_it_shows(curator, monkeypatch):
     plain = threshold_preview.of(curator, tag(curator)).photos
     monkeypatch.setattr(sampling, "LARGE_LIBRARY", 100)
