@@ -113,7 +113,7 @@ def _updated(old: SearchIndex, collection: Collection) -> SearchIndex:
     rows[len(known) :] += np.arange(len(fresh) - len(known))
 
     photo_ids, tag_ids, by_machine = _read_taggings(fresh["id"].tolist())
-    owners: np.ndarray = np.searchsorted(fresh["id"], photo_ids)
+    owners = fresh["id"].searchsorted(np.asarray(photo_ids))
     fresh["has_taggings"][owners] = True
     fresh["machine_taggings"] = np.bincount(owners[by_machine > 0], minlength=len(fresh))
     columns = {name: _patched(values, known, fresh[name]) for name, values in old.columns.items()}
