@@ -22,7 +22,7 @@ UNLIKELY = -7.0
 NO_TEXT = -20.0
 # Among more words than this, only each photo's `candidates` are matched. The others count as `UNLIKELY`.
 MAX_ALL_MATCHED = 2048
-_PHOTOS_PER_BATCH, _LACKING_PER_BATCH = 32, 192
+_PHOTOS_PER_BATCH, _LACKING_PER_BATCH = 32, 64
 
 
 @dataclass(frozen=True, eq=False)

@@ -27,7 +27,7 @@ MAX_MATCHES = 400
 MIN_NEW_WORDS = 16
 # A ranking reads the regions of so many more photos than it gives.
 EXTRA_CANDIDATES = 200
-_PHOTOS_PER_BATCH = 192
+_PHOTOS_PER_BATCH = 64
 _COLUMNS = ("regions_id", "made_with", "revision", "starter", "own")
 _MATCH = np.dtype([("word", "<u8"), ("logit", "<f2")])
 
