@@ -13,8 +13,9 @@ from annotation.engine import metrics, shipped, starter
 from annotation.engine.corpus import Photos, RegionsInMemory, Vocabulary, tag_matrix
 from annotation.engine.scorers.zero_shot import ZeroShot
 from annotation.engine.selector import min_confidence
-from benchmarks.serving import halves, matcher_without, parse_arguments, row, serve, table, worst_band
+from benchmarks.serving import halves, parse_arguments, row, serve, table, worst_band
 from training import datasets
+from training.calibration import fit_matcher
 from training.datasets import DataSet
 from training.labelled_sets import COLLECTIONS, LabelledSet
 from training.libraries import vocabulary_of
@@ -76,7 +77,8 @@ def main() -> None:
     weights = shipped.load()
     table("set left out", "words", "mF", "LibrePhotos' rule", "worst band", "automatic at 0.8")
     for name in COLLECTIONS:
-        matcher = matcher_without(arguments.data, name)
+        others = tuple(other for other in COLLECTIONS if other != name)
+        matcher = fit_matcher(arguments.data, weights.matcher.starter, others)
         left_out(name, halves(arguments, name)[1], ZeroShot(replace(weights, matcher=matcher)))
     if not arguments.validate:
         specific_names(arguments.data)

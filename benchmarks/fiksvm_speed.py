@@ -74,7 +74,7 @@ def compare(train: Photos, test: Photos, vocabulary: Vocabulary, every: int) -> 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--every", type=int, default=13, help="compare on every Nth tag, by frequency")
+    parser.add_argument("--every", type=int, default=26, help="compare on every Nth tag, by frequency")
     arguments = parser.parse_args()
     compare(*visual_words.split(arguments.data, "corel5k"), arguments.every)
 

@@ -20,7 +20,7 @@ FIELDS = (
 # A process of its own, so that both sides pay for their start-up.
 READER = """
 import sys
-from annotation.formats.metadata import read_metadata, read_sidecar
+from annotation.formats.metadata.reading import read_metadata, read_sidecar
 for name in sys.stdin.read().splitlines():
     with open(name, "rb") as file:
         print(read_sidecar(file.read()) if name.lower().endswith(".xmp") else read_metadata(file))

@@ -7,11 +7,8 @@ The other training photos have weak tags: their users' in MIRFLICKR, and simulat
 
 random   as large a share of the words is seen as in the paper; each split draws them anew
 common   as many are seen, but they are the commonest, as the paper's seen words are the everyday ones
-judged   like random, but without the weakly tagged photos
-skewed   like judged, but only the 30 commonest words are seen, and the starter words join the novel ones
 
-`fiksvm-raw` is `fiksvm` without the fitted sigmoids, of which the paper says nothing. `learned` gets a text
-match that was calibrated without the set, so that its words are as new to it as a user's own.
+`fiksvm-raw` is `fiksvm` without the fitted sigmoids, of which the paper says nothing.
 """
 
 import argparse
@@ -19,13 +16,14 @@ import time
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import product
 from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
 from scipy import sparse
 
-from annotation.engine import metrics, shipped
+from annotation.engine import metrics
 from annotation.engine.cooccurrence import tag_counts
 from annotation.engine.corpus import Photos, Vocabulary, keep_taggings, tag_matrix
 from annotation.engine.evaluation.tuning import tune
@@ -35,12 +33,11 @@ from annotation.engine.selection import STRATEGIES, select
 from annotation.papers.engine.fiksvm import platt
 from annotation.papers.engine.fiksvm import scorer as fiksvm
 from benchmarks import visual_words
-from benchmarks.serving import matcher_without, row, table
+from benchmarks.serving import row, table
 from training import datasets, labelled_sets, libraries
 
 JUDGED_PHOTOS = 1000
 SEEN_SHARE = 107 / 207
-SEEN_WORDS_WHEN_SKEWED = 30
 DROPPED = 0.3
 ADDED_PER_PHOTO = 1.0
 MAX_K = 20
@@ -54,16 +51,9 @@ USERS_WORDS = {
     "structures": ["structure", "architecture", "building", "buildings"],
     "transport": ["car", "train", "bus", "boat", "bike", "bicycle", "airplane"],
 }
-RUNS = (
-    *(
-        f"{name}:{method}:{setting}"
-        for name in labelled_sets.COLLECTIONS
-        for method in ("fiksvm-raw", "fiksvm", "learned")
-        for setting in ("random", "common")
-    ),
-    "corel5k:learned:judged",
-    "corel5k:learned:skewed",
-)
+METHODS = ("fiksvm-raw", "fiksvm", "learned")
+SETTINGS = ("random", "common")
+RUNS = [":".join(run) for run in product(labelled_sets.COLLECTIONS, METHODS, SETTINGS)]
 
 
 @dataclass(frozen=True)
@@ -101,16 +91,14 @@ def svm_task(data: Path, name: str) -> Task:
 
 
 @lru_cache(maxsize=1)
-def learned_task(data: Path, name: str, with_starter: bool) -> Task:
+def learned_task(data: Path, name: str) -> Task:
     train_set, test_set = (labelled_sets.load(data, name, part) for part in visual_words.SPLITS)
-    vocabulary = libraries.vocabulary_of(train_set.english, with_starter)
-    matcher = matcher_without(data, name)
+    vocabulary = libraries.vocabulary_of(train_set.english, with_starter=False)
     train, test = (
-        libraries.with_text_matches(libraries.photos_of(photos, vocabulary, first_id), vocabulary, matcher)
+        libraries.with_text_matches(libraries.photos_of(photos, vocabulary, first_id), vocabulary)
         for photos, first_id in ((train_set.photos, 0), (test_set.photos, len(train_set.photos.files)))
     )
-    scorer = Learned(replace(shipped.load(), matcher=matcher))
-    return Task(scorer, train, weakly_tagged(data, name, train, vocabulary), test, vocabulary)
+    return Task(Learned(), train, weakly_tagged(data, name, train, vocabulary), test, vocabulary)
 
 
 def weakly_tagged(data: Path, name: str, train: Photos, vocabulary: Vocabulary) -> Photos:
@@ -136,12 +124,12 @@ def library_for(task: Task, setting: str, seed: int) -> Photos:
     judged = np.random.default_rng(0).permutation(len(train)) < JUDGED_PHOTOS
     counts = tag_counts(train.tags)
     words = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
-    if setting in ("random", "judged"):
+    if setting == "random":
         words = np.random.default_rng(seed).permutation(np.sort(words))
-    seen = words[: SEEN_WORDS_WHEN_SKEWED if setting == "skewed" else round(SEEN_SHARE * len(words))]
+    seen = words[: round(SEEN_SHARE * len(words))]
 
     truth = keep_taggings(train.tags, np.isin(train.tags.indices, seen))
-    is_weak = ~judged & task.weak.keyworded & (setting in ("random", "common"))
+    is_weak = ~judged & task.weak.keyworded
     tags = sparse.csr_array(truth * judged[:, None] + task.weak.tags * is_weak[:, None], dtype=np.float32)
     tags.eliminate_zeros()
     library = replace(
@@ -207,20 +195,19 @@ def with_error(values: np.ndarray, sign: str = "") -> str:
 
 
 def run(data: Path, name: str, method: str, setting: str, splits: int) -> None:
-    task = learned_task(data, name, setting == "skewed") if method == "learned" else svm_task(data, name)
+    task = learned_task(data, name) if method == "learned" else svm_task(data, name)
     sizes = np.diff(task.test.tags.indptr)
     print(f"\n# {name}, {method}, {setting}")
     print(f"{len(sizes)} test photos have {sizes.mean():.1f} of {len(task.vocabulary)} words,", end=" ")
     print(f"deviation {sizes.std():.1f}; photos by their number of words: {np.bincount(sizes).tolist()}")
-    if method != "learned":
-        print("the {} commonest words give mF {:.3f}".format(*commonest_words(task)))
+    print("the {} commonest words give mF {:.3f}".format(*commonest_words(task)))
 
     def without_sigmoids(decisions: np.ndarray, *_: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return np.ones(len(decisions)), np.zeros(len(decisions))
 
     results = defaultdict(list)
     with patch.object(platt, "calibrate", without_sigmoids if method == "fiksvm-raw" else platt.calibrate):
-        for seed in range(splits if setting in ("random", "judged") else 1):
+        for seed in range(splits if setting == "random" else 1):
             for label, counts in measure(task, library_for(task, setting, seed)).items():
                 results[label].append(counts)
 

@@ -2,20 +2,17 @@
 
 import argparse
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from annotation.engine import metrics, shipped
+from annotation.engine import metrics
 from annotation.engine.cooccurrence import tag_counts
 from annotation.engine.corpus import Photos, Vocabulary
 from annotation.engine.scorers.base import Assessment, Scorer
 from annotation.engine.selector import Selector
-from annotation.engine.text_match.matcher import TextMatcher
 from training import labelled_sets, libraries
-from training.calibration import fit_matcher
 from training.labelled_sets import LabelledSet
 
 LISTED = 9
@@ -56,13 +53,6 @@ def serve(scorer: Scorer, photos: Photos, library: Photos | None, vocabulary: Vo
             True
         )
     return Served(confidence, habit, selected, listed)
-
-
-@cache
-def matcher_without(data: Path, collection: str) -> TextMatcher:
-    """Calibrate the text match on the other sets, so that this one's words are new to it."""
-    others = tuple(other for other in labelled_sets.COLLECTIONS if other != collection)
-    return fit_matcher(data, shipped.load().matcher.starter, others)
 
 
 def worst_band(truth: np.ndarray, confidence: np.ndarray) -> float:
