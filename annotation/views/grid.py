@@ -129,8 +129,9 @@ def _tiles(
     if pending := [photo.pk for photo in photos if photo.status == Photo.Status.PENDING]:
         analysis.prioritise(pending[:SCREENFUL])  # With the whole page, the top might come last.
     suggested = bulk_review.found_in(actor, photos, score_now=score_now)
+    has_ticks = selections.are_offered(actor)
     return {
-        photo.pk: tile(photo, given, suggested.get(photo.pk), query, has_tick=actor.may_tag)
+        photo.pk: tile(photo, given, suggested.get(photo.pk), query, has_tick=has_ticks)
         for photo, given in zip(photos, photo_tags.briefly(photos), strict=True)
     }
 

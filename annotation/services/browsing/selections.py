@@ -16,6 +16,11 @@ from annotation.services.index import search_index
 _RANGE = re.compile(r"([0-9]{1,18})(?:-([0-9]{1,18}))?")
 
 
+def are_offered(actor: Actor) -> bool:
+    """Whether the grid lets this person tick photos."""
+    return actor.may_tag
+
+
 def as_ranges(photo_ids: ArrayLike) -> str:
     ids = np.sort(photo_ids)
     if not len(ids):
