@@ -82,6 +82,17 @@ class Scorer(ABC):
         """Do the same for the site's library. Overriding this spares the copy of it after each edit."""
         return self.assess(photos, library.whole, vocabulary, state)
 
+    def confidences(
+        self,
+        photos: Photos,
+        library: RevisedLibrary,
+        vocabulary: Vocabulary,
+        state: State,
+        columns: np.ndarray,
+    ) -> np.ndarray:
+        """Return the (N, K) confidence of a few tags. Only a method that saves time so overrides this."""
+        return self.assess_revised(photos, library, vocabulary, state).confidence[:, columns]
+
     def contenders(
         self, photos: Photos, library: RevisedLibrary, vocabulary: Vocabulary, state: State, least: float
     ) -> Iterator[Contenders]:

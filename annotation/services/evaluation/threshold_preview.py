@@ -7,7 +7,6 @@ import numpy as np
 
 from annotation.engine.evaluation.cross_validation import TagScores
 from annotation.engine.evaluation.threshold_curve import ThresholdCurve
-from annotation.engine.sampling import is_large
 from annotation.models import Photo, Role, Tag
 from annotation.services.core.access import Actor
 from annotation.services.core.errors import Refused
@@ -82,9 +81,7 @@ def _held_out_scores(stored: StoredScores, held_out: TagScores, tag: Tag) -> dic
 
 
 def _likeliest(suggester: Suggester, tag: Tag) -> list[int]:
-    """Choose unjudged photos by their scores or, in a large library, by the rankings that propose them."""
-    if not is_large(len(suggester.library)):
-        return [found.photo.pk for found in tag_review.candidates(suggester.actor, tag, UNJUDGED_PHOTOS)]
+    """Choose unjudged photos by the rankings that propose them. Scoring them all would take too long."""
     places = tag_review.shortlist(suggester, tag, UNJUDGED_PHOTOS)
     return sorted(places, key=places.__getitem__)[:UNJUDGED_PHOTOS]
 

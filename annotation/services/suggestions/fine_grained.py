@@ -33,11 +33,11 @@ def ranked(suggester: Suggester, photo: Photos, tag_id: int, count: int = SHOWN)
         is_below[places] |= ancestors == column
     names = names[is_below]
 
-    [(scores, *_)] = suggester.assess(photo, focus=names)
+    [scores] = suggester.confidences(photo, names)
     # Unlikely names all have one confidence, and the person may know that it is one of them.
     matches = vocabulary.text_vectors[names] @ photo.embeddings[:1][0]
-    best = names[np.lexsort((-matches, -scores[names].round(2)))[:count]]
-    return [suggester.suggestion(name, scores[name], selected=False) for name in best.tolist()]
+    best = np.lexsort((-matches, -scores.round(2)))[:count]
+    return [suggester.suggestion(int(names[place]), scores[place], selected=False) for place in best]
 
 
 def _is_name(vocabulary: Vocabulary) -> np.ndarray:

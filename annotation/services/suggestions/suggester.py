@@ -31,7 +31,7 @@ logger = logging.getLogger(__name__)
 
 MAX_TOP = 1000
 WORD_GROUPS = ("own", "new")
-_PHOTOS_PER_BATCH = 192
+_PHOTOS_PER_BATCH = 64
 
 
 @dataclass(frozen=True)
@@ -77,17 +77,24 @@ class Suggester:
         tag_ids = np.array([tag_id for ids in tag_ids_by_photo for tag_id in ids], np.int64)
         return replace(photos, tags=photos.tags.maximum(self.tag_index.matrix(rows, tag_ids, len(photos))))
 
-    def assess(self, photos: Photos, focus: np.ndarray | None = None) -> Iterator[Assessment]:
-        """Yield each photo's (T,) scores. The columns in `focus` are shortlisted, however unlikely."""
+    def assess(self, photos: Photos) -> Iterator[Assessment]:
+        """Yield each photo's (T,) scores."""
         vocabulary = self.vocabulary
-        if focus is not None:
-            vocabulary = replace(vocabulary, suggestible=np.isin(np.arange(len(vocabulary)), focus))
         for part, ruled_out in self._batches(photos):
             if len(vocabulary):
                 found = self.scorer.assess_revised(part, self.library, vocabulary, self.fit.scorer)
             else:
                 found = Assessment.of(np.zeros((len(part), 0), np.float32))
             yield from map(far_away.lowered, map(Assessment, *found), ruled_out)
+
+    def confidences(self, photos: Photos, columns: np.ndarray) -> np.ndarray:
+        """Return the (N, K) confidence of a few tags. They are shortlisted, however unlikely."""
+        vocabulary = replace(self.vocabulary, suggestible=np.isin(np.arange(len(self.vocabulary)), columns))
+        parts = [np.zeros((0, len(columns)), np.float32)]
+        for part, ruled_out in self._batches(photos):
+            found = self.scorer.confidences(part, self.library, vocabulary, self.fit.scorer, columns)
+            parts.append(found * [~np.isin(columns, theirs) for theirs in ruled_out])
+        return np.concatenate(parts)
 
     def selections(self, photos: Photos) -> Iterator[tuple[np.ndarray, Assessment]]:
         """Yield each photo's selected columns and their scores. It is quicker than `assess` and `choose`."""

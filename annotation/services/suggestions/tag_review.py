@@ -68,7 +68,7 @@ def candidates(actor: Actor, tag: Tag, count: int = GRID) -> list[Candidate]:
     each = round(CANDIDATES_PER_PLACE * max(count, GRID))
     ranks = shortlist(suggester, tag, each)
     shortlisted = suggester.load_photos(list(ranks))
-    scores = np.array([row.confidence[column] for row in suggester.assess(shortlisted, np.array([column]))])
+    scores = suggester.confidences(shortlisted, np.array([column]))[:, 0]
     # Unlikely photos all have one confidence, so their places in the rankings order them.
     best = np.lexsort((np.array([ranks[photo_id] for photo_id in shortlisted.ids.tolist()]), -scores))[:count]
     best_ids = shortlisted.ids[best].tolist()

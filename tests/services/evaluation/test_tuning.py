@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 from django.core.files.storage import default_storage
 
-from annotation.engine import sampling
 from annotation.models import Offer, Role, StoredSuggestion
 from annotation.services.browsing import overview
 from annotation.services.core import history
@@ -19,7 +18,7 @@ from annotation.services.evaluation import (
 from annotation.services.index import library_index
 from annotation.services.jobs import job_kinds, runner
 from annotation.services.site.accounts import collections
-from annotation.services.suggestions import fitted_models, tag_review
+from annotation.services.suggestions import fitted_models
 from annotation.services.suggestions.suggester import load_suggester
 from tests.factories import give, make_actor, make_photo
 from tests.library import quiet
@@ -140,13 +139,6 @@ def test_a_tags_page_takes_no_query_for_each_photo(curator, client, django_asser
     with django_assert_max_num_queries(90):
         page = client.get(f"/admin/tags/{tag(curator).pk}/")
     assert len(page.context["data"]["photos"]) == 140
-
-
-def test_a_large_librarys_page_scores_only_the_photos_that_it_shows(curator, monkeypatch):
-    plain = threshold_preview.of(curator, tag(curator)).photos
-    monkeypatch.setattr(sampling, "LARGE_LIBRARY", 100)
-    monkeypatch.delattr(tag_review, "candidates")
-    assert threshold_preview.of(curator, tag(curator)).photos == plain
 
 
 def test_the_table_is_sorted_with_unknown_figures_last_and_needs_no_library(curator, monkeypatch):

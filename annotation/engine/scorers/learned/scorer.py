@@ -89,6 +89,21 @@ class Learned(Scorer):
                 whole[rows] = part
         return result
 
+    def confidences(
+        self,
+        photos: Photos,
+        library: RevisedLibrary,
+        vocabulary: Vocabulary,
+        state: State,
+        columns: np.ndarray,
+    ) -> np.ndarray:
+        if not len(library):
+            return super().confidences(photos, library, vocabulary, state, columns)
+        found = np.empty((len(photos), len(columns)), np.float32)
+        for rows, batch in self._batches(photos, library, vocabulary, state):
+            found[rows] = batch.assess(np.tile(columns, (len(found[rows]), 1))).confidence
+        return found
+
     def contenders(
         self, photos: Photos, library: RevisedLibrary, vocabulary: Vocabulary, state: State, least: float
     ) -> Iterator[Contenders]:

@@ -7,6 +7,7 @@ import pytest
 
 from annotation.engine.by_photo import highest_in_rows
 from annotation.engine.corpus import Photos, RegionsInMemory, Vocabulary, columns_of, tag_matrix
+from annotation.engine.revised_library import RevisedLibrary
 from annotation.engine.scorers.learned import Learned
 from annotation.engine.selector import Selector
 from annotation.engine.text_match.matcher import MIN_LOGIT, UNLIKELY
@@ -88,3 +89,12 @@ def test_among_many_words_the_best_are_matched_as_they_are_among_few():
     matched = found != UNLIKELY
     assert found[matched] == pytest.approx(exact[matched], abs=1e-3)
     assert matched.mean() < 0.3 and (exact > -1).any() and matched[exact > -1].all()
+
+
+@pytest.mark.parametrize("columns", [[], [3], [0, 8, 11]])
+def test_the_confidences_of_a_few_tags_are_those_among_all(columns):
+    library = world.joined(world.library(), world.photos("pet", 3, ["Rex"], rejected=["sea"]))
+    asked = world.joined(library.take([0, 40, 121]), world.photos("coast", 2, seed=9))
+    given = asked, RevisedLibrary.of(library), world.vocabulary(), {}
+    found = Learned().confidences(*given, np.array(columns, int))
+    np.testing.assert_allclose(found, Learned().assess(*given).confidence[:, columns], atol=1e-6)
