@@ -77,7 +77,7 @@ def measure(root: Path, count: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--files", type=int, default=50_000)
+    parser.add_argument("--files", type=int, default=10_000)
     options = parser.parse_args()
     jpeg = min((options.data / "corel5k").rglob("*.jp*g"), key=lambda path: path.stat().st_size).read_bytes()
     with tempfile.TemporaryDirectory() as scratch:
