@@ -7,6 +7,7 @@ from django.db import connection
 
 from annotation.services.core import sql
 from annotation.services.site.backup import copy_format, postgresql_copy
+from tests.resources import missing
 
 VALUES = {
     "smallint": [-32768, 0, 32767],
@@ -60,7 +61,7 @@ def test_a_changed_byte_gives_rows_or_one_of_the_stated_errors():
 @pytest.mark.database
 def test_postgresql_means_the_same_by_these_bytes(db):
     if connection.vendor != "postgresql":
-        pytest.skip("It needs PostgreSQL.")
+        missing("needs PostgreSQL; set TEST_DATABASE_URL")
     sql.run(f"CREATE TABLE every_type ({', '.join(f'a_{name} {name}' for name in TYPES)})")
     assert postgresql_copy.from_file("COPY every_type FROM STDIN (FORMAT binary)", io.BytesIO(written())) == 4
     for name in set(TYPES) - {"jsonb", "bytea"}:
