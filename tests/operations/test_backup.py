@@ -341,6 +341,7 @@ def test_ctrl_c_within_a_table_is_not_taken_for_damage(file, settings, monkeypat
     assert not User.objects.exists()
 
 
+@pytest.mark.sqlite_only
 def test_a_number_too_wide_for_postgresql_comes_back_on_sqlite(owner, tmp_path, settings):
     if connection.vendor != "sqlite":
         pytest.skip("Only SQLite stores such a number.")

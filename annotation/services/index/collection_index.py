@@ -90,6 +90,8 @@ class _Slot:
 
     def start_saving(self, stored_as: SnapshotFormat, collection: Collection) -> None:
         """Save the value in a thread, so that no request waits for the disk."""
+        if self.saving and self.saving.is_alive():
+            return
         is_soon = time.monotonic() < self.saved_at + SECONDS_BETWEEN_SNAPSHOTS
         # What a transaction has read may yet be rolled back.
         if connection.in_atomic_block or (is_soon and self.saved_revision >= collection.purge_revision):
