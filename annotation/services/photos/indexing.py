@@ -147,7 +147,7 @@ class _BatchIndexer:
         Photo.objects.bulk_create(self.new_photos)
         rows = [row for row, _, _ in self.assigned]
         for row in rows:
-            row.photo_id = row.photo.pk
+            row.photo = row.photo  # It has its id now. Setting `photo_id` would have it read again.
         read, from_takeout = self._apply_metadata(rows)
         # Rows are written anew under their old ids, since files may have swapped their unique paths.
         PhotoFile.objects.filter(pk__in=self.superseded).delete()

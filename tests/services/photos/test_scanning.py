@@ -368,3 +368,12 @@ def test_a_drive_that_fails_during_a_scan_marks_nothing_as_damaged(owner, root, 
         assert add(owner, root).problems == [(str(root / "a.jpg"), "Input/output error.")]
     add(owner, root)
     assert (Photo.objects.get().status, tags_of(Photo.objects.get())) == ("ready", ["sea"])
+
+
+def test_a_scan_takes_no_query_for_each_file(owner, root, django_assert_max_num_queries):
+    for number in range(120):
+        put(root / f"{number}.jpg", jpeg(1) + bytes([number]))
+    folder = scanning.remember(owner, root)
+    with django_assert_max_num_queries(100):
+        scanning.scan_folder(folder, lambda *_: None)
+    assert PhotoFile.objects.count() == 120
