@@ -3,10 +3,7 @@
 import numpy as np
 
 from annotation.engine.nearest import highest
-from annotation.engine.vector_table import Embeddings, Vectors
-
-# A block of this many vectors stays in the processor's cache between being gathered and being used.
-_ROWS_IN_CACHE = 128
+from annotation.engine.vector_table import ROWS_IN_CACHE, Embeddings, Vectors
 
 
 def highest_in_rows(values: np.ndarray, count: int) -> np.ndarray:
@@ -54,7 +51,7 @@ def paired_products(vectors: Embeddings, rows: np.ndarray, directions: np.ndarra
     table, rows = vectors.table, vectors.rows[rows]
     products = np.empty((*rows.shape, directions.shape[1]), np.float32)
     for theirs, own, found in zip(rows, directions, products, strict=True):
-        for start in range(0, len(theirs), _ROWS_IN_CACHE):
-            block = slice(start, start + _ROWS_IN_CACHE)
+        for start in range(0, len(theirs), ROWS_IN_CACHE):
+            block = slice(start, start + ROWS_IN_CACHE)
             found[block] = table.values(theirs[block]).astype(np.float32, copy=False) @ own.T
     return np.multiply(products.mT, table.scales[rows][:, None], order="C")

@@ -15,6 +15,7 @@ from annotation.engine.vector_table import Embeddings, Vectors
 
 Derived = TypeVar("Derived")
 MAX_DEPTH = 64  # of the tag tree
+_MAX_SHARED_HEIGHT = 1000  # An empty matrix takes four bytes a row.
 _FLAGS = ("suggestible", "new", "used", "listed", "fine_grained", "alternatives")
 
 
@@ -277,11 +278,9 @@ def _is_empty(values: Any) -> bool:
 
 def empty_matrix(height: int, width: int) -> sparse.csr_array:
     """Return a matrix with no entry, which may be shared: SciPy is slow to make one."""
-    return (
-        _small_empty_matrix(height, width)
-        if height <= 1000
-        else _small_empty_matrix.__wrapped__(height, width)
-    )
+    if height <= _MAX_SHARED_HEIGHT:
+        return _small_empty_matrix(height, width)
+    return sparse.csr_array((height, width), dtype=np.float32)
 
 
 @lru_cache(128)

@@ -12,7 +12,7 @@ import numpy as np
 from scipy import sparse
 
 # A block of this many stays in the processor's cache between being widened and being used.
-_ROWS_IN_CACHE = 128
+ROWS_IN_CACHE = 128
 _ROWS_PER_BATCH = 2048
 
 
@@ -161,7 +161,7 @@ class Vectors:
         is_narrow = other.ndim == 1 or other.shape[1] <= 4
         columns = np.ascontiguousarray(np.atleast_2d(other.T), np.float32)
         products = np.empty((len(columns), len(self)), np.float32)
-        step = _ROWS_IN_CACHE if is_narrow else _ROWS_PER_BATCH
+        step = ROWS_IN_CACHE if is_narrow else _ROWS_PER_BATCH
         for start in range(0, len(self), step):
             part = slice(start, start + step)
             block = self.table.values(self.rows[part]).astype(np.float32, copy=False)
@@ -182,8 +182,8 @@ class Vectors:
     def total(self) -> np.ndarray:
         """Return the (D,) float64 sum."""
         total = np.zeros(self.table.width)
-        for start in range(0, len(self), 2 * _ROWS_IN_CACHE):
-            rows = self.rows[start : start + 2 * _ROWS_IN_CACHE]
+        for start in range(0, len(self), 2 * ROWS_IN_CACHE):
+            rows = self.rows[start : start + 2 * ROWS_IN_CACHE]
             total += self.table.scales[rows] @ self.table.values(rows).astype(np.float32, copy=False)
         return total
 

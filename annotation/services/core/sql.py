@@ -47,6 +47,15 @@ def id_array(statement: str, values: Sequence[Any] = ()) -> "np.ndarray":
     return np.fromstring(ids or "", np.int64, sep=",")
 
 
+def integer_columns(statement: str, values: Sequence[Any], width: int) -> "np.ndarray":
+    """Run a query, and return its columns as (width, n) integers."""
+    import numpy as np
+
+    with connection.cursor() as cursor:
+        cursor.execute(statement, values)
+        return np.fromiter(cursor, np.dtype((np.int64, (width,)))).T
+
+
 def join_ids(ids: Iterable[int]) -> str:
     """The ids as they go between the brackets of `IN ()`."""
     return ",".join(map(str, map(int, ids))) or "NULL"

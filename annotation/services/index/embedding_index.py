@@ -10,6 +10,7 @@ from annotation.engine.nearest import MAX_EXACT
 from annotation.engine.vector_table import Vectors, VectorTable
 from annotation.image_model.store import DIMENSIONS
 from annotation.models import Collection
+from annotation.services.core import sql
 from annotation.services.core.sql import batched
 from annotation.services.index import photo_arrays
 from annotation.services.index.collection_index import Part, SnapshotFormat
@@ -55,7 +56,7 @@ def _refresh(old: EmbeddingIndex | None, collection: Collection, as_of: int | No
         old = EmbeddingIndex(-1, no_ids, Vectors(table, np.zeros(0, np.int32)), no_ids)
     if old.revision >= (collection.revision if as_of is None else max(as_of, collection.purge_revision)):
         return old
-    ids, analyses, trashed = photo_arrays.integers(_CHANGED, [collection.pk, old.revision], 3)
+    ids, analyses, trashed = sql.integer_columns(_CHANGED, [collection.pk, old.revision], 3)
     places = positions(old.ids, ids)
     is_same = (places >= 0) & (trashed == 0) & (analyses != _NOT_KNOWN)
     is_same[is_same] = old.analyses[places[is_same]] == analyses[is_same]

@@ -157,7 +157,7 @@ def _changed_since(
         for photo_id in model.objects.filter(tag_id__in=batch).values_list("photo_id", flat=True)
     }
     query = _CHANGED.format(or_mentioned=f"OR id IN ({sql.join_ids(mentioned)})" if mentioned else "")
-    ids, is_wanted = photo_arrays.integers(query, [collection.pk, old.revision], 2)
+    ids, is_wanted = sql.integer_columns(query, [collection.pk, old.revision], 2)
     return ids, ids[is_wanted > 0]
 
 

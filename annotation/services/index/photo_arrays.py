@@ -5,7 +5,6 @@ from datetime import UTC
 from typing import Any
 
 import numpy as np
-from django.db import connection
 from django.db.models import QuerySet
 from scipy import sparse
 
@@ -60,16 +59,9 @@ def features_of(photo_ids: Sequence[int]) -> dict[int, tuple[bytes, bytes]]:
     }
 
 
-def integers(statement: str, values: Sequence[Any], width: int) -> np.ndarray:
-    """Run a query, and return its columns as (width, n) integers."""
-    with connection.cursor() as cursor:
-        cursor.execute(statement, values)
-        return np.fromiter(cursor, np.dtype((np.int64, (width,)))).T
-
-
 def deleted_rows(collection: Collection, photo_ids: np.ndarray) -> np.ndarray:
     """Return where the photos that were deleted for good are among the ids. They left no row to read."""
-    [present] = integers("SELECT id FROM annotation_photo WHERE collection_id = %s", [collection.pk], 1)
+    present = sql.id_array("SELECT id FROM annotation_photo WHERE collection_id = %s", [collection.pk])
     return np.flatnonzero(~np.isin(photo_ids, present))
 
 

@@ -153,7 +153,7 @@ def _read_taggings(photo_ids: list[int]) -> np.ndarray:
     """Read the photos' taggings as (3, n): the photo, the tag, and whether the machine gave it."""
     query = "SELECT photo_id, tag_id, how = %s FROM annotation_tagging WHERE photo_id IN ({})"
     queries = (query.format(sql.join_ids(batch)) for batch in batched(photo_ids))
-    return np.hstack([photo_arrays.integers(one, [Tagging.How.MACHINE.value], 3) for one in queries])
+    return np.hstack([sql.integer_columns(one, [Tagging.How.MACHINE.value], 3) for one in queries])
 
 
 def _to_arrays(index: SearchIndex) -> Arrays:
